@@ -1,0 +1,1 @@
+"""Parts, their settings, the rules of composition, energy and area."""

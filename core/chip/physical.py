@@ -1,0 +1,32 @@
+"""A chip's figures with every "auto" settled: what the compiler and the engine are given."""
+
+from dataclasses import dataclass, field
+
+from ..dtypes import DType
+
+
+@dataclass(frozen=True, slots=True)
+class PartFigures:
+    """One part, after the rules of size and process and the chip's energy and area calibration."""
+
+    copies: int  # on the whole chip
+    area_mm2: float  # all copies
+    capacity_bytes: float = 0.0  # one copy; for a cache that splits with a scratchpad, what is left
+    bandwidth_bytes_per_s: float = 0.0  # one copy, as rated; a shared cache's partitions together
+    latency_s: float = 0.0  # as a core sees it, the levels passed and any crossing of dies included
+    misses_in_flight: float = 0.0  # caches: lines, per copy
+    read_j_per_byte: float = 0.0  # wires to the next level inward, tags and crossings of dies included
+    write_j_per_byte: float = 0.0
+    op_j: float = 0.0  # vector units and SparseCores: one lane's operation
+    exp_j: float = 0.0
+    mac_j: dict[DType, float] = field(default_factory=dict)  # matrix units, for the types they have
+
+
+@dataclass(frozen=True, slots=True)
+class Physical:
+    parts: dict[str, PartFigures]
+    area_mm2: float  # all dies
+    other_area_mm2: float  # fabric, control and I/O: what no part accounts for
+    idle_power_w: float
+    fits_reticle: bool
+    warnings: tuple[str, ...]

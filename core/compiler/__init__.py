@@ -1,0 +1,1 @@
+"""Tiling, fusion and placement: a plan for each op."""

@@ -1,0 +1,45 @@
+"""Data types of tensors and matrix units."""
+
+from typing import Literal, cast, get_args
+
+from .errors import SandboxError
+
+DType = Literal["fp32", "tf32", "bf16", "fp16", "fp8", "int8", "fp4", "int4"]
+DTYPES: tuple[DType, ...] = get_args(DType)  # widest first
+
+# tf32 is stored in 32 bits.
+ELEMENT_BYTES: dict[DType, float] = {
+    "fp32": 4.0,
+    "tf32": 4.0,
+    "bf16": 2.0,
+    "fp16": 2.0,
+    "fp8": 1.0,
+    "int8": 1.0,
+    "fp4": 0.5,
+    "int4": 0.5,
+}
+
+_SPELLINGS = {
+    "float32": "fp32",
+    "float": "fp32",
+    "f32": "fp32",
+    "bfloat16": "bf16",
+    "float16": "fp16",
+    "half": "fp16",
+    "f16": "fp16",
+    "float8": "fp8",
+    "e4m3": "fp8",
+    "e5m2": "fp8",
+    "i8": "int8",
+    "float4": "fp4",
+    "i4": "int4",
+}
+
+
+def parse_dtype(text: object) -> DType:
+    """The data type that `text` names, in any usual spelling."""
+    name = str(text).strip().lower()
+    name = _SPELLINGS.get(name, name)
+    if name not in DTYPES:
+        raise SandboxError(f"{text!r} is not a data type; use one of {', '.join(DTYPES)}")
+    return cast(DType, name)

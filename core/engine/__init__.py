@@ -1,0 +1,1 @@
+"""The numba kernels that step through tiles, caches and gathers."""

@@ -1,0 +1,114 @@
+"""Compiles kernels with numba and keeps them on disk.
+
+numba's own cache misses a change to a callee in another file, and needs a writable folder beside the
+source or in the home. Ours is one folder named for a hash of every kernel's source; without a writable
+home it is a temporary one. A frozen app ships the folder warm and works on a copy of it.
+"""
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
+
+import platformdirs
+
+FROZEN = bool(getattr(sys, "frozen", False))
+if FROZEN:  # shipped kernels must run on any CPU of their architecture; numba reads these on import
+    os.environ["NUMBA_CPU_NAME"] = "generic"
+    os.environ["NUMBA_CPU_FEATURES"] = ""
+
+import numba  # noqa: E402
+from numba.core import caching  # noqa: E402
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+KERNELS: list[Any] = []  # every entry point from Python that has been imported
+
+
+def shipped_cache() -> Path:
+    return Path(getattr(sys, "_MEIPASS", "")) / "jitcache"
+
+
+@functools.cache
+def cache_folder() -> Path:
+    if not FROZEN:
+        with contextlib.suppress(OSError, RuntimeError):
+            folder = platformdirs.user_cache_path("chipsandbox", appauthor=False) / _source_hash()
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    folder = Path(tempfile.mkdtemp(prefix="chipsandbox-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    if FROZEN:
+        for file in shipped_cache().glob("*"):
+            shutil.copyfile(file, folder / file.name)
+    return folder
+
+
+def _source_hash() -> str:
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    core = Path(__file__).parent
+    for file in sorted([*core.glob("compiler/*.py"), *core.glob("engine/*.py"), Path(__file__)]):
+        source = file.read_bytes()
+        if b"jit import" in source or b"np.dtype(" in source or file.name == "jit.py":
+            digest.update(source)
+    return f"kernels-{digest.hexdigest()[:16]}"
+
+
+class _Locator(caching._CacheLocator):
+    def __init__(self, function: Any, file: str) -> None:
+        self._py_file = file
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "_Locator":
+        return cls(function, file)
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder())
+
+    def get_source_stamp(self) -> str:
+        return "in the folder's name"
+
+    def get_disambiguator(self) -> str:
+        return "0"
+
+
+class _CacheImpl(caching.CompileResultCacheImpl):
+    _locator_classes: ClassVar = [_Locator]
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _CacheImpl
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file can fail to unpickle in any way; compiling repairs it
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs a compile next time, not this run
+            super().save_overload(signature, compiled)
+
+
+def inner(function: Function) -> Function:
+    """Compiles a function that kernels call. It is cached as part of them."""
+    return cast(Function, numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compiles an entry point from Python: it releases the interpreter lock and is cached on disk."""
+    compiled: Any = inner(function)
+    if not numba.config.DISABLE_JIT:
+        compiled._cache = _Cache(function)
+        KERNELS.append(compiled)
+    return cast(Function, compiled)

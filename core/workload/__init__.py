@@ -1,0 +1,1 @@
+"""Ops, tensors and model builders."""

@@ -1,0 +1,225 @@
+"""What a workload asks of a chip: tensors, the ops that read and write them, and repeated blocks."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..dtypes import ELEMENT_BYTES, DType
+
+# weight:     read-only, and each repeat of a block has its own.
+# state:      read and written in place (KV cache, optimizer moments, activations saved for the backward
+#             pass); each repeat of a block has its own.
+# input:      arrives in main memory.
+# output:     must end in main memory.
+# activation: passes between ops, wherever the compiler puts it; the repeats of a block share it.
+Role = Literal["weight", "state", "input", "output", "activation"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """Ops that name the same tensor share its data. `elements` counts those that the op touches."""
+
+    name: str
+    elements: int
+    dtype: DType
+    role: Role = "activation"
+
+    @property
+    def size_bytes(self) -> float:
+        return self.elements * ELEMENT_BYTES[self.dtype]
+
+
+@dataclass(frozen=True, slots=True)
+class Matmul:
+    """`batch` independent products out[m, n] = a[m, k] b[k, n].
+
+    A convolution is a Matmul whose `a` has fewer elements than batch * m * k, because its windows
+    overlap; its groups are the batch. A `b` shared by the whole batch belongs in `m` instead.
+    `varying` says that m is known only at run time, so a bucketing compiler pads it.
+    """
+
+    name: str
+    a: Tensor
+    b: Tensor
+    out: Tensor
+    m: int
+    n: int
+    k: int
+    batch: int = 1
+    varying: bool = False
+
+    @property
+    def reads(self) -> tuple[Tensor, ...]:
+        return (self.a, self.b)
+
+    @property
+    def writes(self) -> tuple[Tensor, ...]:
+        return (self.out,)
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.batch * self.m * self.n * self.k
+
+
+@dataclass(frozen=True, slots=True)
+class Attention:
+    """softmax(q k') v for `q_len` queries on `kv_len` positions, in each of `batch` sequences.
+
+    `kv` holds the keys and the values. If `new_kv` is given, it is first copied into `kv` (the
+    KV-cache write). Under `causal`, the queries are the last `q_len` positions; `window`, if not 0,
+    is the most positions that a query sees. `backward` is the gradient pass: twice the products.
+    `varying` says that the lengths are known only at run time.
+    """
+
+    name: str
+    q: Tensor
+    kv: Tensor
+    out: Tensor
+    batch: int
+    q_len: int
+    kv_len: int
+    heads: int
+    kv_heads: int
+    head_dim: int
+    value_dim: int
+    causal: bool = True
+    window: int = 0
+    new_kv: Tensor | None = None
+    backward: bool = False
+    varying: bool = False
+
+    @property
+    def reads(self) -> tuple[Tensor, ...]:
+        return (self.q, self.kv) if self.new_kv is None else (self.q, self.kv, self.new_kv)
+
+    @property
+    def writes(self) -> tuple[Tensor, ...]:
+        return (self.out,)
+
+    @property
+    def scores(self) -> int:
+        """Query-key pairs that the mask keeps, in one head of one sequence."""
+        reach = min(self.window or self.kv_len, self.kv_len)
+        if not self.causal:
+            return self.q_len * reach
+        first = max(self.kv_len - self.q_len + 1, 1)
+        growing = min(max(reach - first, 0), self.q_len)
+        return growing * (2 * first + growing - 1) // 2 + (self.q_len - growing) * reach
+
+    @property
+    def flops(self) -> int:
+        forward = 2 * self.batch * self.heads * self.scores * (self.head_dim + self.value_dim)
+        return 2 * forward if self.backward else forward
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """Work for the vector unit: `alu_ops` and `exp_ops` on each of `elements`.
+
+    A `pointwise` op needs no neighbours, so it can be fused into the op that produces its input.
+    Norms, softmax and pooling are not pointwise.
+    """
+
+    name: str
+    reads: tuple[Tensor, ...]
+    writes: tuple[Tensor, ...]
+    elements: int
+    alu_ops: float = 1.0
+    exp_ops: float = 0.0
+    pointwise: bool = True
+    varying: bool = False
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """One embedding table and the lookups in it: Zipf with exponent `skew`, or a recorded `trace`."""
+
+    rows: int
+    lookups: int
+    pooling: int = 1
+    skew: float = 0.0
+    trace: bytes | None = None  # int64 row numbers in native order; bytes, so that ops stay hashable
+
+
+@dataclass(frozen=True, slots=True)
+class Gather:
+    """Looks up rows of `dim` elements and sums each `pooling` of them into a row of `pooled`.
+
+    `store` is all the tables together. With `scatter`, `pooled` is read and added to the rows instead.
+    """
+
+    name: str
+    store: Tensor
+    pooled: Tensor
+    dim: int
+    tables: tuple[Table, ...]
+    scatter: bool = False
+
+    @property
+    def reads(self) -> tuple[Tensor, ...]:
+        return (self.store, self.pooled) if self.scatter else (self.store,)
+
+    @property
+    def writes(self) -> tuple[Tensor, ...]:
+        return () if self.scatter else (self.pooled,)
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+
+@dataclass(frozen=True, slots=True)
+class Collective:
+    """An exchange among `chips` chips over their links. Sizes are those on one chip."""
+
+    name: str
+    kind: Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all"]
+    source: Tensor
+    out: Tensor
+    chips: int
+
+    @property
+    def reads(self) -> tuple[Tensor, ...]:
+        return (self.source,)
+
+    @property
+    def writes(self) -> tuple[Tensor, ...]:
+        return (self.out,)
+
+    @property
+    def flops(self) -> int:
+        return 0
+
+
+Op = Matmul | Attention | Vector | Gather | Collective
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Ops that run in order, `repeat` times over: a layer, simulated once.
+
+    A repeat hands its result to the next by writing the activation that the block began by reading.
+    """
+
+    name: str
+    ops: tuple[Op, ...]
+    repeat: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """One chip's share of one pass of a workload."""
+
+    blocks: tuple[Block, ...]
+    footprint_bytes: float  # what main memory must hold on this chip
+    items: float = 0.0  # tokens, samples or lookups in the pass, over all chips
+    item_name: str = ""  # singular: "token"
+    chips: int = 1
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def flops(self) -> int:
+        return sum(block.repeat * op.flops for block in self.blocks for op in block.ops)

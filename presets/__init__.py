@@ -1,0 +1,1 @@
+"""Shipped chips, workloads and lessons, as the same files that users write."""

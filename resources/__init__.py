@@ -1,0 +1,1 @@
+"""Icons, themes, desktop and installer files."""
