@@ -1,0 +1,218 @@
+"""A chip: one kind of core, repeated, and the parts that the cores share."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import InstanceOf, model_validator
+
+from ..errors import SandboxError
+from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
+from ..units import quote
+from .defaults import default_name, default_position, default_settings
+from .options import Calibration, Compiler, LastWorkload
+from .parts import Part, Zone, make_part, part_class
+from .settings import Described, FrozenMap, Setting, changed, parse_at, parse_text, setting_of, suggest
+
+ZONES: tuple[Zone, ...] = ("core", "shared")
+_GROUPS = ("compiler", "calibration")
+_OP_TILE = "tile."
+
+
+class Chip(Described):
+    """A design. It is immutable: each method returns a changed copy.
+
+    A path is `setting`, `part.setting`, `compiler.setting` or `calibration.setting`. Edits check each field;
+    whether the parts make a working chip is checked when it is simulated.
+    """
+
+    name: Annotated[str, Setting("Name", "text", "What the design is called.")] = "Untitled"
+    cores: Annotated[
+        int,
+        Setting("Cores", "count", "Copies of the core. Shared parts do not scale.", (1, MAX_CORES), (1, 256)),
+    ] = 1
+    dies: Annotated[
+        int,
+        Setting(
+            "Dies", "count", "Dies that the chip is spread over. Crossing them costs time and energy.",
+            (1, MAX_DIES), (1, 8),
+        ),
+    ] = 1  # fmt: skip
+    clock: Annotated[
+        float,
+        Setting("Clock", "frequency", "A faster clock needs a higher voltage.", (1e6, 2e10), (2e8, 3e9)),
+    ] = 1e9
+    process: Annotated[
+        float, Setting("Process", "process", "The node, which scales area and energy.", (1, 90), (2, 28))
+    ] = 7.0
+    power_limit: Annotated[
+        float | None,
+        Setting(
+            "Power limit", "power", "Board power above which the chip lowers its clock.",
+            (1e-3, 1e6), (2, 2500), auto=True, auto_word="none",
+        ),
+    ] = None  # fmt: skip
+    idle_power: Annotated[
+        float | None,
+        Setting(
+            "Idle power", "power", "Board power with clocks up and no work. Auto follows area and memory.",
+            (0, 1e6), (0.1, 400), auto=True, advanced=True,
+        ),
+    ] = None  # fmt: skip
+    core: tuple[InstanceOf[Part], ...] = ()
+    shared: tuple[InstanceOf[Part], ...] = ()
+    compiler: InstanceOf[Compiler] = Compiler.model_construct()
+    calibration: InstanceOf[Calibration] = Calibration.model_construct()
+    sources: FrozenMap[str] = FrozenMap()  # path to where its figure comes from; an edit drops the entry
+    workload: InstanceOf[LastWorkload] | None = None
+    _text: str = ""  # of the file that it came from, so that saving can keep the comments
+
+    @model_validator(mode="after")
+    def _check_names(self) -> "Chip":
+        check_names(self.core + self.shared)
+        return self
+
+    def part(self, name: str) -> Part:
+        """The part with this name."""
+        parts = self.core + self.shared
+        for part in parts:
+            if part.name == name:
+                return part
+        hint = suggest(name, [part.name for part in parts])
+        raise SandboxError(f"{self.name} has no part named {quote(name)}; {hint}")
+
+    def value(self, path: str) -> Any:
+        """The setting at `path`, in bytes, hertz, watts or seconds; None if it is automatic."""
+        owner, key = _split(path)
+        if owner == "compiler" and key.startswith(_OP_TILE):
+            return self.compiler.op_tiles.get(key.removeprefix(_OP_TILE))
+        setting_at(self, path)
+        return getattr(_owner(self, owner), key)
+
+    def with_values(self, values: Mapping[str, object]) -> "Chip":
+        """Changes the settings at these paths. Values may carry units, and "auto" unpins."""
+        if not isinstance(values, Mapping):
+            raise SandboxError('give the changes as a dictionary, such as {"cores": 4}')
+        by_owner: dict[str, dict[str, Any]] = defaultdict(dict)
+        for path, value in values.items():
+            owner, key = _split(path)
+            by_owner[owner][key] = value
+        update: dict[str, Any] = {}
+        parts: dict[str, Part] = {}
+        sources = self.sources.copy()
+        for owner, settings in by_owner.items():
+            old = _owner(self, owner)
+            new = _edited(old, owner, settings)
+            differing = {key: value for key, value in new.__dict__.items() if value != old.__dict__[key]}
+            for key in differing:
+                sources.pop(f"{owner}.{key}" if owner else key, None)
+            if isinstance(new, Part):
+                parts[owner] = new
+            else:
+                update |= {owner: new} if owner else differing
+        for zone in ZONES:
+            update[zone] = tuple(parts.get(part.name, part) for part in getattr(self, zone))
+        return self.model_copy(update=update | {"sources": FrozenMap(sources)})
+
+    def without(self, *names: str) -> "Chip":
+        """Removes the parts with these names."""
+        gone = {self.part(name).name for name in names}
+        update: dict[str, Any] = {
+            zone: tuple(part for part in getattr(self, zone) if part.name not in gone) for zone in ZONES
+        }
+        prefixes = tuple(f"{name}." for name in gone)
+        kept = {path: text for path, text in self.sources.copy().items() if not path.startswith(prefixes)}
+        return self.model_copy(update=update | {"sources": FrozenMap(kept)})
+
+    def with_part(
+        self,
+        kind: str,
+        name: str | None = None,
+        zone: str | None = None,
+        position: int | None = None,
+        **settings: object,
+    ) -> "Chip":
+        """Adds a part to the "core" or "shared" zone: at `position`, or else last but before main memory.
+
+        Settings that are not given suit the zone and the rest of the chip.
+        """
+        model = part_class(kind)
+        place = parse_zone(model.zones[0] if zone is None else zone)
+        name = default_name(self, model, place) if name is None else name
+        part = make_part(model.kind, name, default_settings(self, model, place, settings) | settings)
+        check_names((*self.core, *self.shared, part))
+        return inserted(self, part, place, position)
+
+
+def parse_zone(zone: object) -> Zone:
+    for known in ZONES:
+        if zone == known:
+            return known
+    raise SandboxError(f'{quote(zone)} is not a zone; use "core" or "shared"')
+
+
+def check_names(parts: tuple[Part, ...]) -> None:
+    if len(parts) > MAX_PARTS:
+        raise SandboxError(f"a chip can have at most {MAX_PARTS} parts")
+    seen = set()
+    for part in parts:
+        if part.name in seen:
+            raise SandboxError(f"two parts are named {part.name!r}; give each its own name", part.name)
+        seen.add(part.name)
+
+
+def inserted(chip: Chip, part: Part, zone: Zone, position: int | None) -> Chip:
+    parts = list(getattr(chip, zone))
+    if position is None:
+        position = default_position(chip, type(part), zone)
+    elif not isinstance(position, int) or not 0 <= position <= len(parts):
+        raise SandboxError(f"position {quote(position)} is out of range; use 0 to {len(parts)}")
+    parts.insert(position, part)
+    return chip.model_copy(update={zone: tuple(parts)})
+
+
+def setting_at(chip: Chip, path: str) -> Setting:
+    """The description of the setting at `path`."""
+    owner, key = _split(path)
+    group = _owner(chip, owner)
+    if owner == "compiler" and key.startswith(_OP_TILE):
+        key = "tile"
+    elif key == "capacity" and getattr(group, "kind", "") == "tensor_memory":
+        return setting_of(part_class("register_file"), key)
+    try:
+        return setting_of(type(group), key)
+    except SandboxError as error:
+        raise _located(error, owner) from None
+
+
+def _split(path: object) -> tuple[str, str]:
+    if not isinstance(path, str):
+        raise SandboxError(f'{quote(path)} is not a path; write it like "vmem.capacity"')
+    owner, dot, key = path.strip().partition(".")
+    return (owner, key) if dot else ("", owner)
+
+
+def _owner(chip: Chip, owner: str) -> Described:
+    if not owner:
+        return chip
+    return getattr(chip, owner) if owner in _GROUPS else chip.part(owner)
+
+
+def _located(error: SandboxError, owner: str) -> SandboxError:
+    if not owner:
+        return SandboxError(str(error))
+    return SandboxError(f"{owner}.{error}", None if owner in _GROUPS else owner)
+
+
+def _edited(group: Described, owner: str, settings: dict[str, Any]) -> Described:
+    try:
+        if isinstance(group, Compiler):
+            tiles = group.op_tiles.copy()
+            for key in [key for key in settings if key.startswith(_OP_TILE)]:
+                op = parse_text(key.removeprefix(_OP_TILE))
+                tiles[op] = parse_at(setting_of(Compiler, "tile"), settings.pop(key), key)
+            forced = FrozenMap({op: tile for op, tile in tiles.items() if tile})
+            group = group.model_copy(update={"op_tiles": forced})
+        return changed(group, settings)
+    except SandboxError as error:
+        raise _located(error, owner) from None

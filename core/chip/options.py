@@ -1,0 +1,118 @@
+"""The groups of a chip's settings that belong to no part: compiler options and calibration."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from ..units import Delay
+from .settings import Described, FrozenMap, Setting, Tile
+
+
+class Compiler(Described):
+    """Choices that the compiler makes for itself unless they are forced here."""
+
+    tile: Annotated[
+        Tile | None,
+        Setting(
+            "Tile", "tile", "The m, n and k of one step. `compiler.tile.<op name>` forces it for one op.",
+            (1, 2**24), auto=True,
+        ),
+    ] = None  # fmt: skip
+    op_tiles: FrozenMap[Tile] = FrozenMap()
+    buffers: Annotated[
+        int | None,
+        Setting(
+            "Buffers", "count", "Steps held in a core at once; with 1, loads and compute take turns.",
+            (1, 64), (1, 8), auto=True,
+        ),
+    ] = None  # fmt: skip
+    fusion: Annotated[
+        bool, Setting("Fusion", "flag", "Folds vector work into its producer, and attention into one op.")
+    ] = True
+    shapes: Annotated[
+        Literal["dynamic", "bucketed"],
+        Setting(
+            "Shapes", "choice", "Run-time lengths are used as they are, or padded to compiled sizes.",
+            choices=("dynamic", "bucketed"), spellings={"static": "bucketed"},
+        ),
+    ] = "dynamic"  # fmt: skip
+    tile_menu: Annotated[
+        Literal["powers_of_two", "halves", "fitted"],
+        Setting(
+            "Tile menu", "choice",
+            "The tile sides on offer: powers of two, those and 1.5 times them, or any multiple of the array.",
+            choices=("powers_of_two", "halves", "fitted"), advanced=True,
+        ),
+    ] = "halves"  # fmt: skip
+    split_k: Annotated[
+        bool, Setting("Split K", "flag", "Lets several cores share one output tile's sum.", advanced=True)
+    ] = True
+    softmax_overlap: Annotated[
+        bool,
+        Setting(
+            "Softmax overlap",
+            "flag",
+            "Interleaves one tile's softmax with another's products.",
+            advanced=True,
+        ),
+    ] = False
+
+
+def _efficiency(label: str, help: str) -> Setting:
+    return Setting(label, "number", help, (0.01, 1), (0.5, 1))
+
+
+def _factor(label: str, help: str) -> Setting:
+    return Setting(label, "number", help, (0.01, 100), (0.25, 4))
+
+
+def _overhead(label: str, help: str) -> Setting:
+    return Setting(label, "delay", help, (0, 1e-2), (1e-7, 2e-5))
+
+
+class Calibration(Described):
+    """Factors on the model's rules, fitted to measurements. Resizing a part still moves its figures."""
+
+    matrix_efficiency: Annotated[
+        float, _efficiency("Matrix efficiency", "The share of its peak that a fed matrix unit sustains.")
+    ] = 0.95
+    vector_efficiency: Annotated[
+        float, _efficiency("Vector efficiency", "The share of its peak that a fed vector unit sustains.")
+    ] = 0.8
+    dram_efficiency: Annotated[
+        float, _efficiency("DRAM efficiency", "The share of its rated bandwidth that DRAM streams at.")
+    ] = 0.9
+    launch: Annotated[Delay, _overhead("Launch", "To start one op.")] = Delay(1.5e-6)
+    latency_factor: Annotated[float, _factor("Latency factor", "Loaded latency over idle latency.")] = 1.0
+    port_factor: Annotated[float, _factor("Port factor", "Scales the bandwidth of a core's port.")] = 1.0
+    store_factor: Annotated[float, _factor("Store factor", "A core's store rate over its load rate.")] = 0.5
+    barrier_clocks: Annotated[
+        float, Setting("Barrier", "number", "Clocks that a core waits at a barrier.", (0, 1e5), (1, 500))
+    ] = 30.0
+    split_overhead: Annotated[Delay, _overhead("Split overhead", "To combine the sums of a split K.")] = (
+        Delay(1.5e-6)
+    )
+
+    compute_energy: Annotated[float, _factor("Compute energy", "Scales the energy of arithmetic.")] = 1.0
+    sram_energy: Annotated[
+        float, _factor("SRAM energy", "Scales the energy of on-chip memory and wires.")
+    ] = 1.0
+    dram_energy: Annotated[float, _factor("DRAM energy", "Scales the energy of main memory.")] = 1.0
+    idle_power: Annotated[float, _factor("Idle power", "Scales idle power.")] = 1.0
+    area: Annotated[float, _factor("Area", "Scales every area.")] = 1.0
+
+    basis: Annotated[
+        str, Setting("Basis", "text", "What the factors were fitted on, or which chip they come from.")
+    ] = ""
+    error: Annotated[
+        float | None,
+        Setting(
+            "Error", "number", "Cross-validated mean error of time, as a fraction.",
+            (0, 10), auto=True, auto_word="unknown",
+        ),
+    ] = None  # fmt: skip
+
+
+class LastWorkload(NamedTuple):
+    """The workload that a design was last used with. Opening the design does not open it."""
+
+    name: str  # a built-in workload's name, or a path
+    parameters: FrozenMap[Any]
