@@ -219,6 +219,7 @@ class Graph:
     item_name: str = ""  # singular: "token"
     chips: int = 1
     warnings: tuple[str, ...] = ()
+    parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
 
     @property
     def flops(self) -> int:

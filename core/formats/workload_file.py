@@ -1,0 +1,124 @@
+"""Workload files: TOML that gives a model's shape or lists its ops. The presets are such files."""
+
+import dataclasses
+import difflib
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+from ..errors import SandboxError
+from ..limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_SHAPE_LIST
+from ..workload import kernels
+from ..workload.dlrm import DlrmShape, dlrm_model
+from ..workload.parameters import Parameter, shown
+from ..workload.resnet import ResNetShape, resnet_model
+from ..workload.serving import serving_model
+from ..workload.transformer import transformer_model
+from ..workload.transformer_shape import TransformerShape
+from ..workload.workload import Model, Workload
+from .text import TomlFile
+from .traces import read_trace
+
+_KERNELS = {
+    "gemm": kernels.GEMM,
+    "conv": kernels.CONV,
+    "elementwise": kernels.ELEMENTWISE,
+    "attention": kernels.ATTENTION,
+    "embedding": kernels.embedding_model(read_trace),
+}
+_SHAPED: dict[str, tuple[type, Callable[[Any], Model]]] = {
+    "transformer": (TransformerShape, transformer_model),
+    "serving": (TransformerShape, serving_model),
+    "resnet": (ResNetShape, resnet_model),
+    "dlrm": (DlrmShape, dlrm_model),
+}
+_COMMON_KEYS = ("format", "kind", "title", "description", "reference", "params")
+
+
+def parse_workload(file: TomlFile, name: str, source: str) -> Workload:
+    file.check_format()
+    model = _model(file)
+    title = _text(file, "title", MAX_NAME_LENGTH) or name
+    _text(file, "reference", MAX_NOTE_LENGTH)
+    return Workload(name, title, source, model, _text(file, "description", MAX_NOTE_LENGTH))
+
+
+def _text(file: TomlFile, key: str, limit: int) -> str:
+    text = file.data.get(key, "")
+    if not isinstance(text, str) or len(text) > limit:
+        raise file.error(f"{key} must be text in quotes, of at most {limit} characters", key)
+    return text
+
+
+def _model(file: TomlFile) -> Model:
+    kind = file.data.get("kind", "transformer")
+    kinds = [*_SHAPED, *_KERNELS]
+    if kind not in kinds:
+        raise file.error(f"kind must be one of {', '.join(kinds)}, not {shown(kind)}", "kind")
+    if kind in _KERNELS:
+        check_keys(file, file.data, _COMMON_KEYS)
+        return _with_defaults(file, _KERNELS[kind])
+    check_keys(file, file.data, (*_COMMON_KEYS, "shape"))
+    shape_class, make_model = _SHAPED[kind]
+    fields = _shape_fields(file, shape_class)
+    try:
+        model = make_model(shape_class(**fields))
+    except SandboxError as error:
+        raise file.error(error, "shape") from None
+    return _with_defaults(file, model)
+
+
+def _with_defaults(file: TomlFile, model: Model) -> Model:
+    defaults = file.table("params")
+    for name, value in defaults.items():
+        try:
+            model.parse({name: value})
+        except SandboxError as error:
+            raise file.error(error, "params", name) from None
+    for parameter in model.parameters:
+        if parameter.kind == "path" and defaults.get(parameter.name):
+            message = f"a workload file cannot name another file; set {parameter.name} when you run it"
+            raise file.error(message, "params", parameter.name)
+    return model.with_defaults(defaults)
+
+
+def check_keys(file: TomlFile, table: Mapping[str, Any], known: Iterable[str], *where: str | int) -> None:
+    known = list(known)
+    for key in table:
+        if key not in known:
+            close = difflib.get_close_matches(key[:100], known, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+            raise file.error(f"{shown(key)} is not a key here; {hint}", *where, key)
+
+
+_type_hints = functools.cache(get_type_hints)
+
+
+def _shape_fields(file: TomlFile, shape_class: type) -> dict[str, Any]:
+    table, hints = file.table("shape"), _type_hints(shape_class)
+    check_keys(file, table, hints, "shape")
+    values = {}
+    for field in dataclasses.fields(shape_class):
+        if field.name in table:
+            try:
+                values[field.name] = _shape_value(field, hints[field.name], table[field.name])
+            except SandboxError as error:
+                raise file.error(error, "shape", field.name) from None
+        elif field.default is dataclasses.MISSING:
+            raise file.error(f"[shape] needs {field.name}", "shape")
+    return values
+
+
+def _shape_value(field: dataclasses.Field[Any], hint: Any, value: object) -> object:
+    parameter = Parameter(field.name, "", "", "int", 0, minimum=0 if field.default == 0 else 1)
+    if hint is bool:
+        return dataclasses.replace(parameter, kind="bool").parse(value)
+    if get_origin(hint) is Literal:
+        return dataclasses.replace(parameter, kind="choice", choices=get_args(hint)).parse(value)
+    if get_origin(hint) is tuple:
+        if not isinstance(value, list) or not 1 <= len(value) <= MAX_SHAPE_LIST:
+            raise SandboxError(
+                f"{field.name} must be a list of 1 to {MAX_SHAPE_LIST} numbers, such as [3, 4]"
+            )
+        return tuple(parameter.parse(item) for item in value)
+    return parameter.parse(value)

@@ -1,0 +1,222 @@
+"""Assembles ops into a graph, keeping names unique and counting what main memory must hold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from ..dtypes import DType
+from ..errors import SandboxError
+from ..limits import MAX_DIMENSION, MAX_OP_FLOPS, MAX_OPS, MAX_TENSOR_ELEMENTS
+from .ops import Attention, Block, Collective, Gather, Graph, Matmul, Op, Role, Tensor, Vector
+from .vector_costs import VECTOR_COSTS
+from .workload import Params
+
+_TENSOR_FIELDS: dict[type, tuple[str, ...]] = {
+    Matmul: ("a", "b", "out"),
+    Attention: ("q", "kv", "out", "new_kv"),
+    Gather: ("store", "pooled"),
+    Collective: ("source", "out"),
+}
+_DIMENSION_FIELDS: dict[type, tuple[str, ...]] = {
+    Matmul: ("m", "n", "k", "batch"),
+    Attention: ("batch", "q_len", "kv_len", "heads", "kv_heads", "head_dim", "value_dim"),
+    Gather: ("dim",),
+}
+
+
+class Convolution(NamedTuple):
+    """Pixels are counted over the whole batch, and `taps` is the size of the filter's window."""
+
+    in_pixels: int
+    out_pixels: int
+    channels: int
+    filters: int
+    taps: int
+    groups: int = 1
+
+
+@dataclass
+class Draft:
+    """A block being written. `held` is the whole of each tensor that main memory keeps per repeat."""
+
+    name: str
+    repeat: int
+    passes: int = 1
+    ops: list[Op] = field(default_factory=list)
+    held: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Builder:
+    """Each method that adds an op returns its result, a tensor named after the op."""
+
+    def __init__(self, params: Params) -> None:
+        self.dtype: DType = params.get("dtype", "bf16")
+        self.weight_dtype = self._following(params.get("weight_dtype", "auto"))
+        self.kv_dtype = self._following(params.get("kv_dtype", "auto"))
+        self.chips: int = params.get("chips", 1)
+        self.prefix = ""  # starts the names of ops and tensors: another part of the model
+        self.suffix = ""  # ends the names of ops alone: another pass over the same weights
+        self.passes = 1  # how often the blocks that follow are run with the same weights
+        self.varying = False
+        self.drafts: list[Draft] = []
+        self.warnings: list[str] = []
+        self.taps: dict[str, int] = {}  # by op: the window of each convolution
+        self.nonlinear: set[str] = set()  # vector ops whose gradient needs their input
+        self._uses: dict[str, int] = {}
+
+    def _following(self, dtype: Any) -> DType:
+        return self.dtype if dtype == "auto" else dtype
+
+    def block(self, name: str, repeat: int = 1) -> None:
+        self.drafts.append(Draft(name + self.suffix, repeat, self.passes))
+
+    def op_name(self, name: str) -> str:
+        """`name` in full, numbered if it is taken."""
+        name = unique = self.prefix + name + self.suffix
+        while unique in self._uses:
+            self._uses[name] += 1
+            unique = f"{name}.{self._uses[name]}"
+        self._uses[unique] = 1
+        return unique
+
+    def add(self, op: Op) -> None:
+        check_limits(op)
+        if len(self._uses) > MAX_OPS:
+            raise SandboxError(f"there are more than {MAX_OPS:,} ops; give layers that are alike a repeat")
+        self.drafts[-1].ops.append(op)
+
+    def activation(self, name: str, elements: int) -> Tensor:
+        return Tensor(self.prefix + name, elements, self.dtype)
+
+    def held(self, name: str, elements: int, role: Role, dtype: DType | None = None) -> Tensor:
+        """A tensor that has its own place in main memory."""
+        return self.hold(Tensor(self.prefix + name, elements, dtype or self.dtype, role))
+
+    def hold(self, tensor: Tensor) -> Tensor:
+        self.drafts[-1].held[tensor.name] = tensor
+        return tensor
+
+    def weight(self, name: str, elements: int) -> Tensor:
+        return self.held(name, elements, "weight", self.weight_dtype)
+
+    def matmul(self, name: str, a: Tensor, b: Tensor, m: int, n: int, k: int, batch: int = 1) -> Tensor:
+        out = self.activation(name, batch * m * n)
+        self.add(Matmul(self.op_name(name), a, b, out, m, n, k, batch, self.varying))
+        return out
+
+    def linear(self, name: str, x: Tensor, rows: int, outputs: int) -> Tensor:
+        """A fully connected layer on the `rows` rows of `x`."""
+        inputs = x.elements // rows
+        return self.matmul(name, x, self.weight(f"{name}.weight", inputs * outputs), rows, outputs, inputs)
+
+    def conv(self, name: str, x: Tensor, shape: Convolution, weight: Tensor | None = None) -> Tensor:
+        if shape.channels % shape.groups or shape.filters % shape.groups:
+            raise SandboxError(
+                f"groups ({shape.groups}) must divide channels ({shape.channels}) "
+                f"and filters ({shape.filters})"
+            )
+        depth = shape.taps * shape.channels // shape.groups
+        # A stride wider than the window skips pixels.
+        touched = min(shape.in_pixels, shape.out_pixels * shape.taps) * shape.channels
+        weight = weight or self.weight(f"{name}.weight", depth * shape.filters)
+        filters = shape.filters // shape.groups
+        out = self.matmul(name, part(x, touched), weight, shape.out_pixels, filters, depth, shape.groups)
+        self.taps[self.drafts[-1].ops[-1].name] = shape.taps
+        return out
+
+    def vector(
+        self,
+        name: str,
+        kinds: Sequence[str],
+        *reads: Tensor,
+        elements: int = 0,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """One op that does each of `kinds` in turn, by default on every element of the first input."""
+        elements = elements or reads[0].elements
+        out = out or self.activation(name, elements)
+        alu_ops = exp_ops = 0.0
+        pointwise = linear = True
+        for kind in kinds:
+            cost = VECTOR_COSTS[kind]
+            alu_ops += cost.alu_ops
+            exp_ops += cost.exp_ops
+            pointwise &= cost.pointwise
+            linear &= cost.linear
+        name = self.op_name(name)
+        if not linear:
+            self.nonlinear.add(name)
+        self.add(Vector(name, reads, (out,), elements, alu_ops, exp_ops, pointwise, self.varying))
+        return out
+
+    def all_reduce(self, name: str, partial: Tensor, out: Tensor | None = None) -> Tensor:
+        """The sum over the chips of their partial results."""
+        if self.chips == 1:
+            return partial
+        out = out or self.activation(name, partial.elements)
+        self.add(Collective(self.op_name(name), "all_reduce", partial, out, self.chips))
+        return out
+
+    def output(self, result: Tensor) -> None:
+        """Makes the latest op's `result` a final one."""
+        final = self.hold(replace(result, role="output"))
+        ops = self.drafts[-1].ops
+        ops[-1] = with_tensors(ops[-1], lambda tensor: final if tensor.name == final.name else tensor)
+
+    def finish(self, items: float = 0.0, item_name: str = "") -> Graph:
+        sizes: dict[str, float] = {}
+        weights: dict[str, int] = {}
+        working_bytes = 0.0
+        for draft in self.drafts:
+            if draft.repeat * draft.passes > MAX_DIMENSION:
+                raise SandboxError(f"{draft.name} would be repeated more than {MAX_DIMENSION:,} times")
+            for name, tensor in draft.held.items():
+                copies = draft.repeat if tensor.role in ("weight", "state") else 1
+                sizes[name] = max(sizes.get(name, 0.0), copies * tensor.size_bytes)
+                if tensor.role == "weight":
+                    weights[name] = copies * tensor.elements
+            for op in draft.ops:
+                touched = {t.name: t.size_bytes for t in op.reads + op.writes if t.role == "activation"}
+                working_bytes = max(working_bytes, sum(touched.values()))
+        blocks = tuple(Block(d.name, tuple(d.ops), d.repeat * d.passes) for d in self.drafts if d.ops)
+        footprint_bytes = sum(sizes.values()) + working_bytes
+        return Graph(
+            blocks, footprint_bytes, items, item_name, self.chips, tuple(self.warnings), sum(weights.values())
+        )
+
+
+def part(tensor: Tensor, elements: int) -> Tensor:
+    """A slice of `tensor`."""
+    return Tensor(tensor.name, elements, tensor.dtype, tensor.role)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def with_tensors(op: Op, change: Callable[[Tensor], Tensor]) -> Op:
+    """`op` with `change` applied to each of its tensors."""
+    if isinstance(op, Vector):
+        return replace(op, reads=tuple(map(change, op.reads)), writes=tuple(map(change, op.writes)))
+    changed: dict[str, Any] = {
+        name: change(tensor) for name in _TENSOR_FIELDS[type(op)] if (tensor := getattr(op, name))
+    }
+    return replace(op, **changed)
+
+
+def check_limits(op: Op) -> None:
+    for name in _DIMENSION_FIELDS.get(type(op), ()):
+        if not 1 <= getattr(op, name) <= MAX_DIMENSION:
+            raise _out_of_range(op, f"{name} =", getattr(op, name), MAX_DIMENSION)
+    for tensor in op.reads + op.writes:
+        if not 1 <= tensor.elements <= MAX_TENSOR_ELEMENTS:
+            raise _out_of_range(op, "a tensor whose elements number", tensor.elements, MAX_TENSOR_ELEMENTS)
+    if isinstance(op, Vector) and not 1 <= op.elements <= MAX_TENSOR_ELEMENTS:
+        raise _out_of_range(op, "elements =", op.elements, MAX_TENSOR_ELEMENTS)
+    if op.flops > MAX_OP_FLOPS:
+        raise _out_of_range(op, "FLOPs =", op.flops, MAX_OP_FLOPS)
+
+
+def _out_of_range(op: Op, what: str, value: int, limit: int) -> SandboxError:
+    size = f"{value:,}" if abs(value) < 10**30 else "over 1e30"
+    return SandboxError(f"{op.name} would have {what} {size}; that must be from 1 to {limit:,}")

@@ -1,0 +1,135 @@
+"""A workload's parameters: what the window shows for each, and how typed values are read."""
+
+import math
+import numbers
+import os
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from ..dtypes import DTYPES, parse_dtype
+from ..errors import SandboxError
+from ..limits import MAX_CHIPS, MAX_DIMENSION
+
+Value = int | float | bool | str
+
+_NUMBER = re.compile(r"([+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[+-]?\d{1,3})?) ?(?:([kmg])i?)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,_ ]\d{3}){1,9}")
+_MULTIPLES = {None: 1, "k": 2**10, "m": 2**20, "g": 2**30}
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    """One thing that users can set. A `main` one belongs on the toolbar."""
+
+    name: str
+    label: str
+    help: str
+    kind: Literal["int", "float", "choice", "bool", "path"]
+    default: Value
+    minimum: float = 1
+    maximum: float = MAX_DIMENSION
+    choices: tuple[str, ...] = ()
+    main: bool = False
+
+    def parse(self, value: object) -> Value:
+        """`value`, which may be text as typed, in this parameter's own type."""
+        if self.kind == "path":
+            if value is None or isinstance(value, str | os.PathLike):
+                return os.path.abspath(os.path.expanduser(value)) if value else ""
+            raise self._refusal(value, "the path of a file")
+        if self.kind == "choice":
+            return self._parse_choice(value)
+        if self.kind == "bool":
+            truth = _TRUTHS.get(shown(value).strip("'").strip().lower())
+            if truth is None:
+                raise self._refusal(value, "true or false")
+            return truth
+        number = parse_number(value)
+        in_range = number is not None and self.minimum <= number <= self.maximum
+        if self.kind == "float":
+            if number is None or not in_range:
+                raise self._refusal(value, f"a number from {self.minimum:g} to {self.maximum:g}")
+            return float(number)
+        if number is None or not in_range or number != int(number):
+            raise self._refusal(value, f"a whole number from {int(self.minimum):,} to {int(self.maximum):,}")
+        return int(number)
+
+    def _parse_choice(self, value: object) -> str:
+        word = value.strip().lower() if isinstance(value, str) else ""
+        if word in self.choices:
+            return word
+        if self.choices[-len(DTYPES) :] == DTYPES:
+            try:
+                return parse_dtype(word)
+            except SandboxError:
+                pass
+        raise self._refusal(value, f"one of {', '.join(self.choices)}")
+
+    def _refusal(self, value: object, wanted: str) -> SandboxError:
+        return SandboxError(f"{self.name} must be {wanted}, not {shown(value)}")
+
+
+def parse_number(value: object) -> int | float | None:
+    """A finite number, from itself or from text such as "4,096", "4k" (4096) or "1e6"; else None."""
+    if isinstance(value, bool):
+        return None
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value) if math.isfinite(value) else None
+    if not isinstance(value, str):
+        return None
+    text = value.strip().lower()
+    if _THOUSANDS.fullmatch(text):
+        text = re.sub("[,_ ]", "", text)
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        return None
+    number = Decimal(match[1]) * _MULTIPLES[match[2]]
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def shown(value: object) -> str:
+    """A user's value, short enough to quote in a message."""
+    if isinstance(value, int) and abs(value) > 10**30:
+        return "so enormous a number"
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a table"
+    text = repr(str(value)) if isinstance(value, str) else str(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def count(name: str, label: str, help: str, default: int, *, main: bool = False, least: int = 1) -> Parameter:
+    return Parameter(name, label, help, "int", default, minimum=least, main=main)
+
+
+def choice(name: str, label: str, help: str, *choices: str, main: bool = False) -> Parameter:
+    """One of `choices`, by default the first."""
+    return Parameter(name, label, help, "choice", choices[0], choices=choices, main=main)
+
+
+DTYPE = Parameter(
+    "dtype", "Data type", "The type of the tensors.", "choice", "bf16", choices=DTYPES, main=True
+)
+WEIGHT_DTYPE = choice(
+    "weight_dtype", "Weight type", "The type of the weights; auto follows the data type.", "auto", *DTYPES
+)
+KV_DTYPE = choice(
+    "kv_dtype", "KV-cache type", "The type of the KV cache; auto follows the data type.", "auto", *DTYPES
+)
+CHIPS = Parameter(
+    "chips",
+    "Chips",
+    "Chips that share the model over their links. Results are per chip.",
+    "int",
+    1,
+    1,
+    MAX_CHIPS,
+)
+INFERENCE_OR_TRAINING = choice(
+    "phase", "Phase", "Training adds the backward pass and the optimizer.", "inference", "train", main=True
+)
