@@ -284,11 +284,16 @@ class CopyEngine(Part):
         Delay,
         _delay("Issue interval", "Between transfers. It holds up a synchronous core.", (5e-10, 1e-6)),
     ] = Delay(32.0, in_clocks=True)
+    row_interval: Annotated[
+        Delay, _delay("Row interval", "Between the rows of an indexed gather.", (5e-10, 1e-7), advanced=True)
+    ] = Delay(10.0, in_clocks=True)
     max_transfer: Annotated[
         int, Setting("Largest transfer", "size", "What one issued transfer moves.", (4, TiB), (256, 64 * MiB))
     ] = 16 * MiB
     granule: Annotated[int, _block("Granule", "Transfers are rounded up to this.")] = 32
-    in_flight: Annotated[int, _count("In flight", "Transfers under way at once.", 2**16, (1, 256))] = 16
+    in_flight: Annotated[
+        int, _count("In flight", "Transfers or rows under way at once.", 2**16, (1, 2048))
+    ] = 128
     bandwidth: Annotated[
         Rate | None,
         _bandwidth("Of the core's port. Auto is twice its share of the fastest shared memory.", auto=True),
@@ -309,7 +314,7 @@ class SparseCore(Part):
     spmem: Annotated[int, _capacity("Memory of each SparseCore.", (256 * KiB, 32 * MiB), "spMEM")] = 4 * MiB
     reads_in_flight: Annotated[
         int, _count("Reads in flight", "Rows that each tile can await at once.", 2**16, (1, 256))
-    ] = 16
+    ] = 32
     merge_duplicates: Annotated[
         bool, Setting("Merge duplicates", "flag", "A row that is looked up again is read only once.")
     ] = True

@@ -2,7 +2,7 @@
 
 from ..dtypes import DTYPES
 from ..errors import SandboxError
-from ..limits import MAX_PARTS
+from ..limits import MAX_PARTS, MAX_SECTORS
 from ..units import format_size
 from .chip import ZONES, Chip
 from .parts import Cache, Dram, MatrixUnit, Part, RegisterFile, Scratchpad, Zone, part_class
@@ -34,7 +34,7 @@ def why_not(chip: Chip, kind: str, zone: Zone, moving: str | None = None) -> str
 
 
 def drop_positions(chip: Chip, kind: str, moving: str | None = None) -> dict[Zone, range]:
-    """The zones where a part can be dropped, each with the positions that `with_part` or `move_part` takes."""
+    """The zones where a part can be dropped, each with its positions for `with_part` or `move_part`."""
     places = {}
     for zone in ZONES:
         if why_not(chip, kind, zone, moving) is None:
@@ -105,6 +105,9 @@ def _check_order(chip: Chip) -> None:
 def _check_cache(cache: Cache) -> None:
     if cache.sector > cache.line:
         message = f"is larger than its line; use at most {format_size(cache.line)}"
+        raise SandboxError(f"{cache.name}.sector {message}", cache.name)
+    if cache.sector * MAX_SECTORS < cache.line:
+        message = f"is too small for its line; use at least {format_size(cache.line // MAX_SECTORS)}"
         raise SandboxError(f"{cache.name}.sector {message}", cache.name)
     least = cache.line * cache.ways * cache.partitions
     if cache.capacity < least:

@@ -123,15 +123,19 @@ class TomlFile:
     def line_of(self, *keys: str | int) -> int | None:
         """The line of a key such as `("core", 2, "rows")`, or else of the nearest table that holds it."""
         best: tuple[int, int | None] = (0, None)
-        for path, line in self._keys():
+        for path, line, _ in self._keys():
             shared = next((i for i, (a, b) in enumerate(zip(path, keys, strict=False)) if a != b), None)
             depth = min(len(path), len(keys)) if shared is None else shared
             if depth > best[0]:
                 best = (depth, line)
         return best[1]
 
-    def _keys(self) -> Iterator[tuple[KeyPath, int]]:
-        """Every header and every key outside inline tables, with its line."""
+    def headers(self) -> list[tuple[KeyPath, int]]:
+        """Each table's header and its line."""
+        return [(path, line) for path, line, is_header in self._keys() if is_header]
+
+    def _keys(self) -> Iterator[tuple[KeyPath, int, bool]]:
+        """Each header and each key outside inline tables: path, line, and whether it is a header."""
         table: KeyPath = ()
         lengths: dict[KeyPath, int] = {}
         words: list[str] = []
@@ -144,7 +148,7 @@ class TomlFile:
             elif token == "[":
                 brackets += 1
             elif token == "=":
-                yield (*table, *words), line
+                yield (*table, *words), line, False
                 words, in_value = [], True
             elif token == "\n" and brackets:
                 table = ()
@@ -154,7 +158,7 @@ class TomlFile:
                         lengths[table] = lengths.get(table, 0) + 1
                     if table in lengths:
                         table = (*table, lengths[table] - 1)
-                yield table, line
+                yield table, line, True
                 words, brackets = [], 0
             elif token not in ("]", ".", "\n"):
                 words.append(token.strip("\"'"))
@@ -195,3 +199,7 @@ class TomlFile:
 
 def read_toml(path: str | os.PathLike[str], max_bytes: int = MAX_TOML_BYTES) -> TomlFile:
     return TomlFile(read_text(Path(path), max_bytes), str(path))
+
+
+def comments_of(toml_text: str) -> list[str]:
+    return [match[0] for match in _TOKEN.finditer(toml_text) if match[0].startswith("#")]

@@ -1,0 +1,90 @@
+"""What the process, the clock and the kind of DRAM do to area, energy and latency."""
+
+import bisect
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+RETICLE_MM2 = 858.0
+REFERENCE_VOLTS = 0.8  # the energies in `energy.py` are for this supply at 7 nm
+
+
+class Process(NamedTuple):
+    """Relative to 7 nm, except where there is a unit."""
+
+    logic_area: float
+    sram_mm2_per_mib: float
+    logic_energy: float
+    sram_energy: float  # and wires
+    speed: float  # the clock that a given voltage reaches
+    leakage: float  # per mm²
+
+
+# Logic area: Stillmaker and Baas (2017) down to 7 nm, then foundry figures. SRAM: TPU v1's and v4i's floor
+# plans, and bit-cell ratios. Energy: Jouppi et al. (ISCA 2021) at 45 and 7 nm; other nodes are estimates.
+# Speed and leakage at 4 nm follow H100's idle power over its clock range against A100's; the rest are
+# estimates.
+_NODES = {
+    1: Process(0.20, 0.55, 0.36, 0.68, 1.65, 1.9),
+    2: Process(0.30, 0.60, 0.44, 0.74, 1.50, 1.7),
+    3: Process(0.35, 0.68, 0.55, 0.80, 1.35, 1.6),
+    4: Process(0.53, 0.68, 0.68, 0.87, 1.20, 1.5),
+    5: Process(0.56, 0.68, 0.75, 0.90, 1.17, 1.3),
+    7: Process(1.00, 0.875, 1.00, 1.00, 1.00, 1.0),
+    12: Process(2.5, 2.2, 1.40, 1.20, 0.95, 0.6),
+    16: Process(3.2, 2.4, 1.50, 1.25, 0.85, 0.6),
+    28: Process(6.4, 4.6, 2.00, 1.50, 0.62, 0.6),
+    45: Process(17.0, 10.0, 2.60, 1.85, 0.45, 0.6),
+    90: Process(60.0, 36.0, 6.00, 3.50, 0.25, 0.5),
+}
+
+# Supply voltage against GHz at 7 nm. Up to 1.41 GHz these are A100's readings (EnergAIzer), except that its
+# flat floor is given a slight slope, because slower logic is built from thriftier cells. Beyond, estimates.
+_SUPPLY = {0.0: 0.67, 1.02: 0.694, 1.14: 0.731, 1.41: 0.894, 1.6: 0.97, 2.2: 1.08, 4.0: 1.6, 100.0: 30.0}
+_SUPPLY_GHZ, _SUPPLY_VOLTS = tuple(_SUPPLY), tuple(_SUPPLY.values())
+
+
+class DramKind(NamedTuple):
+    pj_per_bit: float  # on the memory's side
+    phy_pj_per_bit: float
+    mm2_per_tb_per_s: float  # PHYs and controllers on the processor; they hardly shrink with the process
+    latency_s: float  # from the controller and back
+    idle_w_per_tb_per_s: float
+
+
+# Energy: O'Connor et al. (MICRO 2017), Jouppi et al. (ISCA 2021) and vendors' papers; 3D-stacked, GDDR7 and
+# DDR5 are estimates. HBM's area is about 16 mm² a stack at each generation's top rate, and 34 for HBM4.
+# Latencies follow pointer chasing on V100, A100, H100 and L40; those of other kinds, and idle power, are
+# estimates.
+DRAM_KINDS = {
+    "hbm2": DramKind(3.97, 0.5, 52, 200e-9, 9),
+    "hbm2e": DramKind(4.3, 0.4, 38, 200e-9, 8),
+    "hbm3": DramKind(4.05, 0.4, 23, 180e-9, 7),
+    "hbm3e": DramKind(3.4, 0.35, 16, 180e-9, 6),
+    "hbm4": DramKind(2.5, 0.3, 14, 180e-9, 4),
+    "3d-stacked": DramKind(1.1, 0.05, 15, 70e-9, 4),
+    "gddr6": DramKind(6.5, 1.0, 75, 120e-9, 10),
+    "gddr7": DramKind(5.0, 0.9, 50, 120e-9, 9),
+    "lpddr4": DramKind(8.0, 0.8, 180, 130e-9, 4),
+    "lpddr5": DramKind(4.0, 0.6, 110, 120e-9, 3),
+    "ddr3": DramKind(20.0, 2.0, 450, 70e-9, 60),
+    "ddr4": DramKind(17.0, 1.5, 300, 70e-9, 40),
+    "ddr5": DramKind(13.0, 1.2, 200, 80e-9, 30),
+}
+
+
+def _interpolate(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
+    above = min(max(bisect.bisect(xs, x), 1), len(xs) - 1)
+    share = (x - xs[above - 1]) / (xs[above] - xs[above - 1])
+    return ys[above - 1] + share * (ys[above] - ys[above - 1])
+
+
+@functools.lru_cache(maxsize=64)
+def process_at(nm: float) -> Process:
+    return Process(
+        *(_interpolate(nm, tuple(_NODES), column) for column in zip(*_NODES.values(), strict=True))
+    )
+
+
+def supply_volts(clock_hz: float, nm: float) -> float:
+    return _interpolate(clock_hz / 1e9 / process_at(nm).speed, _SUPPLY_GHZ, _SUPPLY_VOLTS)

@@ -1,0 +1,59 @@
+"""Writes files so that a crash or a full disk leaves either the old contents or the new."""
+
+import contextlib
+import errno
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from ..errors import SandboxError
+from .folders import shipped_folder
+
+_REASONS = {
+    errno.ENOSPC: "the disk is full; free some space or save elsewhere",
+    errno.EDQUOT: "your share of the disk is full; free some space or save elsewhere",
+    errno.EROFS: "the disk is read-only; save elsewhere",
+    errno.EACCES: "the file or its folder is read-only, or another program holds it; save elsewhere",
+    errno.EPERM: "the file or its folder is read-only; save elsewhere",
+    errno.ENOENT: "its folder does not exist",
+}
+
+
+def is_shipped(path: str | os.PathLike[str]) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(shipped_folder()))
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replaces the file at `path`, or the one that it links to, in one step. Text is written as UTF-8."""
+    try:
+        target = Path(os.path.realpath(path))
+        if is_shipped(target):
+            raise SandboxError(
+                f"{path} is among the shipped presets, which never change; save a copy elsewhere"
+            )
+        if target.exists() and not target.is_file():
+            raise SandboxError(f"{path} is not an ordinary file; give a file's name")
+        _replace(target, content.encode() if isinstance(content, str) else content)
+    except (OSError, ValueError) as error:
+        reason = _REASONS.get(getattr(error, "errno", 0)) or getattr(error, "strerror", None) or error
+        raise SandboxError(f"{path} was not saved, and nothing was changed: {reason}") from None
+
+
+def _replace(target: Path, data: bytes) -> None:
+    existed = target.exists()
+    if existed and not os.access(target, os.W_OK):  # renaming over it would ignore its protection
+        raise OSError(errno.EPERM, "read-only")
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if existed:
+                with contextlib.suppress(OSError):  # some file systems have no permissions
+                    shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
