@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import SandboxError
 from .gather_requests import merge_duplicates, write_requests
-from .gather_samples import SAMPLE_LOOKUPS, Sample, Stream, TableSample, lines_per_lookup, miniature, whole
+from .gather_samples import SAMPLE_LOOKUPS, Sample, Stream, TableSample, lines_per_lookup, miniature, seed_of, whole
 from .lines import NOWHERE, REQUEST, Flow, Geometry, LineCache
 from .zipf import draw_rows
 
@@ -91,11 +91,6 @@ def forget_counts() -> None:
     _counted.cache_clear()
 
 
-def _seed_of(*numbers: int) -> int:
-    # The hash of a tuple of integers is the same in every process.
-    return hash(numbers) % 2**62
-
-
 class _Run:
     """A sample's passes through its caches."""
 
@@ -103,7 +98,7 @@ class _Run:
         self.stream, self.sample = stream, sample
         self.copies = stream.rotate or 1
         self.caches = [
-            LineCache(level, sample.cores, _seed_of(stream.seed, index))
+            LineCache(level, sample.cores, seed_of(stream.seed, index))
             for index, level in enumerate(sample.levels)
         ]
         self.piece_bytes = max((level.line_bytes for level in sample.levels), default=1)
@@ -150,8 +145,8 @@ class _Run:
         if table.trace is not None:
             return table.trace[position : position + count].copy()
         rows = np.empty(count, np.int64)
-        layout = _seed_of(self.stream.seed, index)
-        seed = _seed_of(layout, number, position)
+        layout = seed_of(self.stream.seed, index)
+        seed = seed_of(layout, number, position)
         draw_rows(rows, table.rows, table.skew, table.stride, layout, seed, self.sample.thinned)
         return rows
 

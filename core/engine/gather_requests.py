@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..jit import kernel, numba
-from .zipf import mix
+from .zipf import chance_of, mix
 
 MERGED = -1  # in place of a row number
 
@@ -41,7 +41,7 @@ def thin_trace(trace: np.ndarray, out: np.ndarray, stride: float, block: int, se
         number = row // block
         stratum = int(number / stride)
         first = math.ceil(stratum * stride)
-        chance = numba.int64(mix(np.uint64(stratum + seed)) >> np.uint64(11)) * 2.0**-53
+        chance = chance_of(np.uint64(stratum + seed))
         if number == first + int(chance * (math.ceil((stratum + 1) * stride) - first)):
             out[kept] = stratum * block + row - number * block
             kept += 1

@@ -63,6 +63,11 @@ class Sample:
     thinned: bool = False
 
 
+def seed_of(*numbers: int) -> int:
+    """A seed for a kernel. The hash of a tuple of integers is the same in every process."""
+    return hash(numbers) % 2**62
+
+
 def whole(stream: Stream, levels: tuple[Geometry, ...]) -> Sample:
     """The sample that leaves nothing out."""
     tables = tuple(_whole_table(stream, table) for table in stream.tables)
@@ -220,7 +225,7 @@ def _thinned_trace(
     if stride == 1:
         return trace
     out = np.empty(len(trace), np.int64)
-    return out[: thin_trace(trace, out, stride, block, stream.seed)]
+    return out[: thin_trace(trace, out, stride, block, seed_of(stream.seed))]
 
 
 def _excerpts(trace: np.ndarray, half: int) -> np.ndarray:
