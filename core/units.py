@@ -10,6 +10,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from .errors import SandboxError
 
@@ -36,6 +37,7 @@ _CLOCKS = ("clk", "clks", "clock", "clocks", "cycle", "cycles", "cyc")
 _SECONDS = ("s", "sec", "second")
 _MICRO = {"us": "µs", "uJ": "µJ"}
 _LONGEST_TEXT = 80
+_HUGE: Any = 10**200  # still finite when multiplied by any unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +84,7 @@ def _refuse(value: object, expected: str) -> SandboxError:
 
 def _split(value: object, expected: str) -> tuple[Decimal, str]:
     """The number and the unit, without spaces, of a quantity."""
-    if isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < 1e300:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and -_HUGE < value < _HUGE:
         return Decimal(int(value) if isinstance(value, numbers.Integral) else repr(float(value))), ""
     if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
         raise _refuse(value, expected)
@@ -98,7 +100,7 @@ def _split(value: object, expected: str) -> tuple[Decimal, str]:
         number = Decimal(digits + exponent)
     except ArithmeticError:
         raise _refuse(value, expected) from None
-    if abs(number) > 1e200:
+    if abs(number) > _HUGE:
         raise _refuse(value, expected)
     return number, unit.replace(" per ", "/").replace(" ", "")
 

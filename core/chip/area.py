@@ -9,6 +9,7 @@ import math
 from ..dtypes import DTYPES, ELEMENT_BYTES, DType
 from .chip import Chip
 from .parts import (
+    SRAMS,
     Cache,
     CopyEngine,
     Dram,
@@ -93,6 +94,8 @@ def _sram(part: Cache | Scratchpad, size: Size, shared: bool, clock: float, proc
     logic = size.bytes_per_s / clock * (FABRIC_PORT_MM2 if shared else PORT_MM2)
     if isinstance(part, Cache):
         array *= 1 + tag_overhead(part)
+        if part.split_with_scratchpad and not shared:
+            logic /= 4  # the scratchpad's banks and port serve both
         logic *= 1 + 0.02 * math.log2(part.partitions) * shared
     if part.latency:
         array *= _haste(access_clocks(part, size.capacity_bytes), part.latency.at(clock) * clock)
@@ -103,7 +106,7 @@ def copy_area_mm2(part: Part, size: Size, shared: bool, clock: float, process: P
     """One copy of a part, less a cache's queue of misses."""
     bytes_per_clock = size.bytes_per_s / clock
     sram = size.capacity_bytes / MiB * process.sram_mm2_per_mib
-    if isinstance(part, Cache | Scratchpad):
+    if isinstance(part, SRAMS):
         return _sram(part, size, shared, clock, process)
     if isinstance(part, MatrixUnit):
         return _matrix_unit(part) * process.logic_area

@@ -368,6 +368,7 @@ class Link(Part):
     energy: Annotated[float | None, _ENERGY] = None
 
 
+SRAMS = (Cache, Scratchpad)
 KINDS: dict[str, type[Part]] = {
     part.kind: part
     for part in (

@@ -5,7 +5,7 @@ from ..errors import SandboxError
 from ..limits import MAX_PARTS, MAX_SECTORS
 from ..units import format_size
 from .chip import ZONES, Chip
-from .parts import Cache, Dram, MatrixUnit, Part, RegisterFile, Scratchpad, Zone, part_class
+from .parts import SRAMS, Cache, Dram, MatrixUnit, Part, RegisterFile, Scratchpad, Zone, part_class
 
 _PLACES = {"core": "the core", "shared": "the shared area"}
 
@@ -39,7 +39,7 @@ def drop_positions(chip: Chip, kind: str, moving: str | None = None) -> dict[Zon
     for zone in ZONES:
         if why_not(chip, kind, zone, moving) is None:
             others = [part for part in getattr(chip, zone) if part.name != moving]
-            memories = [i for i, part in enumerate(others) if isinstance(part, Cache | Scratchpad)]
+            memories = [i for i, part in enumerate(others) if isinstance(part, SRAMS)]
             drams = [i for i, part in enumerate(others) if isinstance(part, Dram)]
             first = memories[-1] + 1 if memories and part_class(kind) is Dram else 0
             last = drams[0] if drams and part_class(kind) in (Cache, Scratchpad) else len(others)
@@ -94,7 +94,7 @@ def _check_order(chip: Chip) -> None:
     main = main_memory(chip)
     beyond = False
     for part in chip.core + chip.shared:
-        if beyond and isinstance(part, Cache | Scratchpad):
+        if beyond and isinstance(part, SRAMS):
             remedy = f"move it before {main.name}" + ("" if isinstance(main, Dram) else ", or add DRAM")
             raise SandboxError(
                 f"{part.name} lies beyond {main.name}, which holds the tensors: {remedy}", part.name

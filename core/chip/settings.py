@@ -147,7 +147,7 @@ class Setting:
         elif isinstance(value, Delay) and value.in_clocks:
             low, high = (0.001 if low else 0), MAX_CLOCKS
             allowed = f"{low} to {high} clk"
-        number = value.value if isinstance(value, Rate | Delay) else value
+        number: Any = value.value if isinstance(value, Rate | Delay) else value
         if not all(low <= side <= high for side in (number if self.kind == "tile" else (number,))):
             shown = self.format(value)[:60]
             raise SandboxError(f"{shown} is out of range; use {allowed or self.format_range()}")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..dtypes import DTYPES, ELEMENT_BYTES
 from .chip import Chip
 from .parts import (
+    SRAMS,
     Cache,
     CopyEngine,
     Dram,
@@ -55,7 +56,7 @@ def sizes(chip: Chip) -> dict[str, Size]:
     dram_rate = max((part.bandwidth.at(clock) for part in chip.shared if isinstance(part, Dram)), default=0)
     fastest_shared = dram_rate
     for part in chip.shared:
-        if isinstance(part, Cache | Scratchpad):
+        if isinstance(part, SRAMS):
             banked = SHARED_BYTES_PER_CLOCK * math.sqrt(part.capacity / MiB) * clock
             rate = part.bandwidth.at(clock) if part.bandwidth else max(banked, 1.5 * dram_rate)
             found[part.name] = Size(part.capacity, rate)
@@ -114,7 +115,7 @@ def latencies(chip: Chip, found: dict[str, Size], area_mm2: float) -> dict[str, 
     seconds: dict[str, float] = {}
     passed = 0.0  # the caches that a request has missed in so far
     for part in chip.core:
-        if isinstance(part, Cache | Scratchpad):
+        if isinstance(part, SRAMS):
             own = access_clocks(part, found[part.name].capacity_bytes) / clock
             is_cache = isinstance(part, Cache)
             seconds[part.name] = part.latency.at(clock) if part.latency else own + passed * is_cache
@@ -143,7 +144,7 @@ def latencies(chip: Chip, found: dict[str, Size], area_mm2: float) -> dict[str, 
 
 def misses_in_flight(chip: Chip, found: dict[str, Size], seconds: dict[str, float]) -> dict[str, float]:
     """Lines per copy of each cache. Auto keeps the next level busy while it waits for the slowest."""
-    levels = [part for part in chip.core + chip.shared if isinstance(part, Cache | Dram)]
+    levels: list[Part] = [part for part in chip.core + chip.shared if isinstance(part, Cache | Dram)]
     if not any(isinstance(part, Dram) for part in levels):
         levels += [part for part in chip.core + chip.shared if isinstance(part, Scratchpad)][-1:]
     in_core = {part.name for part in chip.core}
