@@ -1,0 +1,19 @@
+import re
+import runpy
+from pathlib import Path
+
+from chipsandbox.core.chip.costs import resolve
+from chipsandbox.core.formats.design import loads
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "parts.md").read_text("utf-8")
+
+
+def test_the_page_is_current():
+    generator = runpy.run_path(str(DOCS / "generate_parts.py"))
+    assert generator["page"]() == PAGE, "run `python docs/generate_parts.py`"
+
+
+def test_its_design_is_a_working_chip():
+    chip = loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+    assert list(resolve(chip).parts) == ["mxu", "vmem", "hbm"]
