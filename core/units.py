@@ -72,9 +72,10 @@ class Delay:
 
 def quote(value: object) -> str:
     """A user's value for a message, cut short if it is long."""
-    if isinstance(value, int) and value.bit_length() > 256:
+    try:
+        text = repr(value)
+    except ValueError:  # Python refuses to print integers of thousands of digits
         return "a number this large"
-    text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 

@@ -98,14 +98,19 @@ Edits and saving check each field. Simulating checks these rules, and names the 
   at most one of every other kind.
 - DRAM holds the tensors, or without it the outermost scratchpad. No cache or scratchpad lies beyond that.
 - A matrix unit with `operands = "registers"` needs a register file.
-- A cache's line has from 1 to {limits.MAX_SECTORS} sectors, and each partition holds at least one set of lines.
+- A cache's line has from 1 to {limits.MAX_SECTORS} sectors, and each partition holds at least one set.
 
 ## Limits
 
-A design has at most {show_size(limits.MAX_DESIGN_BYTES)} of text, {limits.MAX_NESTING} levels of nesting and \
-{limits.MAX_PARTS} parts. A part's name has at most {limits.MAX_NAME_LENGTH} characters
-and no dots, and is not `compiler`, `calibration` or `other`. Other text has at most \
-{limits.MAX_NOTE_LENGTH} characters.
+| Of a design | At most |
+|---|---|
+| File size | {show_size(limits.MAX_DESIGN_BYTES)} |
+| Levels of nesting | {limits.MAX_NESTING} |
+| Parts | {limits.MAX_PARTS} |
+| Characters in a part's name | {limits.MAX_NAME_LENGTH} |
+| Characters in other text | {limits.MAX_NOTE_LENGTH} |
+
+A part's name has no dots, and is not `compiler`, `calibration` or `other`.
 """
 
 

@@ -314,7 +314,7 @@ class SparseCore(Part):
     spmem: Annotated[int, _capacity("Memory of each SparseCore.", (256 * KiB, 32 * MiB), "spMEM")] = 4 * MiB
     reads_in_flight: Annotated[
         int, _count("Reads in flight", "Rows that each tile can await at once.", 2**16, (1, 256))
-    ] = 32
+    ] = 12
     merge_duplicates: Annotated[
         bool, Setting("Merge duplicates", "flag", "A row that is looked up again is read only once.")
     ] = True
