@@ -1,0 +1,136 @@
+"""What caches keep from one op to the next: how much of each tensor is still there when it is next used.
+
+Between ops, caches are followed by tensor. The distance of a use is the distinct bytes touched since the
+tensor's last use; it varies evenly from the tensor's first byte to its last.
+"""
+
+import numpy as np
+
+from ..compiler.machine import Machine
+from ..compiler.program import Program
+from ..compiler.records import OUT, Table
+from ..workload.ops import Gather
+
+_NEVER = 1e30
+_SAMPLES = (np.arange(16) + 0.5) / 16  # points along a tensor
+
+# The share of the repeats that it applies to, and the distances at the tensor's start and end.
+Link = tuple[float, float, float]
+_UNUSED: Link = (0.0, 0.0, 0.0)
+
+
+def routes(program: Program, machine: Machine, shares: Table, rotate: int | None, other_bytes: float) -> Table:
+    """Ops x operands x memories: where each operand's bytes go (see `compiler.locality`)."""
+    memories, chain = machine.memories, int(machine.core["chain"][0])
+    rows = shares[program.use_tensor] * memories["remote_share"]
+    cached = np.maximum(1.0 - shares.sum(axis=1), 0.0)[program.use_tensor]
+    if chain:
+        rows[:, 0] = cached
+    if chain > 1:
+        key = (cached.tobytes(), rotate, other_bytes)
+        remembered = program.notes.get("distances")
+        if remembered is None or remembered[0] != key:
+            links = np.array(_Distances(program, cached, rotate, other_bytes).links())
+            along = links[:, :, 1:2] + (links[:, :, 2:3] - links[:, :, 1:2]) * _SAMPLES
+            remembered = program.notes["distances"] = (key, links[:, :, 0], along)
+        _, weights, distances = remembered
+        for level in range(1, chain):
+            kept = _kept(memories[level - 1], weights, distances, program.use_slot == OUT)
+            rows[:, level] = np.minimum(rows[:, level - 1], cached * (1.0 - kept))
+    result = np.zeros((len(program.tasks), 4, len(memories)))
+    np.add.at(result, (program.use_op, program.use_slot), rows * program.use_share[:, None])
+    return result
+
+
+def _kept(cache: Table, weights: Table, distances: Table, is_write: Table) -> Table | float:
+    """The share of each read that hits, and of each write that is overwritten or outlasts the run."""
+    domains = cache["domains"]
+    if domains > 1 and not cache["peers"]:
+        return 0.0  # the next op's tiles fall on other cores
+    # A line is in its home partition, and also in the reader's if that is another.
+    capacity_bytes = cache["capacity_bytes"] * domains / (2.0 - 1.0 / domains)
+    survival = np.clip(0.5 + (1.0 - distances / capacity_bytes) / (2.0 * cache["softness"]), 0.0, 1.0)
+    kept = np.minimum((survival.mean(axis=2) * weights).sum(axis=1), 1.0)
+    return kept if cache["write_back"] else np.where(is_write, 0.0, kept)
+
+
+class _Distances:
+    def __init__(self, program: Program, cached: Table, rotate: int | None, other_bytes: float) -> None:
+        self.program, self.rotate = program, rotate
+        self.uses = list(
+            zip(program.use_op.tolist(), program.use_slot.tolist(), program.use_tensor.tolist(), strict=True)
+        )
+        count = len(program.launches)
+        self.touched = [0.0] * count  # bytes of each op's operands
+        fresh, repeated = [0.0] * count, [0.0] * count  # those that its block first meets there
+        seen: set[tuple[int, int]] = set()
+        inputs_bytes = 0.0
+        for (op, slot, tensor), size in zip(self.uses, (program.use_bytes * cached).tolist(), strict=True):
+            launch, life = program.launches[op], program.tensors[tensor]
+            if life.whole and isinstance(launch.op, Gather):
+                tables = launch.op.tables
+                size *= min(sum(table.lookups for table in tables) / sum(table.rows for table in tables), 1.0)
+            self.touched[op] += size
+            scope = launch.block if launch.repeat > 1 else -1
+            if (scope, tensor) not in seen:
+                seen.add((scope, tensor))
+                fresh[op] += size
+                repeated[op] += size * life.copies
+                inputs_bytes += size * life.copies if slot != OUT and life.role != "activation" else 0.0
+        self.once = np.concatenate(([0.0], np.cumsum(fresh))).tolist()
+        self.total = np.concatenate(([0.0], np.cumsum(repeated))).tolist()
+        self.pass_bytes = self.total[-1] + other_bytes
+        self.rotation_bytes = self.pass_bytes + ((rotate or 1) - 1) * inputs_bytes
+
+    def links(self) -> list[tuple[Link, Link]]:
+        program = self.program
+        last_in_block = {(program.block_spans[op][0], tensor): op for op, _, tensor in self.uses}
+        previous: dict[int, int] = {}
+        result = []
+        for op, slot, tensor in self.uses:
+            life, repeat = program.tensors[tensor], program.launches[op].repeat
+            first, last = program.block_spans[op]
+            again = 0.0 if life.copies > 1 else 1.0 - 1.0 / repeat  # repeats that follow one with this tensor
+            if slot == OUT:
+                loop_bytes = self.once[last + 1] - self.once[first]
+                result.append(((1.0 - again, *self._until_end(op, life.copies)), (again, loop_bytes, loop_bytes)))
+            elif previous.get(tensor, -1) >= first:
+                result.append(((1.0, *self._between(previous[tensor], op)), _UNUSED))
+            else:
+                if tensor in previous:
+                    near, far = self._across(previous[tensor], op, life.copies)
+                else:
+                    near = far = self.rotation_bytes if self.rotate else _NEVER
+                result.append(((1.0 - again, near, far), (again, *self._around(last_in_block[first, tensor], op))))
+            previous[tensor] = op
+        return result
+
+    def _ends(self, before: int, gap_bytes: float, op: int) -> tuple[float, float]:
+        """A tensor's first byte waited through the op before, and its last waits through this one."""
+        return gap_bytes + self.touched[before], gap_bytes + self.touched[op]
+
+    def _between(self, before: int, op: int) -> tuple[float, float]:
+        return (0.0, 0.0) if before == op else self._ends(before, self.once[op] - self.once[before + 1], op)
+
+    def _around(self, before: int, op: int) -> tuple[float, float]:
+        """From one repeat of a block to the next."""
+        first, last = self.program.block_spans[op]
+        gap_bytes = self.once[last + 1] - self.once[before + 1] + self.once[op] - self.once[first]
+        return self._ends(before, gap_bytes, op)
+
+    def _across(self, before: int, op: int, copies: int) -> tuple[float, float]:
+        """From an earlier block. A layer's own tensors also wait through the layers in between."""
+        (start, end), (first, last) = self.program.block_spans[before], self.program.block_spans[op]
+        gap_bytes = self.once[end + 1] - self.once[before + 1] + self.total[first] - self.total[end + 1]
+        near, far = self._ends(before, gap_bytes + self.once[op] - self.once[first], op)
+        if copies > 1:
+            far += self.total[end + 1] - self.total[start] + self.total[last + 1] - self.total[first]
+        return near, far
+
+    def _until_end(self, op: int, copies: int) -> tuple[float, float]:
+        """From a write to the end of the run, or in a loop to the same write in the next pass."""
+        if self.rotate:
+            return self.pass_bytes, self.pass_bytes
+        first, last = self.program.block_spans[op]
+        after = self.once[last + 1] - self.once[op + 1] + self.total[-1] - self.total[last + 1]
+        return after + (self.total[last + 1] - self.total[first] if copies > 1 else self.touched[op]), after
