@@ -22,6 +22,7 @@ class Launch:
 
     op: Op
     block: int
+    block_name: str
     repeat: int
     flops: float
     uses: list[Use]
@@ -35,11 +36,11 @@ def launches(graph: Graph, fusion: bool, bucketed: bool) -> list[Launch]:
     for number, block in enumerate(graph.blocks):
         for op, flops in _bucketed(block) if bucketed else ((op, op.flops) for op in block.ops):
             pieces = _unfused(op, flops) if isinstance(op, Attention) and not fusion else [(op, flops)]
-            result += [_launch(piece, number, block.repeat, useful) for piece, useful in pieces]
+            result += [_launch(piece, number, block, useful) for piece, useful in pieces]
     return _fused(result) if fusion else result
 
 
-def _launch(op: Op, block: int, repeat: int, flops: float) -> Launch:
+def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
     slots = [(min(index, EXTRA), tensor) for index, tensor in enumerate(op.reads)]
     slots += [(OUT, tensor) for tensor in op.writes]
     if isinstance(op, Attention):
@@ -52,7 +53,7 @@ def _launch(op: Op, block: int, repeat: int, flops: float) -> Launch:
     elif isinstance(op, Gather):
         slots = [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
     uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in slots if tensor.elements]
-    launch = Launch(op, block, repeat, float(flops), uses)
+    launch = Launch(op, number, block.name, block.repeat, float(flops), uses)
     if isinstance(op, Vector):
         launch.alu_ops, launch.exp_ops = op.elements * op.alu_ops, op.elements * op.exp_ops
     return launch

@@ -11,7 +11,7 @@ from ..compiler.records import (
 )
 from ..compiler.reduction import partial_share
 from ..jit import inner
-from .ledger import ASKED, BUSY, MISSED, READ, WRITTEN
+from .ledger import ASKED, BUSY, LANE_OPS, MISSED, READ, WRITTEN
 
 
 @inner
@@ -56,7 +56,8 @@ def count_core(machine: Record, task: Record, job: Record, totals: Record, parts
 
     # Cells that multiply padding hold still, but their clocks and wires do not.
     totals.macs = task.useful_macs + max(worked * job.padded_macs - task.useful_macs, 0.0) / 3
-    totals.alu_ops = worked * job.alu_ops + task.alu_ops + partial_bytes / ACCUMULATOR_BYTES
+    alu_ops = worked * job.alu_ops + task.alu_ops + partial_bytes / ACCUMULATOR_BYTES
+    parts[LANE_OPS, machine.vector_part] += alu_ops
     totals.exp_ops = worked * job.exp_ops + task.exp_ops
     parts[BUSY, machine.matrix_part] += (worked * job.matrix_s) / cores
     parts[WRITTEN, machine.matrix_part] += operand_bytes if job.matrix_s else 0.0

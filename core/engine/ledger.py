@@ -11,11 +11,11 @@ CAUSES = ("padding", "idle_cores", "fill", "vector", "sync", "lookups", "collect
 PADDING, IDLE_CORES, FILL, VECTOR_WORK, SYNC, LOOKUPS, COLLECTIVES, LAUNCHING, THROTTLING = range(len(CAUSES))
 
 # Layers of `Ledger.parts`. ASKED and MISSED are a cache's read requests; BANDWIDTH and LATENCY are losses.
-READ, WRITTEN, ASKED, MISSED, BUSY, ENERGY, BANDWIDTH, LATENCY = range(8)
+READ, WRITTEN, ASKED, MISSED, BUSY, LANE_OPS, ENERGY, BANDWIDTH, LATENCY = range(9)
 COUNTERS = slice(READ, BANDWIDTH)
 
 # `clocked_s` is the time that follows the core clock, and `slack_s` how much longer memory takes.
-TOTALS = record("", "time_s useful_s clocked_s slack_s macs alu_ops exp_ops prefetched_bytes", loss_s=len(CAUSES))
+TOTALS = record("", "time_s useful_s clocked_s slack_s macs exp_ops prefetched_bytes", loss_s=len(CAUSES))
 
 
 class Ledger(NamedTuple):
