@@ -41,10 +41,14 @@ class RunDetails:
     def ops(self) -> tuple[OpResult, ...]:
         run = self.execution
         names = [part.name for part in run.machine.parts]
-        caches = [(column, part.name) for column, part in enumerate(run.machine.parts) if part.kind == "cache"]
+        caches = [
+            (column, part.name) for column, part in enumerate(run.machine.parts) if part.kind == "cache"
+        ]
         times_s, causes_s = run.ledger.totals["time_s"].tolist(), run.ledger.totals["loss_s"].tolist()
         ops, start_s = [], 0.0
-        for index, (launch, layers) in enumerate(zip(run.program.launches, run.ledger.parts.tolist(), strict=True)):
+        for index, (launch, layers) in enumerate(
+            zip(run.program.launches, run.ledger.parts.tolist(), strict=True)
+        ):
             time_s = times_s[index]
             ops.append(
                 OpResult(
@@ -61,9 +65,13 @@ class RunDetails:
                     losses=named_losses(run.machine, causes_s[index], layers),
                     read_bytes=dict(zip(names, layers[READ], strict=False)),
                     write_bytes=dict(zip(names, layers[WRITTEN], strict=False)),
-                    utilization={name: busy_s / time_s for name, busy_s in zip(names, layers[BUSY], strict=False)},
+                    utilization={
+                        name: busy_s / time_s for name, busy_s in zip(names, layers[BUSY], strict=False)
+                    },
                     hit_rate={name: hit_rate(layers[ASKED][at], layers[MISSED][at]) for at, name in caches},
-                    tiling=self._tiling(index) if isinstance(launch.op, Matmul | Attention | Vector) else None,
+                    tiling=self._tiling(index)
+                    if isinstance(launch.op, Matmul | Attention | Vector)
+                    else None,
                 )
             )
             start_s += time_s
@@ -77,9 +85,14 @@ class RunDetails:
             (core["register_part"], job["register_space_bytes"]),
             (core["tmem_part"], job["tmem_space_bytes"]),
         )
-        footprint = {machine.parts[part].name: float(size) for part, size in spaces if part != records.NO_PART}
+        footprint = {
+            machine.parts[part].name: float(size) for part, size in spaces if part != records.NO_PART
+        }
         tile = (int(job["tile_m"]), int(job["tile_n"]), int(job["tile_k"]))
-        counts = (int(job[name]) for name in ("split", "buffers", "resident", "group_rows", "tiles", "steps", "waves"))
+        counts = (
+            int(job[name])
+            for name in ("split", "buffers", "resident", "group_rows", "tiles", "steps", "waves")
+        )
         split, buffers, resident, group_rows, tiles, steps, waves = counts
         return Tiling(tile, split, buffers, resident, group_rows, tiles, steps, waves, footprint)
 
@@ -90,11 +103,18 @@ class RunDetails:
         for tensor, level in zip(*np.nonzero(run.placement.shares), strict=True):
             life = run.program.tensors[tensor]
             size_bytes = life.size_bytes * life.copies * float(run.placement.shares[tensor, level])
-            span = (life.first_op, life.last_op) if life.role == "activation" else (0, len(run.program.launches) - 1)
+            span = (
+                (life.first_op, life.last_op)
+                if life.role == "activation"
+                else (0, len(run.program.launches) - 1)
+            )
             residents.append(Resident(names[level], life.name, size_bytes, *span))
         prefetched_bytes = run.ledger.totals["prefetched_bytes"]
         for index in np.flatnonzero(prefetched_bytes).tolist():
-            site, first = names[run.machine.core["prefetch_site"][0]], int(run.tasks.table["prefetch_from"][index])
+            site, first = (
+                names[run.machine.core["prefetch_site"][0]],
+                int(run.tasks.table["prefetch_from"][index]),
+            )
             name = f"{run.program.launches[index].op.reads[1].name} (prefetched)"
             residents.append(Resident(site, name, float(prefetched_bytes[index]), first, index))
         return tuple(residents)

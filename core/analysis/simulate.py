@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 MOST_ROTATION = 2**20
 
 
-def simulate(chip: Chip, work: Workload, seed: int = 0, rotate: int | None = None, exact: bool = False) -> "Result":
+def simulate(
+    chip: Chip, work: Workload, seed: int = 0, rotate: int | None = None, exact: bool = False
+) -> "Result":
     """Runs one pass of `work` on `chip`. The same inputs and seed give the same result.
 
     Memories start cold. With `rotate=N` the pass is instead a steady-state one, in a loop over N copies

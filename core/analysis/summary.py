@@ -26,7 +26,9 @@ def summarize(execution: Execution, graph: Graph) -> Result:
             write_bytes=layers[WRITTEN][column],
             energy_j=layers[ENERGY][column],
             area_mm2=physical.parts[part.name].area_mm2,
-            hit_rate=hit_rate(layers[ASKED][column], layers[MISSED][column]) if part.kind == "cache" else None,
+            hit_rate=hit_rate(layers[ASKED][column], layers[MISSED][column])
+            if part.kind == "cache"
+            else None,
         )
     parts["other"] = PartResult(0.0, 0.0, 0.0, 0.0, power.idle_w * time_s, physical.other_area_mm2)
     energy_j = sum(part.energy_j for part in parts.values())

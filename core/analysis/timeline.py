@@ -65,7 +65,9 @@ def _shares(execution: Execution, length_s: Table) -> Table:
         own = reads[:, :, level] + stored[:, None] * storing
         # Prefetches and gathers that ran under this op make up the rest.
         total = ledger.parts[:, READ, part] + ledger.parts[:, WRITTEN, part]
-        rest = 0.0 if machine.memories["is_cache"][level] else np.maximum(total - own.sum(axis=1), 0.0)[:, None]
+        rest = (
+            0.0 if machine.memories["is_cache"][level] else np.maximum(total - own.sum(axis=1), 0.0)[:, None]
+        )
         own = own + (rest + 1e-9) * waiting
         shares[:, :, part] = _ratio(own, own.sum(axis=1, keepdims=True))
     if (copy := machine.core["copy_part"][0]) >= 0:

@@ -40,11 +40,13 @@ def shape_job(machine: Record, task: Record, job: Record) -> None:
     """Fills in what follows from the tile alone: `tile_m`, `tile_n`, `tile_k` and `pack`."""
     m, n, k, pack = job.tile_m, job.tile_n, job.tile_k, job.pack
     job.tiles_m, job.tiles_n = ceil_div(task.m, m), ceil_div(task.n, n)
+    job.entries = ceil_div(task.batch, pack)
     job.serial, job.exp_ops, scores = 0, 0.0, 0.0
     a_elements, b_elements = float(m) * k * pack, float(n) * k * pack
     if task.kind == VECTOR:
         busy = stream = a_reads = b_reads = from_registers = job.alu_ops = job.accumulator_bytes = 0.0
-        job.buffer_bytes = (task.size_bytes[A] + task.size_bytes[B] + task.size_bytes[EXTRA]) / job.tiles_m
+        job.entries, job.tiles_m = job.tiles_m, 1  # its tiles share nothing, like batch entries
+        job.buffer_bytes = (task.size_bytes[A] + task.size_bytes[B] + task.size_bytes[EXTRA]) / job.entries
     else:
         busy, stream, a_reads, b_reads, from_registers = product(machine, m, n, k, pack, task.rate)
         job.accumulator_bytes = float(m) * n * pack * ACCUMULATOR_BYTES
@@ -97,7 +99,7 @@ def fit_job(machine: Record, task: Record, job: Record, most_resident: int) -> b
     output = float(job.tile_m) * job.tile_n * job.pack * task.out_element_bytes
     registers, columns = 0.0, 0
     if task.kind == VECTOR:
-        held, output = task.size_bytes[OUT] / job.tiles_m, 0.0
+        held, output = task.size_bytes[OUT] / job.entries, 0.0
     elif machine.accumulators == IN_TENSOR_MEMORY:
         columns, output = _tmem_columns(machine, task, job), 0.0
     elif machine.accumulators == IN_REGISTERS:
@@ -206,7 +208,7 @@ def _count_bytes(machine: Record, task: Record, job: Record) -> None:
 @inner
 def deal_job(machine: Record, task: Record, job: Record) -> bool:
     """Deals a shaped job, with its `split`, to the cores. False if it does not fit."""
-    job.slabs = ceil_div(task.batch, job.pack) * job.split
+    job.slabs = job.entries * job.split
     job.tiles = job.slabs * job.tiles_m * job.tiles_n
     job.waves = ceil_div(job.tiles, machine.cores)
     if not fit_job(machine, task, job, job.waves):

@@ -140,7 +140,10 @@ def _lower_port(core: Record, chip: Chip, physical: Physical, engine: CopyEngine
     if engine:
         port_bytes_per_s = physical.parts[engine.name].bandwidth_bytes_per_s
         core["has_copy_engine"] = True
-        core["startup_s"], core["issue_s"] = engine.startup.at(chip.clock), engine.issue_interval.at(chip.clock)
+        core["startup_s"], core["issue_s"] = (
+            engine.startup.at(chip.clock),
+            engine.issue_interval.at(chip.clock),
+        )
         core["max_transfer_bytes"], core["granule_bytes"] = engine.max_transfer, engine.granule
         core["in_flight"], core["multicast"] = engine.in_flight, min(engine.multicast, chip.cores)
     else:

@@ -61,7 +61,9 @@ def _tile_bytes(machine: Machine) -> float:
 def _keep_activations(program: Program, free: dict[int, Table], shares: Table) -> None:
     """Those that spare the most traffic for the space and time they take come first, nearest memory first."""
     waiting = [(number, life) for number, life in enumerate(program.tensors) if life.role == "activation"]
-    waiting.sort(key=lambda each: each[1].size_bytes * (each[1].last_op - each[1].first_op + 1) / each[1].touches)
+    waiting.sort(
+        key=lambda each: each[1].size_bytes * (each[1].last_op - each[1].first_op + 1) / each[1].touches
+    )
     nearest_first = sorted(free, key=lambda level: (level != shares.shape[1] - 1, level))
     for number, life in waiting:
         for level in nearest_first:

@@ -61,7 +61,7 @@ TASK = record(
 # column, then slab by slab (a slab is one batch entry and one part of a split K). Core c takes tiles
 # c, c + cores and so on. Figures are for one step of one core unless they say "tile".
 JOB = record(
-    """tile_m tile_n tile_k pack split buffers resident group_rows tiles_m tiles_n slabs
+    """tile_m tile_n tile_k pack split buffers resident group_rows tiles_m tiles_n entries slabs
     tiles steps waves depth accumulator_sets serial""",
     """work_share matrix_s stream_s operand_s unit_s vector_s port_s transfers load_bytes
     padded_macs alu_ops exp_ops stage_read_bytes register_read_bytes accumulator_bytes

@@ -32,7 +32,9 @@ def reduce_seconds(machine: Record, memories: Table, task: Record, job: Record, 
     partial_bytes = job.tile_store_bytes * job.tiles
     port_s = partial_bytes / machine.port_bytes_per_s + task.size_bytes[OUT] / machine.store_bytes_per_s
     add_s = vector_seconds(machine, partial_bytes / ACCUMULATOR_BYTES, 0.0)
-    longest_s = max(port_s * task.moved[OUT], add_s, partial_bytes / machine.stage_bytes_per_s) / machine.cores
+    longest_s = (
+        max(port_s * task.moved[OUT], add_s, partial_bytes / machine.stage_bytes_per_s) / machine.cores
+    )
     for level in range(len(memories)):
         size_bytes = partial_bytes * partial_share(machine, memories, job, route, level)
         size_bytes += task.size_bytes[OUT] * route[OUT, level]

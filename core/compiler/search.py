@@ -126,7 +126,13 @@ def _menus(machine: Record, task: Record, cramped: bool, menus: Table) -> tuple[
 
 @inner
 def _try_tile(
-    machine: Record, memories: Table, task: Record, route: Table, scratch: Table, work: Table, finalists: Table
+    machine: Record,
+    memories: Table,
+    task: Record,
+    route: Table,
+    scratch: Table,
+    work: Table,
+    finalists: Table,
 ) -> bool:
     """Tries one tile with each useful packing and split. False if it does not fit the core."""
     job = scratch[0]
@@ -141,7 +147,9 @@ def _try_tile(
         tiles, steps = job.tiles, ceil_div(task.k, job.tile_k)
         while True:
             if core_seconds(job) < finalists[FINALISTS - 1].estimate_s:
-                job.estimate_s = estimate(machine, memories, task, job, route, work[1:], work[0, : len(memories)])
+                job.estimate_s = estimate(
+                    machine, memories, task, job, route, work[1:], work[0, : len(memories)]
+                )
                 _keep(finalists, job, scratch)
             if not machine.may_split or task.tile_m or machine.alu_per_s == 0.0:
                 break

@@ -15,9 +15,7 @@ from .ledger import ASKED, BUSY, LANE_OPS, MISSED, READ, WRITTEN
 
 
 @inner
-def count_memories(
-    machine: Record, memories: Table, reads: Table, writes: Table, parts: Table
-) -> None:
+def count_memories(machine: Record, memories: Table, reads: Table, writes: Table, parts: Table) -> None:
     """Adds traffic to the memories. A cache is filled by its misses, and read for what it evicts."""
     for level in range(len(memories)):
         memory = memories[level]
@@ -33,13 +31,21 @@ def count_memories(
 
 @inner
 def memory_traffic(
-    machine: Record, memories: Table, task: Record, job: Record, route: Table, segment_reads: Table, traffic: Table
+    machine: Record,
+    memories: Table,
+    task: Record,
+    job: Record,
+    route: Table,
+    segment_reads: Table,
+    traffic: Table,
 ) -> None:
     """Fills `traffic` with a row of bytes read and a row of bytes written."""
     for level in range(len(memories)):
         partial_bytes = 0.0
         if job.split > 1:
-            partial_bytes = job.tile_store_bytes * job.tiles * partial_share(machine, memories, job, route, level)
+            partial_bytes = (
+                job.tile_store_bytes * job.tiles * partial_share(machine, memories, job, route, level)
+            )
         traffic[0, level] = segment_reads[:, level].sum() + partial_bytes
         traffic[1, level] = task.size_bytes[OUT] * route[OUT, level] + partial_bytes
 
@@ -89,7 +95,9 @@ def count_core(machine: Record, task: Record, job: Record, totals: Record, parts
         passing_bytes += loaded_bytes
     if machine.stage != IN_REGISTERS:
         staged_bytes = operand_bytes if machine.operands_in_registers or not job.matrix_s else 0.0
-        parts[READ, machine.register_part] += passing_bytes + max(worked * job.register_read_bytes, staged_bytes)
+        parts[READ, machine.register_part] += passing_bytes + max(
+            worked * job.register_read_bytes, staged_bytes
+        )
         parts[WRITTEN, machine.register_part] += passing_bytes + staged_bytes
     if machine.accumulators == IN_TENSOR_MEMORY or not job.matrix_s:
         parts[BUSY, machine.register_part] += parts[BUSY, machine.vector_part]

@@ -19,7 +19,9 @@ HOPELESS = 1.3  # a finalist estimated this much slower than the best run is not
 @inner
 def _note_moved(machine: Record, task: Record, route: Table) -> None:
     for operand in range(4):
-        task.moved[operand] = route[operand, machine.chain :].sum() + (route[operand, 0] if machine.chain else 0.0)
+        task.moved[operand] = route[operand, machine.chain :].sum() + (
+            route[operand, 0] if machine.chain else 0.0
+        )
 
 
 @inner
@@ -35,11 +37,15 @@ def _prefetch(
     fetched_bytes = 0.0
     for host in range(index - 1, task.prefetch_from - 1, -1):
         idle_s = totals[host].time_s - machine.launch_s
-        size_bytes = (idle_s - parts[host, BUSY, machine.copy_part]) * machine.port_bytes_per_s * machine.cores
+        size_bytes = (
+            (idle_s - parts[host, BUSY, machine.copy_part]) * machine.port_bytes_per_s * machine.cores
+        )
         for level in range(len(memories)):
             memory = memories[level]
             if level < chain or level == site:
-                spare_bytes = idle_s * memory.bytes_per_s - parts[host, BUSY, memory.part] * memory.rated_bytes_per_s
+                spare_bytes = (
+                    idle_s * memory.bytes_per_s - parts[host, BUSY, memory.part] * memory.rated_bytes_per_s
+                )
                 size_bytes = min(size_bytes, spare_bytes)
         size_bytes = min(size_bytes, wanted_bytes - fetched_bytes)
         if size_bytes > 0.0:
@@ -111,7 +117,9 @@ def run_tasks(
             memory_traffic(machine, memories, task, job, route, reads, traffic)
             memory_s = 0.0
             for level in range(len(memories)):
-                memory_s = max(memory_s, (traffic[0, level] + traffic[1, level]) / memories[level].bytes_per_s)
+                memory_s = max(
+                    memory_s, (traffic[0, level] + traffic[1, level]) / memories[level].bytes_per_s
+                )
             if not final and run.time_s + waste_seconds(job, memory_s) < best_s:
                 best, best_s = turn, run.time_s + waste_seconds(job, memory_s)
         if replay:

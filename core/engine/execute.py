@@ -102,7 +102,9 @@ def _failure(machine: Machine, op: str, task: Table, status: int) -> SandboxErro
     buffered = f" with {buffers} buffers" if buffers else ""
     if task["tile_m"]:
         tile = f"{task['tile_m']} x {task['tile_n']} x {task['tile_k']}"
-        message = f'The forced tile {tile} of {op!r} does not fit {where}{buffered}: use a smaller one or "auto"'
+        message = (
+            f'The forced tile {tile} of {op!r} does not fit {where}{buffered}: use a smaller one or "auto"'
+        )
     else:
         message = f"No tile of {op!r} fits {where}{buffered}: make them larger"
     return SandboxError(message, machine.stage.name)

@@ -10,7 +10,8 @@ from ..compiler.placement import Placement
 from ..compiler.program import Program
 from ..compiler.records import OUT, A
 from ..workload.ops import Gather
-from .gather import GatherCost, run_gather
+from .gather import run_gather
+from .gather_cost import GatherCost
 from .ledger import (
     ASKED,
     BANDWIDTH,
@@ -55,7 +56,11 @@ def run_lookups(
         )  # fmt: skip
         warnings += cost.warnings
         _enter_counters(machine, ledger, index, cost)
-        shown = _overlap(machine, program, ledger, index, cost.time_s, bool(rotate)) if cost.on_sparse_core else 1.0
+        shown = (
+            _overlap(machine, program, ledger, index, cost.time_s, bool(rotate))
+            if cost.on_sparse_core
+            else 1.0
+        )
         _enter_time(machine, ledger, index, cost, shown * cost.time_s)
     return list(dict.fromkeys(warnings))
 
@@ -99,13 +104,18 @@ def _hosts(program: Program, index: int, looping: bool) -> Iterator[int]:
                 yield other
 
 
-def _overlap(machine: Machine, program: Program, ledger: Ledger, index: int, time_s: float, looping: bool) -> float:
+def _overlap(
+    machine: Machine, program: Program, ledger: Ledger, index: int, time_s: float, looping: bool
+) -> float:
     """Moves the gather's work under other ops, as far as they leave its memories free. Returns the rest."""
     counters, left = ledger.parts[index, COUNTERS].copy(), 1.0
     used = counters[BUSY] > 0.0
     launch_s, sparse = machine.core["launch_s"][0], machine.index(machine.find(SparseCore))
     for host in _hosts(program, index, looping):
-        host_s, runs = ledger.totals["time_s"][host] - launch_s, program.repeats[host] / program.repeats[index]
+        host_s, runs = (
+            ledger.totals["time_s"][host] - launch_s,
+            program.repeats[host] / program.repeats[index],
+        )
         free_s = host_s - ledger.parts[host, BUSY]
         room = (free_s[used] / counters[BUSY, used]).min(initial=free_s[sparse] / time_s)
         share = min(max(room, 0.0) * runs, left)

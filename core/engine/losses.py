@@ -41,7 +41,9 @@ def assign_losses(
     occupied = min(job.tiles * job.work_share / machine.cores / job.waves, 1.0)
     body_s = totals.time_s - machine.launch_s
     loss_s[LAUNCHING] = machine.launch_s
-    loss_s[PADDING] = min(max(occupied * steps * job.stream_s - totals.useful_s, 0.0), body_s - totals.useful_s)
+    loss_s[PADDING] = min(
+        max(occupied * steps * job.stream_s - totals.useful_s, 0.0), body_s - totals.useful_s
+    )
 
     paced_s = job.matrix_s / machine.matrix_efficiency
     operand_s = max(job.operand_s - paced_s, 0.0)
@@ -60,7 +62,9 @@ def assign_losses(
 
     loss_s[IDLE_CORES] = (1.0 - occupied) * (body_s - job.reduce_s)
     loss_s[FILL] = occupied * max(steps * (job.matrix_s - job.stream_s + fill_s), 0.0)
-    loss_s[SYNC] = occupied * max(steps * (job.unit_s - job.matrix_s - operand_s - fill_s), 0.0) + job.reduce_s
+    loss_s[SYNC] = (
+        occupied * max(steps * (job.unit_s - job.matrix_s - operand_s - fill_s), 0.0) + job.reduce_s
+    )
     loss_s[VECTOR_WORK] = occupied * vector_s
     operand_s *= occupied * steps
     latency_s *= occupied

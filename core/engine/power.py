@@ -51,7 +51,9 @@ def apply_power(machine: Machine, program: Program, tasks: Tasks, ledger: Ledger
         return np.maximum(clocked_s * (1.0 / share - 1.0) - slack_s, 0.0)
 
     def excess_w(share: float) -> float:
-        work_w = (on_die_j * energy_factor(chip, share) + off_die_j) / (time_s + program.repeats @ added_s(share))
+        work_w = (on_die_j * energy_factor(chip, share) + off_die_j) / (
+            time_s + program.repeats @ added_s(share)
+        )
         return work_w + idle_w * idle_factor(chip, physical, share) - limit_w
 
     share = _highest_clock(excess_w)

@@ -19,7 +19,9 @@ Link = tuple[float, float, float]
 _UNUSED: Link = (0.0, 0.0, 0.0)
 
 
-def routes(program: Program, machine: Machine, shares: Table, rotate: int | None, other_bytes: float) -> Table:
+def routes(
+    program: Program, machine: Machine, shares: Table, rotate: int | None, other_bytes: float
+) -> Table:
     """Ops x operands x memories: where each operand's bytes go (see `compiler.locality`)."""
     memories, chain = machine.memories, int(machine.core["chain"][0])
     rows = shares[program.use_tensor] * memories["remote_share"]
@@ -93,7 +95,9 @@ class _Distances:
             again = 0.0 if life.copies > 1 else 1.0 - 1.0 / repeat  # repeats that follow one with this tensor
             if slot == OUT:
                 loop_bytes = self.once[last + 1] - self.once[first]
-                result.append(((1.0 - again, *self._until_end(op, life.copies)), (again, loop_bytes, loop_bytes)))
+                result.append(
+                    ((1.0 - again, *self._until_end(op, life.copies)), (again, loop_bytes, loop_bytes))
+                )
             elif previous.get(tensor, -1) >= first:
                 result.append(((1.0, *self._between(previous[tensor], op)), _UNUSED))
             else:
@@ -101,7 +105,9 @@ class _Distances:
                     near, far = self._across(previous[tensor], op, life.copies)
                 else:
                     near = far = self.rotation_bytes if self.rotate else _NEVER
-                result.append(((1.0 - again, near, far), (again, *self._around(last_in_block[first, tensor], op))))
+                result.append(
+                    ((1.0 - again, near, far), (again, *self._around(last_in_block[first, tensor], op)))
+                )
             previous[tensor] = op
         return result
 

@@ -19,7 +19,9 @@ def shortcut_warnings(machine: Machine, program: Program, ledger: Ledger) -> lis
     for cache in machine.memories[: max(int(machine.core["chain"][0]) - 1, 0)]:
         tiles = np.minimum(jobs["tiles"], cores) / cache["domains"]
         rows = np.minimum(tiles, jobs["group_rows"])
-        step_bytes = jobs["first_bytes"][:, A] * rows + jobs["first_bytes"][:, B] * tiles / np.maximum(rows, 1)
+        step_bytes = jobs["first_bytes"][:, A] * rows + jobs["first_bytes"][:, B] * tiles / np.maximum(
+            rows, 1
+        )
         if cache["domains"] > 1 and not cache["peers"]:
             doubtful = (step_bytes * jobs["steps"] < 2 * cache["capacity_bytes"]) | (tiles > 1)
             reason = "is several separate caches"

@@ -104,7 +104,10 @@ def _compact(stacks: Stacks, stack: int) -> None:
             if surplus < 0:
                 new = start + top
                 stacks.key[new], stacks.entry[new] = key, stacks.entry[old]
-                stacks.size_bytes[new], stacks.passed_then[new] = stacks.size_bytes[old], stacks.passed_then[old]
+                stacks.size_bytes[new], stacks.passed_then[new] = (
+                    stacks.size_bytes[old],
+                    stacks.passed_then[old],
+                )
                 stacks.slot_of[stack, stacks.entry[new]] = top
                 _add(stacks.tree, start, length, top, stacks.size_bytes[new])
                 top += 1
@@ -139,7 +142,14 @@ def locate(job: Record, tile: int) -> tuple[int, int, int]:
 
 @inner
 def walk_step(
-    machine: Record, memories: Table, job: Record, route: Table, stacks: Stacks, wave: int, step: int, reads: Table
+    machine: Record,
+    memories: Table,
+    job: Record,
+    route: Table,
+    stacks: Stacks,
+    wave: int,
+    step: int,
+    reads: Table,
 ) -> None:
     """Passes one step of every core through the caches, and counts the bytes read from each memory."""
     cores, caches = machine.cores, len(stacks.first) - 1

@@ -51,7 +51,14 @@ def _is_entry(machine: Record, memories: Table, level: int) -> bool:
 
 @inner
 def run_job(
-    machine: Record, memories: Table, job: Record, route: Table, exact: bool, run: Record, reads: Table, events: Table
+    machine: Record,
+    memories: Table,
+    job: Record,
+    route: Table,
+    exact: bool,
+    run: Record,
+    reads: Table,
+    events: Table,
 ) -> None:
     """Fills in `run`, and `reads`: segments x memories. With room for `events`, stops once that is full."""
     levels, recording = len(memories), len(events) > 1
