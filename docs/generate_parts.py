@@ -125,9 +125,8 @@ def _row(setting: Setting) -> str:
 
 def _section(title: str, summary: str, model: type[Described]) -> str:
     rows = "\n".join(map(_row, settings_of(model)))
-    return (
-        f"## {title}\n\n{summary}\n\n| Setting | Default | Allowed | Meaning |\n|---|---|---|---|\n{rows}\n"
-    )
+    header = "| Setting | Default | Allowed | Meaning |\n|---|---|---|---|"
+    return f"## {title}\n\n{summary}\n\n{header}\n{rows}\n"
 
 
 def _part_section(model: type[Part]) -> str:

@@ -24,7 +24,7 @@ from .parts import (
     VectorUnit,
 )
 from .technology import DRAM_KINDS, Process
-from .timing import Size, access_clocks
+from .timing import Size
 
 UM2 = 1e-6
 MAC_MM2: dict[DType, float] = {
@@ -62,7 +62,7 @@ def _matrix_unit(unit: MatrixUnit) -> float:
     return cells + (unit.rows + unit.cols) * operand_bytes * buffers * 60 * UM2
 
 
-def _haste(usual: float, chosen: float) -> float:
+def haste(usual: float, chosen: float) -> float:
     """A factor that is 1 for the usual delay, rises to 2 for none, and falls a little for a longer one."""
     return 0.9 + 1.1 * usual / (usual + 10 * chosen)
 
@@ -78,7 +78,7 @@ def _copy_engine(engine: CopyEngine, bytes_per_clock: float, clock: float) -> fl
     port = bytes_per_clock * PORT_MM2 * (1 + 4 / engine.granule)
     addressing = 0.002 * math.log2(engine.max_transfer) + 0.01 * math.log2(engine.multicast)
     delays = ((engine.startup, 200), (engine.issue_interval, 30), (engine.row_interval, 10))
-    sequencer = sum(0.015 * _haste(usual, delay.at(clock) * clock) for delay, usual in delays)
+    sequencer = sum(0.015 * haste(usual, delay.at(clock) * clock) for delay, usual in delays)
     return port + addressing + sequencer + engine.in_flight * QUEUE_ENTRY_MM2
 
 
@@ -96,14 +96,12 @@ def _sram(part: Cache | Scratchpad, size: Size, shared: bool, clock: float, proc
         array *= 1 + tag_overhead(part)
         if part.split_with_scratchpad and not shared:
             logic /= 4  # the scratchpad's banks and port serve both
-        logic *= 1 + 0.02 * math.log2(part.partitions) * shared
-    if part.latency:
-        array *= _haste(access_clocks(part, size.capacity_bytes), part.latency.at(clock) * clock)
+        logic *= 1 + 0.1 * math.log2(part.partitions) * shared
     return array + logic * process.logic_area
 
 
 def copy_area_mm2(part: Part, size: Size, shared: bool, clock: float, process: Process) -> float:
-    """One copy of a part, less a cache's queue of misses."""
+    """One copy of a part, less a cache's queue of misses and the price of a pinned latency."""
     bytes_per_clock = size.bytes_per_s / clock
     sram = size.capacity_bytes / MiB * process.sram_mm2_per_mib
     if isinstance(part, SRAMS):
@@ -121,11 +119,9 @@ def copy_area_mm2(part: Part, size: Size, shared: bool, clock: float, process: P
     if isinstance(part, SparseCore):
         return sram + _sparse_core(part, bytes_per_clock) * process.logic_area
     if isinstance(part, Dram):
-        kind = DRAM_KINDS[part.technology]
-        haste = _haste(2 * kind.latency_s, part.latency.at(clock)) if part.latency else 1
-        return kind.mm2_per_tb_per_s * size.bytes_per_s / 1e12 * haste
+        return DRAM_KINDS[part.technology].mm2_per_tb_per_s * size.bytes_per_s / 1e12
     assert isinstance(part, Link)
-    return LINK_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12 * _haste(1e-6, part.latency.at(clock))
+    return LINK_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12
 
 
 def other_area_mm2(chip: Chip, parts_mm2: float, process: Process) -> float:

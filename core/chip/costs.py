@@ -30,13 +30,17 @@ def resolve(chip: Chip) -> Physical:
         areas[part.name] = each * copies[part.name]
     parts_mm2 = sum(areas.values())
     other_mm2 = area.other_area_mm2(chip, parts_mm2 / calibration.area, process) * calibration.area
-    # Distances leave out the caches' queues of misses, whose automatic depth follows from those distances.
+    # Distances leave out the areas that follow from them: pinned latencies and the queues of misses.
     span_mm2 = parts_mm2 + other_mm2
     latencies = timing.latencies(chip, sizes, span_mm2)
     misses = timing.misses_in_flight(chip, sizes, latencies)
-    for name, lines in misses.items():
-        if chip.part(name).area is None:
-            areas[name] += lines * copies[name] * area.QUEUE_ENTRY_MM2 * process.logic_area * calibration.area
+    entry_mm2 = area.QUEUE_ENTRY_MM2 * process.logic_area * calibration.area
+    for part, _ in placed:
+        latency = latencies.get(part.name)
+        if latency and part.area is None:
+            if part.__dict__.get("latency"):
+                areas[part.name] *= area.haste(latency.usual_s, latency.seconds)
+            areas[part.name] += misses.get(part.name, 0) * copies[part.name] * entry_mm2
 
     squared = energy.voltage_squared(chip)
     logic_scale = squared * process.logic_energy * calibration.compute_energy
@@ -50,8 +54,9 @@ def resolve(chip: Chip) -> Physical:
             joules["read_j_per_byte"], joules["write_j_per_byte"] = energy.byte_joules(
                 chip, part, size, through_fabric, span_mm2, sram_scale
             )
+        latency_s = latencies[name].seconds if name in latencies else 0.0
         figures[name] = PartFigures(
-            copies[name], areas[name], *size, latencies.get(name, 0.0), misses.get(name, 0.0), **joules
+            copies[name], areas[name], *size, latency_s, misses.get(name, 0.0), **joules
         )
 
     total_mm2 = sum(areas.values()) + other_mm2

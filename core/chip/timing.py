@@ -29,6 +29,10 @@ SHARED_BYTES_PER_CLOCK = 800  # times the square root of the MiB: V100's and A10
 FABRIC_S_PER_MM = 3.2e-9  # there and back, arbitration included: from A100's L2
 DIE_CROSSING_S = 150e-9  # about 300 clocks on B200
 MISS_MARGIN = 1.5  # latency under load is longer than at rest
+USUAL_HOP_S = 1e-6
+
+_IN_SERIES = (Cache, Dram)
+_MEMORIES = (Cache, Dram, Scratchpad, TensorMemory)
 
 
 class Size(NamedTuple):
@@ -36,6 +40,11 @@ class Size(NamedTuple):
 
     capacity_bytes: float = 0.0
     bytes_per_s: float = 0.0
+
+
+class Latency(NamedTuple):
+    seconds: float
+    usual_s: float  # what it would be if no latency were pinned
 
 
 def _feed_bytes_per_clock(chip: Chip) -> float:
@@ -92,7 +101,7 @@ def sizes(chip: Chip) -> dict[str, Size]:
     return found
 
 
-def access_clocks(part: Part, capacity_bytes: float) -> float:
+def _access_clocks(part: Part, capacity_bytes: float) -> float:
     """To read an SRAM: 23 for A100's SMEM and 31 for its L1."""
     return (29 if isinstance(part, Cache) else 20) + 8 * math.sqrt(capacity_bytes / MiB)
 
@@ -109,46 +118,42 @@ def crossing_share(chip: Chip, part: Part) -> float:
     return max(1 - (part.partitions if isinstance(part, Cache) else 1) / chip.dies, 0)
 
 
-def latencies(chip: Chip, found: dict[str, Size], area_mm2: float) -> dict[str, float]:
-    """Load-to-use seconds of each memory, and the delay of a copy engine, a tensor memory or a link."""
+def latencies(chip: Chip, found: dict[str, Size], area_mm2: float) -> dict[str, Latency]:
+    """Load to use for each memory, and the delay of a copy engine or a link."""
     clock = chip.clock
-    seconds: dict[str, float] = {}
-    passed = 0.0  # the caches that a request has missed in so far
-    for part in chip.core:
-        if isinstance(part, SRAMS):
-            own = access_clocks(part, found[part.name].capacity_bytes) / clock
-            is_cache = isinstance(part, Cache)
-            seconds[part.name] = part.latency.at(clock) if part.latency else own + passed * is_cache
-            passed = seconds[part.name] if is_cache else passed
-        elif isinstance(part, TensorMemory):
-            seconds[part.name] = access_clocks(part, part.capacity) / clock
-        elif isinstance(part, CopyEngine):
-            seconds[part.name] = part.startup.at(clock)
-    passed = 0.0  # copy engines skip a core's caches
-    for part in chip.shared:
-        if isinstance(part, Link):
-            seconds[part.name] = part.latency.at(clock)
-        elif isinstance(part, Cache | Scratchpad | Dram):
-            if isinstance(part, Dram):
-                own = DRAM_KINDS[part.technology].latency_s
-            else:
-                own = access_clocks(part, part.capacity) / clock
-            travel = FABRIC_S_PER_MM * trip_mm(chip, part, area_mm2)
-            behind_cache = passed and not isinstance(part, Scratchpad)
-            automatic = own + (passed + travel / 2 if behind_cache else travel)
-            on_die = part.latency.at(clock) if part.latency else automatic
-            seconds[part.name] = on_die + DIE_CROSSING_S * crossing_share(chip, part)
-            passed = on_die if isinstance(part, Cache) else passed
-    return seconds
+    result: dict[str, Latency] = {}
+    for parts, shared in ((chip.core, False), (chip.shared, True)):
+        # The caches that a request has missed in so far. Copy engines skip a core's.
+        passed: Latency | None = None
+        for part in parts:
+            if isinstance(part, CopyEngine):
+                result[part.name] = Latency(part.startup.at(clock), part.startup.at(clock))
+            elif isinstance(part, Link):
+                result[part.name] = Latency(part.latency.at(clock), USUAL_HOP_S)
+            elif isinstance(part, _MEMORIES):
+                if isinstance(part, Dram):
+                    own = DRAM_KINDS[part.technology].latency_s
+                else:
+                    own = _access_clocks(part, found[part.name].capacity_bytes) / clock
+                travel = FABRIC_S_PER_MM * trip_mm(chip, part, area_mm2) if shared else 0.0
+                seconds = usual = own + travel
+                if passed and isinstance(part, _IN_SERIES):
+                    seconds, usual = (before + own + travel / 2 for before in passed)
+                if pinned := part.__dict__.get("latency"):
+                    seconds = pinned.at(clock)
+                crossing = DIE_CROSSING_S * crossing_share(chip, part) if shared else 0.0
+                result[part.name] = Latency(seconds + crossing, usual + crossing)
+                passed = Latency(seconds, usual) if isinstance(part, Cache) else passed
+    return result
 
 
-def misses_in_flight(chip: Chip, found: dict[str, Size], seconds: dict[str, float]) -> dict[str, float]:
+def misses_in_flight(chip: Chip, found: dict[str, Size], delays: dict[str, Latency]) -> dict[str, float]:
     """Lines per copy of each cache. Auto keeps the next level busy while it waits for the slowest."""
-    levels: list[Part] = [part for part in chip.core + chip.shared if isinstance(part, Cache | Dram)]
+    levels: list[Part] = [part for part in chip.core + chip.shared if isinstance(part, _IN_SERIES)]
     if not any(isinstance(part, Dram) for part in levels):
         levels += [part for part in chip.core + chip.shared if isinstance(part, Scratchpad)][-1:]
     in_core = {part.name for part in chip.core}
-    slowest = max(seconds[part.name] for part in levels)
+    slowest = max(max(delays[part.name]) for part in levels)
     lines = {}
     for cache, following in itertools.pairwise(levels):
         if isinstance(cache, Cache):

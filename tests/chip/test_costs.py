@@ -54,9 +54,7 @@ def before_and_after(chip, path, values):
 
 @pytest.mark.parametrize("path", FASTER)
 def test_speed_costs_area(path):
-    # An automatic queue of misses shrinks with latency, which would hide the cost of the latency itself.
-    chip = EVERYTHING.with_values({"l1.misses_in_flight": 256, "l2.misses_in_flight": 8192})
-    slow, fast = before_and_after(chip, path, FASTER[path])
+    slow, fast = before_and_after(EVERYTHING, path, FASTER[path])
     assert fast.area_mm2 > slow.area_mm2
 
 
