@@ -47,7 +47,11 @@ def preset_name(text: str) -> str:
 def chip_presets() -> tuple[ChipPreset, ...]:
     """The shipped presets, then the examples, then the user's own."""
     shipped = shipped_folder() / "chips"
-    folders: dict[Group, Path] = {"preset": shipped, "example": shipped / "examples", "user": user_folder() / "chips"}
+    folders: dict[Group, Path] = {
+        "preset": shipped,
+        "example": shipped / "examples",
+        "user": user_folder() / "chips",
+    }
     found: dict[str, ChipPreset] = {}
     for group, folder in folders.items():
         try:
@@ -67,7 +71,9 @@ def load_chip(name_or_path: str | os.PathLike[str]) -> Chip:
         raise SandboxError(f"{quote(name_or_path)} is not a preset's name or a path")
     text = os.fspath(name_or_path)
     path = Path(os.path.expanduser(text))
-    is_path = not isinstance(name_or_path, str) or bool(re.search(r"[/\\]|\.(toml|cfg)$", text, re.IGNORECASE))
+    is_path = not isinstance(name_or_path, str) or bool(
+        re.search(r"[/\\]|\.(toml|cfg)$", text, re.IGNORECASE)
+    )
     if not is_path:
         presets = {preset.name: preset for preset in chip_presets()}
         if preset := presets.get(preset_name(text)):

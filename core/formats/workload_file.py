@@ -1,9 +1,8 @@
 """Workload files: TOML that gives a model's shape or lists its ops. The presets are such files."""
 
 import dataclasses
-import difflib
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ..errors import SandboxError
@@ -16,7 +15,9 @@ from ..workload.serving import serving_model
 from ..workload.transformer import transformer_model
 from ..workload.transformer_shape import TransformerShape
 from ..workload.workload import Model, Workload
+from .op_list import read_op_list
 from .text import TomlFile
+from .toml_keys import check_keys
 from .traces import read_trace
 
 _KERNELS = {
@@ -37,6 +38,8 @@ _COMMON_KEYS = ("format", "kind", "title", "description", "reference", "params")
 
 def parse_workload(file: TomlFile, name: str, source: str) -> Workload:
     file.check_format()
+    if file.data.keys() & {"core", "shared"}:
+        raise file.error("this is a chip design, not a workload")
     model = _model(file)
     title = _text(file, "title", MAX_NAME_LENGTH) or name
     _text(file, "reference", MAX_NOTE_LENGTH)
@@ -51,10 +54,13 @@ def _text(file: TomlFile, key: str, limit: int) -> str:
 
 
 def _model(file: TomlFile) -> Model:
-    kind = file.data.get("kind", "transformer")
-    kinds = [*_SHAPED, *_KERNELS]
+    kind = file.data.get("kind", "ops" if file.data.keys() & {"op", "block"} else "transformer")
+    kinds = ["ops", *_SHAPED, *_KERNELS]
     if kind not in kinds:
         raise file.error(f"kind must be one of {', '.join(kinds)}, not {shown(kind)}", "kind")
+    if kind == "ops":
+        check_keys(file, file.data, (*_COMMON_KEYS, "op", "block"))
+        return _with_defaults(file, read_op_list(file))
     if kind in _KERNELS:
         check_keys(file, file.data, _COMMON_KEYS)
         return _with_defaults(file, _KERNELS[kind])
@@ -80,15 +86,6 @@ def _with_defaults(file: TomlFile, model: Model) -> Model:
             message = f"a workload file cannot name another file; set {parameter.name} when you run it"
             raise file.error(message, "params", parameter.name)
     return model.with_defaults(defaults)
-
-
-def check_keys(file: TomlFile, table: Mapping[str, Any], known: Iterable[str], *where: str | int) -> None:
-    known = list(known)
-    for key in table:
-        if key not in known:
-            close = difflib.get_close_matches(key[:100], known, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
-            raise file.error(f"{shown(key)} is not a key here; {hint}", *where, key)
 
 
 _type_hints = functools.cache(get_type_hints)

@@ -50,9 +50,7 @@ class Builder:
     """Each method that adds an op returns its result, a tensor named after the op."""
 
     def __init__(self, params: Params) -> None:
-        self.dtype: DType = params.get("dtype", "bf16")
-        self.weight_dtype = self._following(params.get("weight_dtype", "auto"))
-        self.kv_dtype = self._following(params.get("kv_dtype", "auto"))
+        self.set_types(params)
         self.chips: int = params.get("chips", 1)
         self.prefix = ""  # starts the names of ops and tensors: another part of the model
         self.suffix = ""  # ends the names of ops alone: another pass over the same weights
@@ -64,20 +62,28 @@ class Builder:
         self.nonlinear: set[str] = set()  # vector ops whose gradient needs their input
         self._uses: dict[str, int] = {}
 
-    def _following(self, dtype: Any) -> DType:
-        return self.dtype if dtype == "auto" else dtype
+    def set_types(self, params: Params) -> None:
+        self.dtype: DType = params["dtype"]
+        weight_dtype, kv_dtype = params.get("weight_dtype", "auto"), params.get("kv_dtype", "auto")
+        self.weight_dtype: DType = self.dtype if weight_dtype == "auto" else weight_dtype
+        self.kv_dtype: DType = self.dtype if kv_dtype == "auto" else kv_dtype
 
     def block(self, name: str, repeat: int = 1) -> None:
         self.drafts.append(Draft(name + self.suffix, repeat, self.passes))
 
-    def op_name(self, name: str) -> str:
-        """`name` in full, numbered if it is taken."""
-        name = unique = self.prefix + name + self.suffix
+    def unused(self, name: str) -> str:
+        """`name`, numbered if an op has it already."""
+        unique = name
         while unique in self._uses:
             self._uses[name] += 1
             unique = f"{name}.{self._uses[name]}"
-        self._uses[unique] = 1
         return unique
+
+    def op_name(self, name: str) -> str:
+        """Claims `name`, in full, for an op."""
+        name = self.unused(self.prefix + name + self.suffix)
+        self._uses[name] = 1
+        return name
 
     def add(self, op: Op) -> None:
         check_limits(op)
@@ -162,6 +168,22 @@ class Builder:
         final = self.hold(replace(result, role="output"))
         ops = self.drafts[-1].ops
         ops[-1] = with_tensors(ops[-1], lambda tensor: final if tensor.name == final.name else tensor)
+
+    def mark_outputs(self, names: set[str] | None = None) -> None:
+        """Makes the activations in `names` final results, and also any that no op reads."""
+        ops = [op for draft in self.drafts for op in draft.ops]
+        unread = {t.name for op in ops for t in op.writes} - {t.name for op in ops for t in op.reads}
+        final = unread | (names or set())
+
+        def marked(tensor: Tensor) -> Tensor:
+            is_final = tensor.name in final and tensor.role == "activation"
+            return Tensor(tensor.name, tensor.elements, tensor.dtype, "output") if is_final else tensor
+
+        for draft in self.drafts:
+            for index, op in enumerate(draft.ops):
+                if any(tensor.name in final for tensor in op.reads + op.writes):
+                    draft.ops[index] = op = with_tensors(op, marked)
+                    draft.held |= {tensor.name: tensor for tensor in op.writes if tensor.role == "output"}
 
     def finish(self, items: float = 0.0, item_name: str = "") -> Graph:
         sizes: dict[str, float] = {}

@@ -9,7 +9,7 @@ from .kernels import SKEW
 from .ops import Collective, Gather, Graph, Table, Tensor
 from .parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, Parameter, count
 from .training import add_training
-from .workload import Model, Params
+from .workload import Model, Params, Request
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def dlrm_model(shape: DlrmShape) -> Model:
     return Model((INFERENCE_OR_TRAINING, batch, scale, SKEW, DTYPE, WEIGHT_DTYPE, CHIPS), _build, shape)
 
 
-def _build(shape: DlrmShape, params: Params, seed: int) -> Graph:
+def _build(shape: DlrmShape, params: Params, request: Request) -> Graph:
     """On several chips, each holds a slice of every table's rows and runs its share of the samples."""
     builder = Builder(params)
     samples = ceil_div(params["batch"], builder.chips)

@@ -11,7 +11,7 @@ from .builder import Builder, Convolution, ceil_div
 from .ops import Attention, Gather, Graph, Table
 from .parameters import DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, choice, count
 from .vector_costs import VECTOR_COSTS
-from .workload import Model, Params
+from .workload import Model, Params, Request
 
 
 def _start(name: str, params: Params) -> Builder:
@@ -20,7 +20,7 @@ def _start(name: str, params: Params) -> Builder:
     return builder
 
 
-def _gemm(_: None, params: Params, seed: int) -> Graph:
+def _gemm(_: None, params: Params, request: Request) -> Graph:
     m, n, k, batch = params["m"], params["n"], params["k"], params["batch"]
     builder = _start("gemm", params)
     a = builder.held("a", batch * m * k, "input")
@@ -41,27 +41,34 @@ GEMM = Model(
 )
 
 
-def window_count(size: int, kernel: int, stride: int, padding: int) -> int:
-    """Positions of a sliding window along one axis."""
-    if kernel > size + 2 * padding:
-        raise SandboxError(f"the kernel ({kernel}) must fit in the padded input ({size + 2 * padding})")
-    return (size + 2 * padding - kernel) // stride + 1
+def _window_count(size: int, kernel: int, stride: int) -> int:
+    """Positions of a sliding window along one axis, without padding."""
+    if kernel > size:
+        raise SandboxError(f"the kernel ({kernel}) must fit in the input ({size})")
+    return (size - kernel) // stride + 1
 
 
-def _conv(_: None, params: Params, seed: int) -> Graph:
+def convolution(params: Params) -> Convolution:
+    """The convolution that `CONV`'s parameters describe."""
     batch, kernel, stride = params["batch"], params["kernel"], params["stride"]
     in_pixels = out_pixels = batch
     for size in (params["height"], params["width"]):
         in_pixels *= size
         out_pixels *= (
-            ceil_div(size, stride) if params["padding"] == "same" else window_count(size, kernel, stride, 0)
+            ceil_div(size, stride) if params["padding"] == "same" else _window_count(size, kernel, stride)
         )
-    shape = Convolution(
+    return Convolution(
         in_pixels, out_pixels, params["channels"], params["filters"], kernel**2, params["groups"]
     )
+
+
+def _conv(_: None, params: Params, request: Request) -> Graph:
+    shape = convolution(params)
     builder = _start("conv", params)
-    builder.output(builder.conv("conv", builder.held("image", in_pixels * shape.channels, "input"), shape))
-    return builder.finish(batch, "sample")
+    builder.output(
+        builder.conv("conv", builder.held("image", shape.in_pixels * shape.channels, "input"), shape)
+    )
+    return builder.finish(params["batch"], "sample")
 
 
 CONV = Model(
@@ -84,7 +91,7 @@ CONV = Model(
 )
 
 
-def _elementwise(_: None, params: Params, seed: int) -> Graph:
+def _elementwise(_: None, params: Params, request: Request) -> Graph:
     function = params["function"]
     builder = _start("elementwise", params)
     names = "ab" if function in ("add", "multiply") else "a"
@@ -116,7 +123,7 @@ def check_heads(heads: int, kv_heads: int) -> None:
         raise SandboxError(f"kv_heads ({kv_heads}) must divide heads ({heads})")
 
 
-def _attention(_: None, params: Params, seed: int) -> Graph:
+def _attention(_: None, params: Params, request: Request) -> Graph:
     batch, seq, heads, head_dim = params["batch"], params["seq"], params["heads"], params["head_dim"]
     kv_heads = params["kv_heads"] or heads
     check_heads(heads, kv_heads)
@@ -169,7 +176,7 @@ SKEW = Parameter(
 )
 
 
-def _embedding(read_trace: Callable[[Path], np.ndarray], params: Params, seed: int) -> Graph:
+def _embedding(read_trace: Callable[[Path], np.ndarray], params: Params, request: Request) -> Graph:
     table = Table(params["rows"], params["lookups"], params["pooling"], params["skew"])
     builder = _start("embedding", params)
     if params["trace"]:

@@ -6,7 +6,7 @@ from .builder import Builder, Convolution, ceil_div
 from .ops import Graph, Tensor
 from .parameters import DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, count
 from .training import add_training
-from .workload import Model, Params
+from .workload import Model, Params, Request
 
 _EXPANSION = 4  # of a bottleneck's last convolution
 
@@ -64,7 +64,7 @@ class _Network:
         self.norm("add", x, layers[-1][0], "add", "relu", skip=skip, out=out)
 
 
-def _build(shape: ResNetShape, params: Params, seed: int) -> Graph:
+def _build(shape: ResNetShape, params: Params, request: Request) -> Graph:
     builder, batch, side = Builder(params), params["batch"], params["image"]
     network = _Network(builder, batch)
     builder.block("stem")

@@ -9,7 +9,7 @@ from .parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count
 from .transformer import language_pass, start
 from .transformer_layer import Step
 from .transformer_shape import TransformerShape
-from .workload import Model, Params
+from .workload import Model, Params, Request
 
 # Prompts are sorted into this many groups, each run at its mean length, so that the cost of simulating
 # does not grow with the number of requests.
@@ -41,9 +41,9 @@ def _lengths(random: np.random.Generator, mean: int, params: Params) -> np.ndarr
     return np.maximum(np.rint(mean * random.lognormal(-(sigma**2) / 2, sigma, params["requests"])), 1)
 
 
-def _build(shape: TransformerShape, params: Params, seed: int) -> Graph:
+def _build(shape: TransformerShape, params: Params, request: Request) -> Graph:
     """Each prompt is prefilled alone, which gives its first token; the rest are decoded in full batches."""
-    random = np.random.default_rng(seed % 2**64)
+    random = np.random.default_rng(request.seed % 2**64)
     prompts = _lengths(random, params["prompt"], params)
     steps = _lengths(random, params["output"], params) - 1
     builder = start(shape, params)

@@ -8,7 +8,7 @@ from .parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, KV_DTYPE, WEIGHT_DT
 from .training import add_training
 from .transformer_layer import Layer, Step
 from .transformer_shape import TransformerShape
-from .workload import Model, Params
+from .workload import Model, Params, Request
 
 _PHASE = choice(
     "phase",
@@ -33,7 +33,7 @@ def transformer_model(shape: TransformerShape) -> Model:
     return model.with_defaults({"seq": shape.positions}) if 0 < shape.positions < 2048 else model
 
 
-def _build(shape: TransformerShape, params: Params, seed: int) -> Graph:
+def _build(shape: TransformerShape, params: Params, request: Request) -> Graph:
     builder = start(shape, params)
     batch, phase = params["batch"], params["phase"]
     if shape.family == "vision":

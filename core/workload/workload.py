@@ -4,23 +4,30 @@ import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import SandboxError
 from .ops import Graph
 from .parameters import Parameter, Value, shown
 
 Params = Mapping[str, Any]
+Progress = Callable[[float], None]  # takes the fraction done, and may raise Cancelled
+
+
+class Request(NamedTuple):
+    seed: int
+    progress: Progress
 
 
 @dataclass(frozen=True)
 class Model:
-    """Makes graphs by `build(shape, params, seed)`. `shape` is whatever the parameters cannot change."""
+    """Makes graphs by `build(shape, params, request)`. `shape` is whatever the parameters cannot change."""
 
     parameters: tuple[Parameter, ...]
-    build: Callable[[Any, Params, int], Graph]
+    build: Callable[[Any, Params, Request], Graph]
     shape: Any = field(default=None, repr=False)
     seeded: bool = False  # whether the graph itself, and not only its lookups, depends on the seed
+    warnings: tuple[str, ...] = ()  # what was left out in reading it
 
     def with_defaults(self, values: Mapping[str, object]) -> "Model":
         parsed = self.parse(values)
@@ -64,22 +71,27 @@ class Workload:
         try:
             params = {**self.params, **self._model.parse(values)}
         except SandboxError as error:
-            raise SandboxError(f"{self.name}: {error}") from None
+            raise self._named(error) from None
         changed = tuple((p.name, params[p.name]) for p in self.parameters if params[p.name] != p.default)
         return self if changed == self._changed else replace(self, _changed=changed)
 
-    def graph(self, seed: int = 0) -> Graph:
+    def graph(self, seed: int = 0, progress: Progress | None = None) -> Graph:
         """The ops to run. Asking again gives the same object, unless a seed that matters has changed."""
         seed = seed if self._model.seeded else 0
         graph = self._graphs.get(seed)
         if graph is None:
+            request = Request(seed, progress or (lambda fraction: None))
             try:
-                graph = self._model.build(self._model.shape, self.params, seed)
+                graph = self._model.build(self._model.shape, self.params, request)
             except SandboxError as error:
-                raise SandboxError(f"{self.name}: {error}") from None
+                raise self._named(error) from None
+            graph = replace(graph, warnings=self._model.warnings + graph.warnings)
             self._graphs.clear()  # a spread over many seeds must not keep them all
             self._graphs[seed] = graph
         return graph
+
+    def _named(self, error: SandboxError) -> SandboxError:
+        return error if str(error).startswith(f"{self.source}, ") else SandboxError(f"{self.source}: {error}")
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_graphs": {}}

@@ -1,0 +1,1 @@
+"""ONNX models: read without their weights, given shapes, and turned into ops."""
