@@ -11,7 +11,7 @@ from typing import Any
 
 from ..errors import SandboxError
 from ..limits import MAX_FORMULA_LENGTH
-from ..workload.parameters import shown
+from ..units import quote
 
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -32,16 +32,16 @@ def evaluate(formula: str, params: Mapping[str, Any]) -> int | float:
             return Fraction(str(node.value))
         if isinstance(node, ast.Name):
             if type(params.get(node.id)) not in (int, float):
-                raise SandboxError(f"{shown(node.id)} is not a number in [params]")
+                raise SandboxError(f"{quote(node.id)} is not a number in [params]")
             return Fraction(str(params[node.id]))
-        raise SandboxError(f"{shown(formula)} is not a number, nor a formula of [params] with + - * / and //")
+        raise SandboxError(f"{quote(formula)} is not a number, nor a formula of [params] with + - * / and //")
 
     try:
         result = value(_parse(formula))
     except (ZeroDivisionError, ValueError):
-        raise SandboxError(f"{shown(formula)} has no finite value") from None
+        raise SandboxError(f"{quote(formula)} has no finite value") from None
     if abs(result) > _LARGEST:
-        raise SandboxError(f"{shown(formula)} is far too large")
+        raise SandboxError(f"{quote(formula)} is far too large")
     return int(result) if result.denominator == 1 else float(result)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import SandboxError
 from ..limits import MAX_CONFIG_BYTES
-from ..workload.parameters import shown
+from ..units import quote
 from ..workload.transformer import transformer_model
 from ..workload.workload import Workload
 from .hugging_face_families import FAMILIES, Config
@@ -27,7 +27,7 @@ def read_model_config(path: Path) -> Workload:
 def download_config(repository: str) -> Workload:
     source = f"hf:{repository}"
     if not re.fullmatch(r"(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", repository, re.ASCII):
-        raise SandboxError(f"{shown(source)} is not a model's name; write hf:org/name")
+        raise SandboxError(f"{quote(source)} is not a model's name; write hf:org/name")
     import huggingface_hub  # slow to import
 
     try:
@@ -69,8 +69,8 @@ def _config(data: Any) -> Config:
         return config
     if family not in FAMILIES:
         raise SandboxError(
-            f"the architecture {shown(family)} is not understood. Export the model to ONNX, or describe it in a "
-            f"workload file. These are understood: {', '.join(FAMILIES)}"
+            f"the architecture {quote(family)} is not understood. Export the model to ONNX, "
+            f"or describe it in a workload file. These are understood: {', '.join(FAMILIES)}"
         )
     config = Config(data, family)
     if config.flag("add_cross_attention"):
@@ -92,7 +92,5 @@ def _types(config: Config) -> dict[str, str]:
         elif bits == 8 or quantization.get("load_in_8bit") is True:
             types["weight_dtype"] = "int8"
         else:
-            config.warnings.append(
-                f"The quantization {shown(method)} is not understood; set weight_dtype yourself."
-            )
+            config.warnings.append(f"The quantization {quote(method)} is not understood; set weight_dtype.")
     return types

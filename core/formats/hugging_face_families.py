@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import SandboxError
-from ..workload.parameters import Parameter, shown
+from ..units import quote
+from ..workload.parameters import Parameter
 from ..workload.transformer_shape import TransformerShape
 
 _ACTIVATIONS = {
@@ -46,13 +47,13 @@ class Config:
     def items(self, key: str) -> list[Any]:
         value = self.data.get(key) or []
         if not isinstance(value, list):
-            raise SandboxError(f"{key} must be a list, not {shown(value)}")
+            raise SandboxError(f"{key} must be a list, not {quote(value)}")
         return value
 
     def activation(self, key: str, default: str) -> Any:
         name = str(self.data.get(key) or default).removeprefix("gated-")
         if name not in _ACTIVATIONS:
-            raise SandboxError(f"{key} must be one of {', '.join(_ACTIVATIONS)}, not {shown(name)}")
+            raise SandboxError(f"{key} must be one of {', '.join(_ACTIVATIONS)}, not {quote(name)}")
         return _ACTIVATIONS[name]
 
     @property
@@ -61,7 +62,7 @@ class Config:
 
     def expect_head(self, instead: str, *endings: str) -> None:
         if self.architecture and not self.architecture.endswith(endings):
-            self.warnings.append(f"The last layer of {shown(self.architecture)} is not modelled; {instead}.")
+            self.warnings.append(f"The last layer of {quote(self.architecture)} is not modelled; {instead}.")
 
 
 def _common(config: Config) -> dict[str, Any]:
@@ -81,7 +82,7 @@ def _decoder(config: Config, windowed_layers: int = 0, **changes: Any) -> Transf
         if windowed_layers + kinds.count("full_attention") < len(kinds):
             raise SandboxError("layer_types may hold only full_attention and sliding_attention")
     window = config.size("sliding_window", 0) if windowed_layers else 0
-    fields = _common(config) | {
+    fields: dict[str, Any] = _common(config) | {
         "vocabulary": config.size("vocab_size"),
         "kv_heads": config.size("num_key_value_heads", 0),
         "head_dim": config.size("head_dim", 0),

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from ..errors import SandboxError
 from ..limits import MAX_NAME_LENGTH, MAX_OPS, MAX_PARAMETERS
+from ..units import quote
 from ..workload.builder import Builder, with_tensors
 from ..workload.listed_ops import KINDS, REQUIRED, Wiring
 from ..workload.ops import Graph, Tensor
-from ..workload.parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count, parse_number, shown
+from ..workload.parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count, typed_number
 from ..workload.workload import Model, Params, Request
 from .formulas import evaluate
 from .text import KeyPath, TomlFile
@@ -53,7 +54,7 @@ def read_op_list(file: TomlFile) -> Model:
         kind = table.get("kind")
         if not isinstance(kind, str) or kind not in KINDS:
             raise file.error(
-                f"an op's kind must be one of {', '.join(KINDS)}, not {shown(kind)}", *keys, "kind"
+                f"an op's kind must be one of {', '.join(KINDS)}, not {quote(kind)}", *keys, "kind"
             )
         check_keys(file, table, _KEYS[kind], *keys)
     return Model(_parameters(file), _build, _OpList(file, groups))
@@ -96,14 +97,14 @@ def _parameters(file: TomlFile) -> tuple[Parameter, ...]:
             continue
         if not (name.isascii() and name.isidentifier()) or name == "progress" or len(name) > MAX_NAME_LENGTH:
             raise file.error(
-                f"{shown(name)} cannot name a parameter; use letters, digits and _", "params", name
+                f"{quote(name)} cannot name a parameter; use letters, digits and _", "params", name
             )
         parameter = count(
             name, name, "A parameter of this file.", 1, main=len(own) < 3, least=0 if value == 0 else 1
         )
         if isinstance(value, bool):
             parameter = replace(parameter, kind="bool")
-        elif isinstance(parse_number(value), float):
+        elif isinstance(typed_number(value), float):
             parameter = replace(parameter, kind="float", minimum=0)
         own.append(parameter)
     return (*own, *standard)
@@ -149,7 +150,7 @@ def _value(file: TomlFile, entry: _Entry, field: Parameter, params: Params) -> A
     try:
         if isinstance(value, str) and value in params:
             value = params[value]
-        elif isinstance(value, str) and field.kind in ("int", "float") and parse_number(value) is None:
+        elif isinstance(value, str) and field.kind in ("int", "float") and typed_number(value) is None:
             value = evaluate(value, params)
         return field.parse(value)
     except SandboxError as error:

@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 from ..errors import SandboxError
 from ..limits import MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
+from ..units import quote
 from ..workload.builder import Builder, Convolution, ceil_div
 from ..workload.ops import Graph
-from ..workload.parameters import DTYPE, WEIGHT_DTYPE, count, parse_number, shown
+from ..workload.parameters import DTYPE, WEIGHT_DTYPE, count, typed_number
 from ..workload.workload import Model, Params, Progress, Request, Workload
 from .text import read_text
 
 _CONV = ("input height", "input width", "filter height", "filter width", "channels", "filters", "stride")
 _GEMM = ("M", "N", "K")
-# Where a heading that holds each word may stand. Headings are otherwise too various to trust.
-_CONV_WORDS = {"ifmap": (0, 1), "height": (0, 1, 2, 3), "width": (0, 1, 2, 3), "chan": (4,), "stride": (6, 7)}
+# Where a heading may stand, by the first of these words in it. Headings are otherwise too various to trust.
+_CONV_WORDS = {"stride": (6,), "chan": (4, 5), "ifmap": (0, 1), "height": (0, 1, 2, 3), "width": (0, 1, 2, 3)}
 _DELIMITERS = ",;\t|"
 _SPARSITY = re.compile(r"(\d{1,4}) ?: ?(\d{1,4})")
 _DOTTED_THOUSANDS = re.compile(r"\d{1,3}\.\d{3}")
@@ -111,27 +112,36 @@ def _before_comment(cells: list[str]) -> list[str]:
 
 def _is_header(row: _Row) -> bool:
     words = [cell.lower() for cell in (row.name, *row.cells)]
-    if any(parse_number(cell) is not None for cell in row.cells[: len(_GEMM)]):
+    if any(typed_number(cell) is not None for cell in row.cells[: len(_GEMM)]):
         return False
     return {"m", "n", "k"} <= set(words[1:]) or sum(
         any(w in cell for w in _CONV_WORDS) for cell in words
     ) >= 3
 
 
+def _may_stand(heading: str, index: int) -> bool:
+    return next((index in places for word, places in _CONV_WORDS.items() if word in heading), True)
+
+
 def _is_layer(row: _Row) -> bool:
-    return sum(parse_number(cell) is not None for cell in row.cells) >= len(_GEMM)
+    return sum(typed_number(cell) is not None for cell in row.cells) >= len(_GEMM)
 
 
 def _needs(columns: tuple[str, ...]) -> str:
     return f"{', '.join(columns[:-1])} and {columns[-1]}"
 
 
+def _lines(lines: list[int]) -> str:
+    listed = ", ".join(map(str, lines[:8])) + " and more" * (len(lines) > 8)
+    return f"lines {listed}" if len(lines) > 1 else f"line {listed}"
+
+
 def _size(cell: str, column: str) -> int:
     if _DOTTED_THOUSANDS.fullmatch(cell):
-        raise SandboxError(f"{column} is {shown(cell)}, where the dot is ambiguous; write it without one")
-    number = parse_number(re.sub(r",0{1,2}$", "", cell))
+        raise SandboxError(f"{column} is {quote(cell)}, where the dot is ambiguous; write it without one")
+    number = typed_number(re.sub(r",0{1,2}$", "", cell))
     if not isinstance(number, int) or not 1 <= number <= MAX_DIMENSION:
-        raise SandboxError(f"{column} must be a whole number from 1 to {MAX_DIMENSION:,}, not {shown(cell)}")
+        raise SandboxError(f"{column} must be a whole number from 1 to {MAX_DIMENSION:,}, not {quote(cell)}")
     return number
 
 
@@ -145,16 +155,13 @@ class _Table:
     def read(self, row: _Row) -> None:
         if row.cells and not row.cells[0].isdigit() and _is_header(row):
             self._read_header([cell.lower() for cell in row.cells])
-        elif len(row.cells) >= len(_GEMM) or any(parse_number(cell) is not None for cell in row.cells):
+        elif len(row.cells) >= len(_GEMM) or any(typed_number(cell) is not None for cell in row.cells):
             self._read_layer(row)
         elif self.layers:
             self._remark("Rows with no sizes were taken as titles", row)
 
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
-            f"{remark} (line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}{', ...' * (len(lines) > 8)})."
-            for remark, lines in self.remarks.items()
-        )
+        return tuple(f"{remark} ({_lines(lines)})." for remark, lines in self.remarks.items())
 
     def _remark(self, remark: str, row: _Row) -> None:
         self.remarks.setdefault(remark, []).append(row.line)
@@ -165,14 +172,7 @@ class _Table:
             in_place = set(self.columns) == set(_GEMM)
         else:
             self.columns = _CONV
-            in_place = all(
-                index in places
-                for index, heading in enumerate(headings[: len(_CONV)])
-                for word, places in _CONV_WORDS.items()
-                if word in heading
-                and not (word == "ifmap" and "chan" in heading)
-                and not (index >= 5 and word != "stride")
-            )
+            in_place = all(_may_stand(heading, index) for index, heading in enumerate(headings[: len(_CONV)]))
         if not in_place:
             raise SandboxError(
                 f"the columns must be a name and then {_needs(_CONV)}, or a name and {_needs(_GEMM)}"
@@ -183,10 +183,10 @@ class _Table:
     def _read_layer(self, row: _Row) -> None:
         cells = row.cells
         if not self.columns:
-            self.columns = _CONV if sum(parse_number(cell) is not None for cell in cells) > 4 else _GEMM
+            self.columns = _CONV if sum(typed_number(cell) is not None for cell in cells) > 4 else _GEMM
         if len(cells) < len(self.columns):
             raise SandboxError(
-                f"{shown(row.name)} has {len(cells)} sizes after its name; it needs {_needs(self.columns)}"
+                f"{quote(row.name)} has {len(cells)} sizes after its name; it needs {_needs(self.columns)}"
             )
         sizes = {column: _size(cell, column) for column, cell in zip(self.columns, cells, strict=False)}
         batch = 1
@@ -196,7 +196,7 @@ class _Table:
                     self._remark("Sparsity is not modelled, so sparse layers run as dense ones", row)
             elif cell and index == self.batch_column:
                 batch = _size(cell, "batch size")
-            elif index == len(self.columns) and parse_number(cell) is not None:
+            elif index == len(self.columns) and typed_number(cell) is not None:
                 self._remark("A number after the last size was ignored", row)
         shape = _convolution(row.name, sizes) if self.columns == _CONV else _product(sizes)
         name = " ".join(row.name.split())[:MAX_NAME_LENGTH] or "layer"

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import SandboxError
 from ..limits import MAX_TABLE_ROWS, MAX_TRACE_LOOKUPS, MAX_TRACE_TEXT_BYTES
-from ..workload.parameters import shown
+from ..units import quote
 from .text import decode, read_bytes
 
 _SEPARATORS = str.maketrans(dict.fromkeys(',;\t\u00a0"[]', " "))
@@ -28,7 +28,7 @@ def read_trace(path: Path) -> np.ndarray:
     wrong = _wrong(numbers)
     if wrong.any():
         first = int(wrong.argmax())
-        raise _not_a_row(f"{path}, entry {first + 1}", numbers[first])
+        raise _not_a_row(f"{path}, entry {first + 1}", numbers[first].item())
     return numbers.astype(np.int64)
 
 
@@ -39,7 +39,7 @@ def _wrong(numbers: np.ndarray) -> np.ndarray:
 
 
 def _not_a_row(where: str, value: object) -> SandboxError:
-    return SandboxError(f"{where}: {shown(value)} is not a row number, from 0 to {MAX_TABLE_ROWS - 1:,}")
+    return SandboxError(f"{where}: {quote(value)} is not a row number, from 0 to {MAX_TABLE_ROWS - 1:,}")
 
 
 def _from_npy(data: bytes, path: Path) -> np.ndarray:

@@ -7,9 +7,10 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ..errors import SandboxError
 from ..limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_SHAPE_LIST
+from ..units import quote
 from ..workload import kernels
 from ..workload.dlrm import DlrmShape, dlrm_model
-from ..workload.parameters import Parameter, shown
+from ..workload.parameters import Parameter
 from ..workload.resnet import ResNetShape, resnet_model
 from ..workload.serving import serving_model
 from ..workload.transformer import transformer_model
@@ -57,7 +58,7 @@ def _model(file: TomlFile) -> Model:
     kind = file.data.get("kind", "ops" if file.data.keys() & {"op", "block"} else "transformer")
     kinds = ["ops", *_SHAPED, *_KERNELS]
     if kind not in kinds:
-        raise file.error(f"kind must be one of {', '.join(kinds)}, not {shown(kind)}", "kind")
+        raise file.error(f"kind must be one of {', '.join(kinds)}, not {quote(kind)}", "kind")
     if kind == "ops":
         check_keys(file, file.data, (*_COMMON_KEYS, "op", "block"))
         return _with_defaults(file, read_op_list(file))

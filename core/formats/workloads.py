@@ -1,22 +1,23 @@
 """Finds a workload by name or path, and picks the reader for it."""
 
-import difflib
 import functools
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
+from ..chip.settings import suggest
 from ..errors import SandboxError
 from ..limits import MAX_WORKLOAD_BYTES
-from ..workload.parameters import shown
+from ..units import quote
 from ..workload.workload import Progress, Workload
+from .folders import shipped_folder
 from .hugging_face import download_config, read_model_config
 from .text import read_text, read_toml
 from .topology import read_topology
 from .workload_file import parse_workload
 
-_PRESETS = Path(__file__).parents[2] / "presets" / "workloads"
+_PRESETS = shipped_folder() / "workloads"
 _READING = 0.3  # the share of progress that reading takes; building takes the rest
 _WORKLOAD_KEY = re.compile(
     r"^[ \t]*(?:\[+ *(?:shape|params|op|block) *\]|(?:kind|op|shape) *=)", re.MULTILINE
@@ -92,7 +93,7 @@ def load_workload(
 
 def _open(name_or_path: str | os.PathLike[str], progress: Progress) -> Workload:
     if not isinstance(name_or_path, str | os.PathLike):
-        raise SandboxError(f"a workload is a preset's name or a path, not {shown(name_or_path)}")
+        raise SandboxError(f"a workload is a preset's name or a path, not {quote(name_or_path)}")
     text = os.fspath(name_or_path)
     name = text.strip().lower()
     if isinstance(name_or_path, str) and name in _preset_names():
@@ -101,7 +102,10 @@ def _open(name_or_path: str | os.PathLike[str], progress: Progress) -> Workload:
         return download_config(text.strip()[3:])
     path = Path(os.path.abspath(os.path.expanduser(text)))
     if not name or (not os.path.exists(path) and not path.suffix[1:].isalpha()):
-        raise _not_found(text)
+        hint = (
+            "a Hugging Face model is written hf:org/name" if "/" in name else suggest(name, _preset_names())
+        )
+        raise SandboxError(f"{quote(text)} is neither a workload preset nor a file; {hint}")
     if os.path.isdir(path):
         path /= "config.json"
     if importer := _IMPORTERS.get(path.suffix.lower()):
@@ -109,12 +113,3 @@ def _open(name_or_path: str | os.PathLike[str], progress: Progress) -> Workload:
     if advice := _NOT_WORKLOADS.get(path.suffix.lower()):
         raise SandboxError(f"{path} is not a workload: {advice}")
     return parse_workload(read_toml(path, MAX_WORKLOAD_BYTES), path.stem, str(path))
-
-
-def _not_found(text: str) -> SandboxError:
-    close = difflib.get_close_matches(text.lower()[:100], _preset_names(), n=1)
-    hint = f" (did you mean {close[0]}?)" if close else ""
-    return SandboxError(
-        f"{shown(text)} is neither a file nor a preset{hint}; the presets are {', '.join(_preset_names())}, "
-        "and a Hugging Face model is written hf:org/name"
-    )

@@ -6,10 +6,11 @@ from typing import NamedTuple, get_args, get_type_hints
 
 from ..errors import SandboxError
 from ..limits import MAX_CHIPS, MAX_LOOKUPS, MAX_TABLE_ROWS, MAX_TENSOR_ELEMENTS
+from ..units import quote
 from .builder import Builder, ceil_div, part
 from .kernels import SKEW, check_heads, convolution
 from .ops import Attention, Collective, Gather, Table, Tensor, Vector
-from .parameters import Parameter, choice, shown
+from .parameters import Parameter, choice
 from .vector_costs import VECTOR_COSTS
 from .workload import Params
 
@@ -35,7 +36,7 @@ class Wiring:
         for source in inputs or ():
             if source != _FRESH and source not in self.results:
                 raise SandboxError(
-                    f'inputs names {shown(source)}, which is neither an earlier op nor "{_FRESH}"'
+                    f'inputs names {quote(source)}, which is neither an earlier op nor "{_FRESH}"'
                 )
         self.named = None if inputs is None else [self.results.get(source) for source in inputs]
         self.name = self.builder.unused(name)

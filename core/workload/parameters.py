@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+import numpy as np
+
 from ..dtypes import DTYPES, parse_dtype
 from ..errors import SandboxError
 from ..limits import MAX_CHIPS, MAX_DIMENSION
+from ..units import quote
 
 Value = int | float | bool | str
 
@@ -44,11 +47,12 @@ class Parameter:
         if self.kind == "choice":
             return self._parse_choice(value)
         if self.kind == "bool":
-            truth = _TRUTHS.get(shown(value).strip("'").strip().lower())
+            word = value.strip().lower() if isinstance(value, str) else ""
+            truth = bool(value) if np.isscalar(value) and value in (0, 1) else _TRUTHS.get(word)
             if truth is None:
                 raise self._refusal(value, "true or false")
             return truth
-        number = parse_number(value)
+        number = typed_number(value)
         in_range = number is not None and self.minimum <= number <= self.maximum
         if self.kind == "float":
             if number is None or not in_range:
@@ -70,10 +74,10 @@ class Parameter:
         raise self._refusal(value, f"one of {', '.join(self.choices)}")
 
     def _refusal(self, value: object, wanted: str) -> SandboxError:
-        return SandboxError(f"{self.name} must be {wanted}, not {shown(value)}")
+        return SandboxError(f"{self.name} must be {wanted}, not {quote(value)}")
 
 
-def parse_number(value: object) -> int | float | None:
+def typed_number(value: object) -> int | float | None:
     """A finite number, from itself or from text such as "4,096", "4k" (4096) or "1e6"; else None."""
     if isinstance(value, bool):
         return None
@@ -91,16 +95,6 @@ def parse_number(value: object) -> int | float | None:
         return None
     number = Decimal(match[1]) * _MULTIPLES[match[2]]
     return int(number) if number == number.to_integral_value() else float(number)
-
-
-def shown(value: object) -> str:
-    """A user's value, short enough to quote in a message."""
-    if isinstance(value, int) and abs(value) > 10**30:
-        return "so enormous a number"
-    if isinstance(value, list | dict):
-        return "a list" if isinstance(value, list) else "a table"
-    text = repr(str(value)) if isinstance(value, str) else str(value)
-    return text if len(text) <= 60 else text[:57] + "..."
 
 
 def count(name: str, label: str, help: str, default: int, *, main: bool = False, least: int = 1) -> Parameter:

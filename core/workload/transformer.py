@@ -30,7 +30,8 @@ def transformer_model(shape: TransformerShape) -> Model:
         model = Model((INFERENCE_OR_TRAINING, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE, CHIPS), _build, shape)
     else:
         model = Model((_PHASE, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE, KV_DTYPE, CHIPS), _build, shape)
-    return model.with_defaults({"seq": shape.positions}) if 0 < shape.positions < 2048 else model
+    longest = 1 << shape.positions.bit_length() >> 1  # the largest power of two that has positions
+    return model.with_defaults({"seq": min(longest, int(_SEQ.default))}) if longest else model
 
 
 def _build(shape: TransformerShape, params: Params, request: Request) -> Graph:

@@ -1,14 +1,15 @@
 """A model together with the values of its parameters."""
 
-import difflib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from ..chip.settings import suggest
 from ..errors import SandboxError
+from ..units import quote
 from .ops import Graph
-from .parameters import Parameter, Value, shown
+from .parameters import Parameter, Value
 
 Params = Mapping[str, Any]
 Progress = Callable[[float], None]  # takes the fraction done, and may raise Cancelled
@@ -38,9 +39,7 @@ class Model:
     def parse(self, values: Mapping[str, object]) -> dict[str, Value]:
         known = {parameter.name: parameter for parameter in self.parameters}
         for name in values.keys() - known.keys():
-            close = difflib.get_close_matches(name[:100], known, n=1)
-            hint = f" (did you mean {close[0]}?)" if close else ""
-            raise SandboxError(f"there is no parameter {shown(name)}{hint}; there are {', '.join(known)}")
+            raise SandboxError(f"there is no parameter {quote(name)}; {suggest(name, known)}")
         return {name: known[name].parse(value) for name, value in values.items()}
 
 

@@ -207,10 +207,10 @@ def _each(names: str, lower: Callable[[Node], Tensor]) -> dict[str, Callable[[No
 
 
 # These only change how the next op addresses the data, or its type, which the dtype parameter decides.
-VIEWS = frozenset(
-    """Reshape Flatten Squeeze Unsqueeze Identity Dropout Transpose Slice Split Expand Cast CastLike
-    DequantizeLinear""".split()  # noqa: SIM905
-)
+VIEWS = {
+    *("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Dropout", "Transpose", "Slice", "Split"),
+    *("Expand", "Cast", "CastLike", "DequantizeLinear"),
+}
 PRODUCTS = {
     **_each("MatMul MatMulInteger QLinearMatMul", _matmul),
     **_each("Conv ConvInteger QLinearConv", _conv),

@@ -12,8 +12,9 @@ from onnx import TensorProto
 
 from ...errors import SandboxError
 from ...limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_OPS, MAX_PARAMETERS
+from ...units import quote
 from ...workload.ops import Graph
-from ...workload.parameters import DTYPE, WEIGHT_DTYPE, Parameter, count, shown
+from ...workload.parameters import DTYPE, WEIGHT_DTYPE, Parameter, count
 from ...workload.workload import Model, Params, Progress, Request, Workload
 from ..formulas import evaluate
 from .shapes import value_of
@@ -97,7 +98,7 @@ def _network(model: onnx.ModelProto) -> tuple[_Network, list[Parameter]]:
         if given.name in weights:
             continue
         if not tensor.HasField("shape"):
-            raise SandboxError(f"the input {shown(given.name)} has no shape; export the model with one")
+            raise SandboxError(f"the input {quote(given.name)} has no shape; export the model with one")
         sizes: list[int | str] = []
         for axis, dim in enumerate(tensor.shape.dim):
             if dim.HasField("dim_value") and dim.dim_value >= 0:
@@ -169,7 +170,7 @@ def _build(network: _Network, params: Params, request: Request) -> Graph:
     for name, (element_type, sizes) in network.inputs.items():
         value = value_of(element_type, [resolved(size) for size in sizes])
         if not value:
-            raise SandboxError(f"the input {shown(name)} has an impossible shape")
+            raise SandboxError(f"the input {quote(name)} has an impossible shape")
         walk.add_input(name, value)
     walk.run(network.model.graph, request.progress)
     return walk.finish(network.model.graph, resolved(network.batch))

@@ -17,11 +17,13 @@ from ...limits import MAX_TENSOR_ELEMENTS
 
 _SMALL_ELEMENTS = 64  # values are followed up to this size, which is ample for a shape
 _MAX_RANK = 32
-_EVALUATED = frozenset(
-    """Abs Add And Cast CastLike Ceil Clip Concat ConstantOfShape Div Equal Expand Flatten Floor Gather Greater
-    GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg Not Or Pow Range Reciprocal ReduceMax ReduceMin
-    ReduceProd ReduceSum Reshape Round Slice Split Sqrt Squeeze Sub Tile Transpose Unsqueeze Where""".split()  # noqa: SIM905
-)
+_EVALUATED = {
+    *("Abs", "Add", "Ceil", "Clip", "Div", "Floor", "Max", "Min", "Mod", "Mul", "Neg", "Pow", "Reciprocal"),
+    *("Round", "Sqrt", "Sub", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum", "Cast", "CastLike"),
+    *("And", "Or", "Not", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Where"),
+    *("Concat", "ConstantOfShape", "Expand", "Flatten", "Gather", "Identity", "Range", "Reshape", "Slice"),
+    *("Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"),
+}
 # ONNX's inference divides by these without checking them.
 _POSITIVE = frozenset(("strides", "dilations", "kernel_shape", "group", "blocksize", "num_outputs"))
 

@@ -7,9 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 import onnx
 
 from ...errors import SandboxError
+from ...units import quote
 from ...workload.builder import Builder, part
 from ...workload.ops import Graph, Tensor
-from ...workload.parameters import shown
 from ...workload.workload import Params, Progress
 from .lowering import LOWERINGS, PRODUCTS, SAME_SHAPE, VIEWS, Node, NotModelled
 from .shapes import Inference, Value, attributes, constant, declared, value_of
@@ -148,8 +148,9 @@ class Walk:
             )
         if self.shapeless:
             builder.warnings.append(
-                f"These ops are left out, because their shapes could not be worked out from {shown(self.first_shapeless)} "
-                f"on: {_listed(self.shapeless)}. Check the sizes of the dynamic dimensions."
+                f"These ops are left out, because their shapes could not be worked out: "
+                f"{_listed(self.shapeless)}. The first is {quote(self.first_shapeless)}. "
+                "Check the sizes of the dynamic dimensions."
             )
         if not any(draft.ops for draft in builder.drafts):
             raise SandboxError(" ".join(["there is nothing to simulate.", *builder.warnings]))
