@@ -1,7 +1,7 @@
 """Goes through an ONNX graph in order, following each tensor's shape and where its data lives."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 import onnx
@@ -165,11 +165,19 @@ def _listed(counts: Counter[str]) -> str:
     return ", ".join(listed) + " and others" * (len(counts) > len(listed))
 
 
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    """Its inputs, and those of its branches, which may name any tensor outside them."""
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _reads(inner)
+
+
 def _in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[onnx.NodeProto]:
     """ONNX asks for producers first, but graphs that were edited by hand may not have them so."""
     makers = {name: index for index, node in enumerate(nodes) for name in node.output if name}
     needs = {
-        index: [makers[name] for name in node.input if name in makers] for index, node in enumerate(nodes)
+        index: [makers[name] for name in _reads(node) if name in makers] for index, node in enumerate(nodes)
     }
     if all(maker < index for index, before in needs.items() for maker in before):
         return nodes
