@@ -2,13 +2,23 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import SandboxError
 from .gather_requests import merge_duplicates, write_requests
-from .gather_samples import SAMPLE_LOOKUPS, Sample, Stream, TableSample, lines_per_lookup, miniature, seed_of, whole
+from .gather_samples import (
+    SAMPLE_LOOKUPS,
+    Sample,
+    Stream,
+    TableSample,
+    excerpt,
+    lines_per_lookup,
+    miniature,
+    whole,
+)
 from .lines import NOWHERE, REQUEST, Flow, Geometry, LineCache
 from .zipf import draw_rows
 
@@ -54,13 +64,14 @@ def count_traffic(stream: Stream, levels: tuple[Geometry, ...], exact: bool) -> 
             "use smaller caches or longer lines, or turn exact off"
         )
     if exact or (accesses <= SAMPLE_LOOKUPS and lines <= 4 * SAMPLE_LOOKUPS):
-        return _counted(stream, levels, True)
-    merged = _counted(stream, (), False) if stream.window else Counts(lookups, ())
+        return _counted(stream, levels, whole)
+    if any(table.trace is not None for table in stream.tables):
+        return _counted(stream, levels, excerpt)
+    merged = _counted(stream, (), miniature) if stream.window else Counts(lookups, ())
     each = [
-        _counted(stream, _bearing_on_last(stream, levels[: end + 1]), False) for end in range(len(levels))
+        _counted(stream, _bearing_on_last(stream, levels[: end + 1]), miniature) for end in range(len(levels))
     ]
-    doubts = tuple(dict.fromkeys(doubt for counts in (merged, *each) for doubt in counts.doubts))
-    return Counts(merged.reads, tuple(counts.flows[-1] for counts in each), doubts)
+    return Counts(merged.reads, tuple(counts.flows[-1] for counts in each))
 
 
 def _bearing_on_last(stream: Stream, levels: tuple[Geometry, ...]) -> tuple[Geometry, ...]:
@@ -78,8 +89,8 @@ def _bearing_on_last(stream: Stream, levels: tuple[Geometry, ...]) -> tuple[Geom
 
 
 @functools.lru_cache(maxsize=64)
-def _counted(stream: Stream, levels: tuple[Geometry, ...], exact: bool) -> Counts:
-    sample = whole(stream, levels) if exact else miniature(stream, levels)
+def _counted(stream: Stream, levels: tuple[Geometry, ...], sampler: Callable[..., Sample]) -> Counts:
+    sample = sampler(stream, levels)
     run = _Run(stream, sample)
     passes = run.warm_up() if stream.rotate and levels else 0
     reads, flows = run.one_pass(passes)
@@ -91,6 +102,11 @@ def forget_counts() -> None:
     _counted.cache_clear()
 
 
+def _seed_of(*numbers: int) -> int:
+    """A seed for a kernel. The hash of a tuple of integers is the same in every process."""
+    return hash(numbers) % 2**62
+
+
 class _Run:
     """A sample's passes through its caches."""
 
@@ -98,7 +114,7 @@ class _Run:
         self.stream, self.sample = stream, sample
         self.copies = stream.rotate or 1
         self.caches = [
-            LineCache(level, sample.cores, seed_of(stream.seed, index))
+            LineCache(level, sample.cores, _seed_of(stream.seed, index))
             for index, level in enumerate(sample.levels)
         ]
         self.piece_bytes = max((level.line_bytes for level in sample.levels), default=1)
@@ -145,8 +161,8 @@ class _Run:
         if table.trace is not None:
             return table.trace[position : position + count].copy()
         rows = np.empty(count, np.int64)
-        layout = seed_of(self.stream.seed, index)
-        seed = seed_of(layout, number, position)
+        layout = _seed_of(self.stream.seed, index)
+        seed = _seed_of(layout, number, position)
         draw_rows(rows, table.rows, table.skew, table.stride, layout, seed, self.sample.thinned)
         return rows
 

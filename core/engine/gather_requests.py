@@ -1,11 +1,9 @@
 """Kernels that turn row numbers into what a cache is asked."""
 
-import math
-
 import numpy as np
 
 from ..jit import kernel, numba
-from .zipf import chance_of, mix
+from .zipf import mix
 
 MERGED = -1  # in place of a row number
 
@@ -31,21 +29,6 @@ def merge_duplicates(rows: np.ndarray, window: int) -> int:
             rows[index] = MERGED if repeated else row
             left += not repeated
     return left
-
-
-@kernel
-def thin_trace(trace: np.ndarray, out: np.ndarray, stride: float, block: int, seed: int) -> int:
-    """Keeps the lookups in one of every `stride` blocks of rows, renumbered, and returns their count."""
-    kept = 0
-    for row in trace:
-        number = row // block
-        stratum = int(number / stride)
-        first = math.ceil(stratum * stride)
-        chance = chance_of(np.uint64(stratum + seed))
-        if number == first + int(chance * (math.ceil((stratum + 1) * stride) - first)):
-            out[kept] = stratum * block + row - number * block
-            kept += 1
-    return kept
 
 
 @kernel

@@ -12,14 +12,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..workload.ops import Table
-from .gather_requests import thin_trace
 from .lines import Geometry
 from .zipf import total_weight
 
 SAMPLE_LOOKUPS = 2**15  # in a pass over one table; more tables get more, up to four times as many
-_TRACE_FACTOR = 8  # a trace's rows cannot be sampled evenly by popularity, so it needs more
+TRACE_LOOKUPS = 2**21  # a longer trace is cut short
+
+_SLACK = 1.25  # how far over its budget a sample may be before it is cut short
+_LINES_PER_LOOKUP, _FEWEST_LOOKUPS = 8, 64  # rows of more lines than this get fewer lookups
+_FILLS = 4  # of the cache, before its hit rate is taken as steady
 _FEWEST_ROWS = 1024  # that a shrunken cache or window still holds
-_MOST_LINES = 2**20  # far more than a sample touches
+_ROOMY_LINES = 2**20  # a cache may always keep this many
 _TOLERANCE = 0.01  # in capacity, when lines are joined
 
 
@@ -63,11 +66,6 @@ class Sample:
     thinned: bool = False
 
 
-def seed_of(*numbers: int) -> int:
-    """A seed for a kernel. The hash of a tuple of integers is the same in every process."""
-    return hash(numbers) % 2**62
-
-
 def whole(stream: Stream, levels: tuple[Geometry, ...]) -> Sample:
     """The sample that leaves nothing out."""
     tables = tuple(_whole_table(stream, table) for table in stream.tables)
@@ -90,35 +88,34 @@ def lines_per_lookup(stream: Stream, levels: tuple[Geometry, ...]) -> int:
 
 def miniature(stream: Stream, levels: tuple[Geometry, ...]) -> Sample:
     """A sample that is true to the last of `levels`, or without any to the merging of duplicates."""
-    tables = whole(stream, levels).tables
+    sample = whole(stream, levels)
+    tables = sample.tables
     budget = SAMPLE_LOOKUPS * min(math.sqrt(len(tables)), 4)
-    if any(table.trace is not None for table in tables):
-        budget *= _TRACE_FACTOR
     if not levels:
         stride = _stride(tables, 1.0, budget, max(table.window for table in tables) / _FEWEST_ROWS)
-        return _thinned(stream, Sample(tables, (), stream.cores), stride, 1.0, budget)
+        return _thinned(stream, sample, stride, 1.0, budget)
 
     last = levels[-1]
     lookups = sum(table.lookups for table in tables)
     copies = last.copies if last.peers else min(max(int(last.copies * budget / lookups), 1), last.copies)
-    cores = max(round(stream.cores * copies / last.copies), 1)
     share = copies / last.copies
     rows_held = last.copy_bytes / max(stream.row_bytes, last.line_bytes)
     stride = _stride(tables, share, budget, rows_held / _FEWEST_ROWS)
-
     line = _joined_line(stream, last, exactly=stride == 1)
-    if stride > 1:
+    if stride > 1:  # make it divide the sets
         sets = last.sets * min(last.line_bytes / line, 1)
         stride = max(sets / max(math.floor(sets / stride), 1), 1.0)
-    shrunken = [_shrunken(level, line, stride, share) for level in levels]
-    room = min(_MOST_LINES / shrunken[-1].lines, 1.0)
-    small = tuple(
-        replace(level, sets=max(min(level.sets, level.sets * _MOST_LINES // level.lines), 1))
-        for level in shrunken
-    )
-    budget = max(budget * min(8 / lines_per_lookup(stream, small), 1), 64)
-    sample = Sample(tables, small, cores, stride / share, stream.other_bytes * room * share / stride)
-    return _thinned(stream, sample, stride, share, budget)
+    return _thinned(stream, _shrunken(sample, line, stride, share, budget), stride, share, budget)
+
+
+def excerpt(stream: Stream, levels: tuple[Geometry, ...]) -> Sample:
+    """A sample of traces that is true to every level. It keeps all rows, sets and cores.
+
+    A trace's strides and loops can fall in step with the sets or the cores, which thinning would hide.
+    """
+    line = min((_joined_line(stream, level, exactly=True) for level in levels), default=1)
+    sample = _shrunken(whole(stream, levels), line, 1.0, 1.0, TRACE_LOOKUPS)
+    return _thinned(stream, sample, 1.0, 1.0, TRACE_LOOKUPS / _SLACK)
 
 
 def _joined_line(stream: Stream, level: Geometry, exactly: bool) -> int:
@@ -133,7 +130,23 @@ def _joined_line(stream: Stream, level: Geometry, exactly: bool) -> int:
     return line
 
 
-def _shrunken(level: Geometry, line: int, stride: float, share: float) -> Geometry:
+def _shrunken(sample: Sample, line: int, stride: float, share: float, lookups: float) -> Sample:
+    """The sample with smaller caches. One that `lookups` cannot come near filling also loses sets."""
+    levels, room = [], 1.0
+    for real in sample.levels:
+        level = _shrunken_level(real, line, stride, share)
+        room = min(max(_ROOMY_LINES, 2 * lookups) / level.lines, 1.0)
+        levels.append(replace(level, sets=max(int(level.sets * room), 1)))
+    return replace(
+        sample,
+        levels=tuple(levels),
+        cores=max(round(sample.cores * share), 1),
+        scale=stride / share,
+        other_bytes=sample.other_bytes * room * share / stride,
+    )
+
+
+def _shrunken_level(level: Geometry, line: int, stride: float, share: float) -> Geometry:
     if line >= level.line_bytes:
         sets, sector = level.sets * level.line_bytes / line / stride, line
     else:
@@ -154,8 +167,6 @@ def _thinned_rows(table: TableSample, stride: float) -> int:
 
 def _kept(table: TableSample, stride: float) -> float:
     """The share of a table's lookups that falls on every `stride`-th row."""
-    if table.trace is not None:
-        return 1 / stride
     rows = _thinned_rows(table, stride)
     return total_weight(rows, table.skew, table.rows / rows) / total_weight(table.rows, table.skew, 1.0)
 
@@ -170,62 +181,40 @@ def _stride(tables: tuple[TableSample, ...], share: float, budget: float, most: 
 
 
 def _thinned(stream: Stream, sample: Sample, stride: float, share: float, budget: float) -> Sample:
-    block = max(sample.levels[-1].line_bytes // max(stream.row_bytes, 1), 1) if sample.levels else 1
-    traces = [_thinned_trace(stream, table, stride, sample.cores, block) for table in sample.tables]
-    expected = [
-        table.lookups * share * _kept(table, stride) if trace is None else len(trace)
-        for table, trace in zip(sample.tables, traces, strict=True)
-    ]
-    part = min(1.25 * budget / max(sum(expected), 1), 1.0)
-    warm_up = 4 * max((level.copies * level.copy_bytes for level in sample.levels[-1:]), default=0)
-    warm_up //= max(stream.row_bytes, stream.pooled_bytes, 1)
+    """The sample with fewer rows, and with lookups cut short if they are still over `budget`."""
+    budget = max(
+        budget * min(_LINES_PER_LOOKUP / lines_per_lookup(stream, sample.levels), 1), _FEWEST_LOOKUPS
+    )
+    expected = [table.lookups * share * _kept(table, stride) for table in sample.tables]
+    part = min(_SLACK * budget / max(sum(expected), 1), 1.0)
+    capacity = sum(level.copies * level.copy_bytes for level in sample.levels[-1:])
+    warm_up = min(_FILLS * capacity / max(stream.row_bytes, stream.pooled_bytes, 1), budget / 2)
     tables = []
-    for table, trace, count in zip(sample.tables, traces, expected, strict=True):
+    for table, count in zip(sample.tables, expected, strict=True):
         rows = _thinned_rows(table, stride)
-        weight = stride if trace is not None else table.rows / rows
-        windows = table.window and -(-table.lookups // table.window)
-        window = table.window and max(round(count / share / windows), 1)
-        unit = window if window and stride > 1 else 1
-        full = len(trace) if trace is not None else max(round(count / unit), 1) * unit
-        run, tail_start = full, 0
-        half = math.ceil(max(full * part / 2, min(warm_up, budget), 1) / (window or 1)) * (window or 1)
-        if 2 * half < full:
-            run, tail_start = 2 * half, half
-            trace = None if trace is None else _excerpts(trace, half)
+        window = table.window and max(round(count / share / -(-table.lookups // table.window)), 1)
+        step = window or 1  # windows are not cut
+        unit = step if stride > 1 else 1
+        full = max(round(count / unit), 1) * unit
+        half = math.ceil(max(full * part / 2, warm_up, 1) / step) * step
+        run, tail_start = (2 * half, half) if 2 * half < full else (full, 0)
         tables.append(
-            replace(
-                table,
-                rows=rows if trace is None else rows + 2 * block,
-                stride=weight,
+            TableSample(
+                rows=rows,
+                skew=table.skew,
+                stride=table.rows / rows,
                 lookups=run,
-                results=round(table.results * share / stride * run / max(full, 1)),
+                results=round(table.results * share / stride * run / full),
                 group=window or table.group,
                 window=window,
-                trace=trace,
-                read_weight=weight / share * count / max(full, 1),
-                tail_weight=(full - tail_start) / max(run - tail_start, 1),
+                trace=_excerpts(table.trace, half) if table.trace is not None and tail_start else table.trace,
+                read_weight=table.rows / rows / share * count / full,
+                tail_weight=(full - tail_start) / (run - tail_start),
                 tail_start=tail_start,
             )
         )
     thinned = stride > 1 or share < 1 or any(table.tail_start for table in tables)
     return replace(sample, tables=tuple(tables), thinned=thinned)
-
-
-def _thinned_trace(
-    stream: Stream, table: TableSample, stride: float, cores: int, block: int
-) -> np.ndarray | None:
-    trace = table.trace
-    if trace is None:
-        return None
-    if cores < stream.cores:
-        turn, kept = stream.cores * table.group, cores * table.group
-        end = len(trace) // turn * turn
-        trace = np.concatenate([trace[:end].reshape(-1, turn)[:, :kept].ravel(), trace[end : end + kept]])
-        trace.flags.writeable = False  # like the whole trace, so that the kernel has one signature
-    if stride == 1:
-        return trace
-    out = np.empty(len(trace), np.int64)
-    return out[: thin_trace(trace, out, stride, block, seed_of(stream.seed))]
 
 
 def _excerpts(trace: np.ndarray, half: int) -> np.ndarray:

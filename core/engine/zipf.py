@@ -36,7 +36,7 @@ def _shuffle(value: int, bits: int, key: np.uint64) -> int:
 
 
 @inner
-def chance_of(value: np.uint64) -> float:
+def _chance_of(value: np.uint64) -> float:
     """A number in [0, 1) that `value` stands for."""
     return numba.int64(mix(value) >> np.uint64(11)) * 2.0**-53
 
@@ -88,7 +88,7 @@ def _draw_ranks(
             if rank - place <= sure or point >= _integral(first + rank + 0.5, skew) - (first + rank) ** -skew:
                 break
             state += _GOLDEN
-            point = lowest + chance_of(state) * span
+            point = lowest + _chance_of(state) * span
         out[index] = rank
 
 
@@ -123,7 +123,7 @@ def draw_rows(
     # Each step has a loop of its own, so that the host overlaps or vectorizes its turns.
     state, chances = mix(np.uint64(seed)), np.empty(len(out), np.float64)
     for index in range(len(out)):
-        chances[index] = chance_of(state + np.uint64(index) * _GOLDEN)
+        chances[index] = _chance_of(state + np.uint64(index) * _GOLDEN)
     for index in range(len(out) if balanced else 0):
         stratum = _shuffle(index, _ROUND_BITS, mix(state + np.uint64(index >> _ROUND_BITS))) % _STRATA
         chances[index] = (stratum + chances[index]) / _STRATA
