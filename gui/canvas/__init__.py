@@ -1,0 +1,1 @@
+"""The chip as a picture that is also its editor."""

@@ -1,0 +1,50 @@
+"""Where a part can be put, as the canvas shows it: positions that look and work the same count once."""
+
+from ...core.chip.chip import ZONES, Chip
+from ...core.chip.edits import zone_of
+from ...core.chip.parts import Part, Zone
+from ...core.chip.rules import drop_positions
+from .layout import ON_CHIP_MEMORY, Item, Place
+from .sizing import size_share
+
+
+def places_for(chip: Chip, kind: str, only_zone: str | None = None, moving: str | None = None) -> list[Place]:
+    """From the compute outward. A moving part's present place is among them."""
+    places = []
+    for zone, positions in drop_positions(chip, kind, moving).items():
+        if only_zone in (None, zone):
+            last_of_level = {_level(chip, kind, Place(zone, index), moving): index for index in positions}
+            places += [Place(zone, index) for index in last_of_level.values()]
+    return places
+
+
+def present_place(chip: Chip, name: str) -> Place | None:
+    """Which of `places_for` a part is in now, if it is somewhere that it may be."""
+    part, zone = chip.part(name), zone_of(chip, name)
+    level = _level(chip, part.kind, Place(zone, getattr(chip, zone).index(part)), name)
+    places = places_for(chip, part.kind, zone, name)
+    return next((place for place in places if _level(chip, part.kind, place, name) == level), None)
+
+
+def items_of(
+    chip: Chip, kind: str = "", places: tuple[Place, ...] = (), moving: str | None = None
+) -> list[list[Item]]:
+    """The core's items and the shared ones, with room made at `places`."""
+    zones = []
+    for zone in ZONES:
+        parts = getattr(chip, zone)
+        items = [Item(part.name, part.kind, size_share(part)) for part in parts]
+        slots = [index for index, part in enumerate(parts) if part.name != moving] + [len(parts)]
+        for place in reversed(places):
+            if place.zone == zone:
+                items.insert(slots[place.index], Item("", kind, place=place))
+        zones.append(items)
+    return zones
+
+
+def _level(chip: Chip, kind: str, place: Place, moving: str | None) -> int:
+    """How many parts that matter to this kind's order come before a place."""
+    zone: Zone = "core" if place.zone == "core" else "shared"
+    others: list[Part] = [part for part in getattr(chip, zone) if part.name != moving]
+    ordered = ON_CHIP_MEMORY if zone == "shared" and kind in ON_CHIP_MEMORY else (kind,)
+    return sum(part.kind in ordered for part in others[: place.index])

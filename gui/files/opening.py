@@ -1,0 +1,226 @@
+"""Opens chips and workloads off the interface's thread, and reloads a workload whose file changes."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QWidget
+
+from ...core.chip.chip import Chip
+from ...core.errors import SandboxError
+from ...core.formats import workloads
+from ...core.formats.chips import ChipPreset, load_chip
+from ...core.formats.writing import is_shipped
+from ...core.workload.workload import Workload
+from .. import dialogs, preferences
+from ..notices import Notices
+from ..session import Session
+from ..worker import Worker
+from .saving import POLL_MS, Saver
+from .stored import Stamp, changed_params, located, outside_reads, stamp_of
+
+_CHIPS = "Chip designs and SCALE-Sim configurations (*.toml *.cfg)"
+_WORKLOADS = "Workloads, config.json, ONNX and SCALE-Sim topologies (*.toml *.json *.onnx *.csv)"
+_QUIET_MS = 250  # a file that opens sooner shows no progress
+
+
+class Opener(QObject):
+    def __init__(self, window: QWidget, session: Session, notices: Notices, saver: Saver) -> None:
+        super().__init__(window)
+        self._window, self._session, self._notices, self._saver = window, session, notices, saver
+        # Each is shown a path first, and returns True if it has opened it: a lesson, say.
+        self.handlers: list[Callable[[str], bool]] = []
+        self._worker = Worker(self)
+        self._worker.progressed.connect(self._show_progress)
+        self._reading: str | None = None
+        self._queue: list[str] = []
+        self._stamps: dict[str, Stamp] = {}
+        self._slow = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._slow.timeout.connect(self._announce)
+        poll = QTimer(self, interval=POLL_MS)
+        poll.timeout.connect(self.check_workload_file)
+        poll.start()
+
+    @property
+    def busy(self) -> bool:
+        return self._reading is not None
+
+    def open(self, *sources: str) -> None:
+        """Chips or workloads, in turn: paths, presets' names or hf:org/name."""
+        source, self._queue = sources[0], list(sources[1:])
+        if source.startswith("hf:") or source in workloads.workload_presets():
+            self.open_workload(source)
+            return
+        if any(handler(source) for handler in self.handlers):
+            return
+
+        def read(progress: Callable[[float], None]) -> Chip | Workload:
+            if os.path.exists(source) and workloads.is_workload_file(source):
+                return self._read_workload(source, {}, progress)
+            return load_chip(source)
+
+        self._start(source, read, partial(self._opened, source))
+
+    def open_workload(self, source: str, params: Mapping[str, Any] | None = None) -> None:
+        self._start(source, partial(self._read_workload, source, params or {}), self._use_workload)
+
+    def pick_workload(self, workload: Workload) -> None:
+        self.cancel()
+        self._use_workload(workload)
+
+    def pick_chip(self, preset: ChipPreset) -> None:
+        self.cancel()
+        try:
+            chip = load_chip(preset.path)
+        except SandboxError as error:
+            self._failed(error)
+        else:
+            self.use_chip(chip, preset.path)
+
+    def new(self) -> None:
+        self.cancel()
+        self.use_chip(Chip(), None)
+
+    def browse(self) -> None:
+        path = self._session.own_document.path
+        if chosen := dialogs.ask_open_path(self._window, "Open a chip", _CHIPS, path and path.parent):
+            self.open(chosen)
+
+    def browse_workload(self) -> None:
+        if chosen := dialogs.ask_open_path(self._window, "Open a workload", _WORKLOADS):
+            self.open_workload(chosen)
+
+    def ask_for_model(self) -> None:
+        prompt = "The model's name, such as openai-community/gpt2. Only its config.json is downloaded."
+        if name := dialogs.ask_text(self._window, "Open from Hugging Face", prompt):
+            self.open_workload("hf:" + name.removeprefix("https://huggingface.co/").removeprefix("hf:"))
+
+    def cancel(self) -> None:
+        self._queue = []
+        self._worker.cancel()
+        self._finish()
+
+    def use_chip(self, chip: Chip, path: Path | None) -> bool:
+        """Replaces the user's design, after offering to save it. In a scratch document it is just an edit."""
+        session = self._session
+        if session.document.scratch:
+            session.document.edit(f"open {chip.name}", chip)
+            return True
+        if not self._saver.may_discard():
+            return False
+        # Saving must never write over a shipped preset or an imported file.
+        own_path = (
+            path if path is not None and path.suffix.lower() != ".cfg" and not is_shipped(path) else None
+        )
+        session.select_part(None)
+        session.document.reset(replace(session.design, chip=chip), own_path)
+        self._saver.adopt(session.document, own_path, chip)
+        self._notices.withdraw("stored")
+        if chip.workload is not None:
+            self._offer_stored_workload(chip, path)
+        return True
+
+    def check_workload_file(self) -> None:
+        workload = self._session.design.workload
+        source = workload.source
+        if self.busy or source not in self._stamps or stamp_of(source) in (self._stamps[source], None):
+            return
+
+        def read(progress: Callable[[float], None]) -> Workload:
+            fresh = self._read_workload(source, {}, progress)
+            kept = {name: value for name, value in changed_params(workload).items() if name in fresh.params}
+            return fresh.with_params(**kept)
+
+        self._start(source, read, self._reloaded)
+
+    def _offer_stored_workload(self, chip: Chip, path: Path | None) -> None:
+        if (stored := chip.workload) is None:
+            return
+
+        def accept() -> None:
+            self._notices.withdraw("stored")
+            self.open_workload(located(stored.name, path), stored.parameters)
+
+        if reads := outside_reads(stored):
+            actions = {"Open it": accept, "Not now": partial(self._notices.withdraw, "stored")}
+            self._notices.post(
+                "stored", f"This design was last used with {' and '.join(reads)}.", "info", actions
+            )
+            return
+        try:
+            workload = workloads.workload_presets()[stored.name].with_params(**stored.parameters)
+        except SandboxError as error:
+            self._notices.post("stored", f"The design's workload was not restored. {error}", "warning")
+        else:
+            document = self._session.document
+            document.reset(replace(document.design, workload=workload), document.path)
+
+    def _read_workload(
+        self, source: str, params: Mapping[str, Any], progress: Callable[[float], None]
+    ) -> Workload:
+        stamp = stamp_of(source)  # before reading, so that a write meanwhile is not missed
+        if source in self._stamps:
+            self._stamps[source] = stamp
+        workload = workloads.load_workload(source, progress=progress).with_params(**params)
+        if stamp is not None and os.path.isabs(workload.source):
+            self._stamps[workload.source] = stamp
+        return workload
+
+    def _start(
+        self, source: str, read: Callable[[Callable[[float], None]], Any], done: Callable[[Any], None]
+    ) -> None:
+        self._worker.cancel()
+        self._reading = source
+        self._notices.withdraw("open")
+        self._slow.start()
+        self._worker.submit(partial(read, self._worker.report), partial(self._succeeded, done), self._failed)
+
+    def _finish(self) -> None:
+        self._reading = None
+        self._slow.stop()
+        self._notices.withdraw("progress")
+
+    def _succeeded(self, done: Callable[[Any], None], opened: object) -> None:
+        self._finish()
+        done(opened)
+        if self._queue:
+            self.open(*self._queue)
+
+    def _failed(self, error: Exception) -> None:
+        self._finish()
+        if isinstance(error, SandboxError):
+            self._notices.post("open", str(error), "bad")
+        else:
+            self._notices.report(error)
+
+    def _opened(self, source: str, opened: Chip | Workload) -> None:
+        if isinstance(opened, Workload):
+            self._use_workload(opened)
+            return
+        path = Path(os.path.abspath(source)) if os.path.isfile(source) else None
+        if self.use_chip(opened, path) and path is not None:
+            preferences.add_recent(str(path))
+
+    def _use_workload(self, workload: Workload) -> None:
+        self._notices.withdraw("open")
+        self._session.document.edit(f"switch to {workload.title}", workload=workload)
+        if workload.source not in workloads.workload_presets():
+            preferences.add_recent(workload.source)
+
+    def _reloaded(self, workload: Workload) -> None:
+        if workload.source == self._session.design.workload.source:
+            self._session.document.edit(f"reload {workload.title}", workload=workload)
+            self._notices.mention(f"{Path(workload.source).name} changed on disk and was reloaded.")
+
+    def _announce(self) -> None:
+        text = f"Opening {os.path.basename(self._reading or '')}…"
+        self._notices.post("progress", text, "info", {"Cancel": self.cancel}).progress.show()
+
+    def _show_progress(self, share: float) -> None:
+        if (notice := self._notices.shown.get("progress")) is not None:
+            notice.progress.setMaximum(100)
+            notice.progress.setValue(round(100 * share))

@@ -1,0 +1,144 @@
+"""Keeps unsaved work in a recovery file, and offers the files that a crash left behind.
+
+Each window has its own file and holds a lock beside it. A file whose lock's process is gone is an orphan.
+"""
+
+import contextlib
+import json
+import secrets
+import time
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QTimer
+
+from ...core.chip.chip import Chip
+from ...core.errors import SandboxError
+from ...core.formats.design import loads
+from ...core.formats.folders import user_folder
+from ...core.formats.text import read_text
+from ...core.formats.writing import write_atomically
+from ..document import Design
+from ..notices import Notices
+from ..session import Session
+from ..worker import Worker
+from .opening import Opener
+from .saving import Saver
+from .stored import chip_to_store
+
+AUTOSAVE_MS = 2000
+
+
+class Recovery(QObject):
+    def __init__(self, session: Session, notices: Notices, opener: Opener, saver: Saver) -> None:
+        super().__init__(session)
+        self._document, self._session, self._notices = session.own_document, session, notices
+        self._opener, self._saver = opener, saver
+        self.file = user_folder() / "recovery" / f"{secrets.token_hex(8)}.json"
+        self._lock = _lock_of(self.file)
+        self._offered: QLockFile | None = None  # held, so that a second window does not offer the same file
+        self._closed = self._warned = False
+        self.worker = Worker(self)  # writing waits for the disk
+        self._timer = QTimer(self, singleShot=True, interval=AUTOSAVE_MS)
+        self._timer.timeout.connect(self.autosave)
+        self._document.changed.connect(self._schedule)
+        self._document.saved.connect(self.autosave)
+
+    def autosave(self) -> None:
+        document = self._document
+        work = (
+            partial(self._write, document.design, document.path)
+            if document.modified
+            else partial(_remove, self.file)
+        )
+        self.worker.submit(work, lambda _: None, self._failed)
+
+    def close(self) -> None:
+        """For a window that closes in good order."""
+        self._closed = True
+        self._timer.stop()
+        self.worker.cancel()
+        _remove(self.file)
+        self._lock.unlock()
+        if self._offered is not None:
+            self._offered.unlock()
+
+    def offer(self) -> None:
+        """Offers the next orphan, if there is one."""
+        self._notices.withdraw("recovery")
+        if self._offered is not None:
+            self._offered.unlock()
+        for file in sorted(self.file.parent.glob("*.json")):
+            self._offered = _lock_of(file)
+            if file == self.file or not self._offered.tryLock(0):
+                continue
+            if (found := _read(file)) is None:
+                self._offered.unlock()
+                continue
+            chip, path, when = found
+            actions = {
+                "Recover": partial(self._recover, file, chip, path),
+                "Discard": partial(self._discard, file),
+            }
+            text = f"Chip Sandbox closed with unsaved changes to {chip.name} ({when})."
+            self._notices.post("recovery", text, "warning", actions)
+            return
+
+    def _schedule(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _write(self, design: Design, path: Path | None) -> None:
+        from ...core.formats.design_writer import dumps  # tomlkit is slow to import
+
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._lock.isLocked():
+            self._lock.tryLock(0)
+        stored = {"format": 1, "path": path and str(path), "design": dumps(chip_to_store(design))}
+        write_atomically(self.file, json.dumps(stored))
+        if self._closed:
+            _remove(self.file)
+            self._lock.unlock()
+
+    def _failed(self, error: Exception) -> None:
+        if not isinstance(error, OSError | SandboxError):
+            self._notices.report(error)
+        elif not self._warned:
+            self._warned = True
+            self._notices.post(
+                "autosave", f"Autosave is not working, so save your work yourself. {error}", "warning"
+            )
+
+    def _recover(self, file: Path, chip: Chip, path: Path | None) -> None:
+        self._session.restore_document()
+        if not self._opener.use_chip(chip, path):
+            return
+        self._saver.adopt(self._document, self._document.path, None)
+        # The orphan goes only once this window's own copy is on disk.
+        write = partial(self._write, self._document.design, self._document.path)
+        self._notices.withdraw("recovery")
+        self.worker.submit(write, lambda _: self._discard(file), self._failed)
+
+    def _discard(self, file: Path) -> None:
+        _remove(file)
+        self.offer()
+
+
+def _lock_of(file: Path) -> QLockFile:
+    lock = QLockFile(str(file.with_suffix(".lock")))
+    lock.setStaleLockTime(0)  # only a dead process makes a lock stale, however old it is
+    return lock
+
+
+def _read(file: Path) -> tuple[Chip, Path | None, str] | None:
+    try:
+        stored = json.loads(read_text(file, 2**20))
+        when = time.strftime("%d %b, %H:%M", time.localtime(file.stat().st_mtime))
+        return loads(stored["design"]), Path(stored["path"]) if stored["path"] else None, when
+    except (SandboxError, OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+def _remove(file: Path) -> None:
+    with contextlib.suppress(OSError):
+        file.unlink()

@@ -1,0 +1,189 @@
+"""One setting's editor, chosen from its description."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
+
+from ...core.chip.chip import setting_at
+from ...core.errors import SandboxError
+from ...core.units import Delay, Rate
+from ..ladder import ladder, nearest
+from ..session import Session
+from ..widgets import Choice, ElidedLabel, Entry, column, label, row, set_role, tip
+from ..wording import choice_title, part_title
+from .values import follows_clock, magnitude, show_magnitude, source_of
+
+
+class Slider(QSlider):
+    """Jumps to where it is pressed, and leaves the wheel to the panel."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setPageStep(4)
+        self._pressed_x: float | None = None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(True)
+        self._pressed_x = None
+        if abs(self._value_at(event) - self.value()) * self.width() > self.height() * self.maximum() / 2:
+            self.mouseMoveEvent(event)
+        else:  # on the handle: a value between two rungs stays until the mouse really moves
+            self._pressed_x = event.position().x()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.isSliderDown() and (
+            self._pressed_x is None or abs(event.position().x() - self._pressed_x) > 2
+        ):
+            self._pressed_x = None
+            self.setValue(self._value_at(event))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def _value_at(self, event: QMouseEvent) -> int:
+        handle = self.height()
+        x = round(event.position().x() - handle / 2)
+        return QStyle.sliderValueFromPosition(0, self.maximum(), x, self.width() - handle)
+
+
+class Field(QWidget):
+    touched = Signal(str)  # the path, after an edit
+
+    def __init__(self, session: Session, path: str) -> None:
+        super().__init__()
+        self.session, self.path = session, path
+        self.setting = setting = setting_at(session.chip, path)
+        self.no_effect = ""
+        self.slider: Slider | None = None
+        self._rungs: list[float] = []
+        self._per_clock = False
+        self._gesture: object = None
+        self.input = self._make_input()
+        self.input.setAccessibleName(setting.label)
+        self.name = ElidedLabel(setting.label, "muted")
+        self.tag = label("no effect", "warning")
+        self.tag.hide()
+        self.error = label(role="bad", wrap=True)
+        self.error.hide()
+        line = row(self.name, self.tag, self.input, spacing=4)
+        line.setStretch(0, 1)
+        layout = column(line, spacing=1)
+        if setting.slider is not None:
+            self.slider = Slider()
+            self.slider.setAccessibleName(setting.label)
+            self.slider.sliderPressed.connect(self._begin_gesture)
+            self.slider.sliderReleased.connect(self._end_gesture)
+            self.slider.valueChanged.connect(self._slid)
+            layout.addWidget(self.slider)
+        layout.addWidget(self.error)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        session, setting = self.session, self.setting
+        value = session.chip.value(self.path)
+        number = magnitude(session.chip, session.physical, self.path)
+        worked_out = show_magnitude(setting.kind, number) if number is not None else ""
+        if isinstance(self.input, QCheckBox):
+            self.input.setChecked(value)
+        elif isinstance(self.input, Choice):
+            self.input.show_value(value)
+        else:
+            self.input.show_value("" if value is None else setting.format(value))
+            self.input.setPlaceholderText(
+                setting.auto_word + (f" · {worked_out}" if worked_out else "") if value is None else ""
+            )
+        self.error.hide()
+        if self.slider is not None and not self.slider.isSliderDown():
+            self._place_slider(self.slider, value, number)
+        self.setToolTip(
+            tip(
+                setting.help,
+                f"At this clock: {worked_out}." if follows_clock(value) else "",
+                f"Clear it for {setting.auto_word}." if setting.auto and value is not None else "",
+                "" if setting.kind == "text" else f"Source: {source_of(session.chip, self.path)}",
+                f"No effect on this workload. {self.no_effect}" if self.no_effect else "",
+                title=f"{setting.label} ({self.path})",
+            )
+        )
+
+    def set_no_effect(self, reason: str) -> None:
+        if reason != self.no_effect:
+            self.no_effect = reason
+            self.tag.setVisible(bool(reason))
+            self.refresh()
+
+    def commit(self, value: object) -> None:
+        try:
+            chip = self.session.chip.with_values(
+                {self.path: None if value == "" and self.setting.auto else value}
+            )
+        except SandboxError as error:
+            set_role(self.input, "invalid")
+            self.error.setText(str(error).removeprefix(f"{self.path}: "))
+            self.error.show()
+            return
+        owner = self.path.rpartition(".")[0]
+        text = f"change {part_title(owner)} {self.setting.label.lower()}".replace("  ", " ")
+        self.session.document.edit(text, chip, gesture=self._gesture)
+        self.refresh()
+        self.touched.emit(self.path)
+
+    def _make_input(self) -> QCheckBox | Choice | Entry:
+        setting, theme = self.setting, self.session.theme
+        if setting.kind == "flag":
+            box = QCheckBox()
+            box.clicked.connect(self._ticked)
+            return box
+        if setting.choices:
+            choice = Choice({choice: choice_title(choice) for choice in setting.choices})
+            choice.chosen.connect(self.commit)
+            choice.setMinimumWidth(theme.px(130))
+            return choice
+        entry = Entry()
+        entry.setAlignment(Qt.AlignmentFlag.AlignRight)
+        entry.setFixedWidth(theme.px(170 if setting.kind == "text" else 130))
+        entry.committed.connect(self._typed)
+        entry.stepped.connect(self._step)
+        return entry
+
+    def _place_slider(self, slider: Slider, value: Any, number: float | None) -> None:
+        """On-chip rates and delays slide in clocks, so that they go on following the clock."""
+        low, high = self.setting.slider or (1, 2)
+        if number:
+            low, high = min(low, number), max(high, number)
+        self._per_clock = follows_clock(value) or (value is None and self.setting.kind == "rate")
+        clock = self.session.chip.clock
+        unit = 1.0 if not self._per_clock else clock if self.setting.kind == "rate" else 1 / clock
+        self._rungs = ladder(self.setting, low / unit, high / unit, binary=self._per_clock)
+        slider.blockSignals(True)
+        slider.setMaximum(len(self._rungs) - 1)
+        unlimited = number is None and self.setting.auto_word == "none"
+        slider.setValue(slider.maximum() if unlimited else nearest(self._rungs, (number or 0) / unit))
+        slider.blockSignals(False)
+
+    def _slid(self, index: int) -> None:
+        rung = self._rungs[index]
+        wrap = {"rate": Rate, "delay": Delay}.get(self.setting.kind)
+        self.commit(rung if wrap is None else wrap(float(rung), self._per_clock))
+
+    def _step(self, direction: int) -> None:
+        if self.slider is not None:
+            self.slider.setValue(self.slider.value() + direction)
+
+    def _typed(self, text: str) -> None:
+        self.commit(text.strip())
+
+    def _ticked(self) -> None:
+        self.commit(not self.session.chip.value(self.path))
+
+    def _begin_gesture(self) -> None:
+        self._gesture = object()
+
+    def _end_gesture(self) -> None:
+        self._gesture = None

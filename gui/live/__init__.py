@@ -1,0 +1,1 @@
+"""The Live view: utilization, memory traffic and power on one time axis."""

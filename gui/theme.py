@@ -1,0 +1,78 @@
+"""Colours and text size, read from resources/themes."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtWidgets import QApplication
+
+from .. import resources
+
+RESOURCES = Path(resources.__file__).parent
+THEMES = ("dark", "light")
+SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    scale: float
+    colours: dict[str, str]  # window, panel, raised, well, field, border, outline, text, muted, accent...
+    parts: dict[str, list[str]]  # kind of part to the colours of its first, second... instance
+
+    def colour(self, role: str, alpha: float = 1.0) -> QColor:
+        return faded(QColor(self.colours[role]), alpha)
+
+    def px(self, length: float) -> int:
+        """A length that grows with the text."""
+        return round(length * self.scale)
+
+    def font(self, size_px: float = 13, bold: bool = False) -> QFont:
+        font = QFont()
+        font.setPixelSize(self.px(size_px))
+        font.setBold(bold)
+        return font
+
+
+def load_theme(name: str = "dark", scale: float = 1.0) -> Theme:
+    table = tomllib.loads((RESOURCES / "themes" / f"{name}.toml").read_text(encoding="utf-8"))
+    return Theme(name, scale, table["colours"], table["parts"])
+
+
+def faded(colour: QColor, alpha: float) -> QColor:
+    copy = QColor(colour)
+    copy.setAlphaF(alpha)
+    return copy
+
+
+def blend(back: QColor, front: QColor, share: float) -> QColor:
+    """`front` laid thinly over `back`, as an opaque colour."""
+    pairs = ((back.red(), front.red()), (back.green(), front.green()), (back.blue(), front.blue()))
+    red, green, blue = (round(low + (high - low) * share) for low, high in pairs)
+    return QColor(red, green, blue)
+
+
+def style_sheet(theme: Theme) -> str:
+    sheet = (RESOURCES / "themes" / "window.qss").read_text(encoding="utf-8")
+    sheet = re.sub(r"(\d+)px", lambda match: f"{theme.px(int(match[1]))}px", sheet)
+    return Template(sheet).substitute(theme.colours, icons=(RESOURCES / "icons").as_posix())
+
+
+def apply_palette(theme: Theme) -> None:
+    """Colours what the style sheet does not reach: placeholders, links and Qt's own dialogs."""
+    role = QPalette.ColorRole
+    palette = QPalette(theme.colour("raised"), theme.colour("window"))
+    for name, targets in {
+        "text": (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
+        "muted": (role.PlaceholderText,),
+        "field": (role.Base,),
+        "raised": (role.AlternateBase, role.ToolTipBase),
+        "accent": (role.Highlight, role.Link, role.LinkVisited),
+        "on_accent": (role.HighlightedText,),
+    }.items():
+        for target in targets:
+            palette.setColor(target, theme.colour(name))
+    QApplication.setPalette(palette)
