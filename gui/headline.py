@@ -36,30 +36,47 @@ def figures_of(result: Result, chip: Chip) -> list[Figure]:
     peak = units.show_si(result.peak_flops_per_s, "FLOP/s")
     return [
         Figure(
-            "Time", result.time_s, units.show_time, rate,
+            "Time",
+            result.time_s,
+            units.show_time,
+            rate,
             "One pass of the workload, from stepping its tiles through the chip."
             + (f" The rate is the pass's {item}s over that time, for all chips together." if item else ""),
         ),
         Figure(
-            "Share of peak", result.share_of_peak, percent, units.show_si(result.flops / result.time_s, "FLOP/s"),
+            "Share of peak",
+            result.share_of_peak,
+            percent,
+            units.show_si(result.flops / result.time_s, "FLOP/s"),
             f"Useful matrix FLOPs per second (no padding or masked work) over the peak, {peak}.",
             is_share=True,
         ),
         Figure(
-            f"{part_title(memories[0].name) if len(memories) == 1 else 'DRAM'} traffic", moved, units.show_bytes,
-            units.show_rate(moved / result.time_s), "Bytes read from main memory plus bytes written to it, in one pass.",
+            f"{part_title(memories[0].name) if len(memories) == 1 else 'DRAM'} traffic",
+            moved,
+            units.show_bytes,
+            units.show_rate(moved / result.time_s),
+            "Bytes read from main memory plus bytes written to it, in one pass.",
         ),
         Figure(
-            "Energy", result.energy_j, units.show_energy, per_item,
+            "Energy",
+            result.energy_j,
+            units.show_energy,
+            per_item,
             "The energy of every operation and byte moved, plus idle power times time, at board level."
             + (f" Energy per {item} counts all chips." if item else ""),
         ),
         Figure(
-            "Power", result.power_w, units.show_power, f"{units.show_power(result.idle_power_w)} of it idle",
+            "Power",
+            result.power_w,
+            units.show_power,
+            f"{units.show_power(result.idle_power_w)} of it idle",
             "Energy over time: the mean board power of one chip.",
         ),
         Figure(
-            "Area", result.area_mm2, units.show_area,
+            "Area",
+            result.area_mm2,
+            units.show_area,
             f"at {chip.process:g} nm" if result.fits_reticle else "over the reticle",
             "All dies: each part's area from its size and the process, plus fabric, control and I/O.",
         ),

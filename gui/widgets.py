@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QIcon,
     QKeyEvent,
     QKeySequence,
+    QMouseEvent,
     QPainter,
     QPaintEvent,
     QPixmap,
@@ -26,6 +27,8 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPushButton,
     QScrollArea,
+    QSlider,
+    QStyle,
     QVBoxLayout,
     QWidget,
 )
@@ -229,3 +232,39 @@ class Choice(QComboBox):
 
     def _choose(self) -> None:
         self.chosen.emit(self.currentData())
+
+
+class Slider(QSlider):
+    """Jumps to where it is pressed, and leaves the wheel to the panel."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setPageStep(4)
+        self._pressed_x: float | None = None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(True)
+        self._pressed_x = None
+        if abs(self._value_at(event) - self.value()) * self.width() > self.height() * self.maximum() / 2:
+            self.mouseMoveEvent(event)
+        else:  # on the handle: a value between two rungs stays until the mouse really moves
+            self._pressed_x = event.position().x()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.isSliderDown() and (
+            self._pressed_x is None or abs(event.position().x() - self._pressed_x) > 2
+        ):
+            self._pressed_x = None
+            self.setValue(self._value_at(event))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.setSliderDown(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def _value_at(self, event: QMouseEvent) -> int:
+        handle = self.height()
+        x = round(event.position().x() - handle / 2)
+        return QStyle.sliderValueFromPosition(0, self.maximum(), x, self.width() - handle)

@@ -91,6 +91,7 @@ class Canvas(View):
         picture, noun = self.picture, KINDS[kind].label.lower().replace("dram", "DRAM")
         self._offered = kind, tuple(places)
         picture.lifted, picture.place_colour, picture.place_texts = moving, colour, {}
+        texts: tuple[str, ...]
         for place in places:
             if moving is not None:
                 texts = (

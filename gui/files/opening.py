@@ -17,7 +17,7 @@ from ...core.formats.chips import ChipPreset, load_chip
 from ...core.formats.writing import is_shipped
 from ...core.workload.workload import Workload
 from .. import dialogs, preferences
-from ..notices import Notices
+from ..notices import Actions, Notices
 from ..session import Session
 from ..worker import Worker
 from .saving import POLL_MS, Saver
@@ -146,7 +146,7 @@ class Opener(QObject):
             self.open_workload(located(stored.name, path), stored.parameters)
 
         if reads := outside_reads(stored):
-            actions = {"Open it": accept, "Not now": partial(self._notices.withdraw, "stored")}
+            actions: Actions = {"Open it": accept, "Not now": partial(self._notices.withdraw, "stored")}
             self._notices.post(
                 "stored", f"This design was last used with {' and '.join(reads)}.", "info", actions
             )

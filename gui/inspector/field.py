@@ -3,53 +3,16 @@
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...core.chip.chip import setting_at
 from ...core.errors import SandboxError
 from ...core.units import Delay, Rate
 from ..ladder import ladder, nearest
 from ..session import Session
-from ..widgets import Choice, ElidedLabel, Entry, column, label, row, set_role, tip
+from ..widgets import Choice, ElidedLabel, Entry, Slider, column, label, row, set_role, tip
 from ..wording import choice_title, part_title
 from .values import follows_clock, magnitude, show_magnitude, source_of
-
-
-class Slider(QSlider):
-    """Jumps to where it is pressed, and leaves the wheel to the panel."""
-
-    def __init__(self) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setPageStep(4)
-        self._pressed_x: float | None = None
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.setSliderDown(True)
-        self._pressed_x = None
-        if abs(self._value_at(event) - self.value()) * self.width() > self.height() * self.maximum() / 2:
-            self.mouseMoveEvent(event)
-        else:  # on the handle: a value between two rungs stays until the mouse really moves
-            self._pressed_x = event.position().x()
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self.isSliderDown() and (
-            self._pressed_x is None or abs(event.position().x() - self._pressed_x) > 2
-        ):
-            self._pressed_x = None
-            self.setValue(self._value_at(event))
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self.setSliderDown(False)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
-
-    def _value_at(self, event: QMouseEvent) -> int:
-        handle = self.height()
-        x = round(event.position().x() - handle / 2)
-        return QStyle.sliderValueFromPosition(0, self.maximum(), x, self.width() - handle)
 
 
 class Field(QWidget):

@@ -55,7 +55,9 @@ def plotted(quantity: Quantity, result: Result, chip: Chip, selected: str | None
     if quantity is UTILIZATION:
         others = {p.name: result.parts[p.name].utilization for p in parts if p.kind not in _ALWAYS_PLOTTED}
         unit = max((result.parts[p.name].utilization for p in parts if p.kind == "matrix_unit"), default=0.0)
-        limiting = {name for name, share in others.items() if share >= max(*others.values(), 0.95 * unit, _BUSY)}
+        limiting = {
+            name for name, share in others.items() if share >= max(*others.values(), 0.95 * unit, _BUSY)
+        }
         return [p.name for p in parts if p.name not in others or p.name in limiting or p.name == selected]
     if quantity is TRAFFIC:
         return [part.name for part in parts if part.kind not in ("matrix_unit", "vector_unit", "copy_engine")]

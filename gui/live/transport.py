@@ -3,10 +3,10 @@
 import time
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ..theme import Theme
-from ..widgets import Choice, ElidedLabel, button, row, tip
+from ..widgets import Choice, ElidedLabel, Slider, button, row, tip
 
 _STEPS = 1000
 _CROSSING_S = 8.0  # for the playhead to cross the plots
@@ -33,7 +33,10 @@ class Transport(QWidget):
         self.stop.setAccessibleName("Stop")
         self.caption = ElidedLabel(role="note")
         self.caption.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS, singleStep=5, pageStep=50)
+        self.slider = Slider()
+        self.slider.setMaximum(_STEPS)
+        self.slider.setSingleStep(5)
+        self.slider.setPageStep(50)
         self.slider.setAccessibleName("Playhead")
         self.slider.valueChanged.connect(self._slid)
         line = row(None, self.caption, self.play, self.stop, self.slider, self.span, spacing=4)

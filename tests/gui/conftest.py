@@ -1,0 +1,1 @@
+from support.window import answers, open_window, window  # noqa: F401
