@@ -15,7 +15,7 @@ from .gather_cost import GatherCost, Route, cost_of
 from .gather_counts import MAX_COPIES, count_traffic
 from .gather_paths import Path, find_paths, row_bytes
 from .gather_samples import Stream
-from .lines import MAX_SECTORS, Geometry
+from .lines import Geometry
 
 __all__ = ["GatherCost", "run_gather"]
 
@@ -93,7 +93,7 @@ def _geometry(cache: Cache, chip: Chip, physical: Physical, path: Path) -> Geome
         sets=lines // ways,
         ways=ways,
         line_bytes=cache.line,
-        sector_bytes=max(cache.sector, cache.line // MAX_SECTORS),
+        sector_bytes=cache.sector,
         policy=cache.policy,
         write_back=cache.write_back,
         copies=copies,

@@ -14,7 +14,6 @@ from .ways import BLOCK, count_bits, empty_ways, find_way, inlined, lower_ways, 
 REQUEST = np.dtype([("address", "i8"), ("size", "i4"), ("core", "i4")])  # a negative size is a write
 NOWHERE = np.empty(0, REQUEST)
 
-MAX_SECTORS = 32  # in a line
 POLICIES = ("lru", "fifo", "random", "srrip")
 _LRU, _FIFO, _RANDOM, _SRRIP = range(4)
 
@@ -36,7 +35,7 @@ class Geometry:
     sets: int
     ways: int
     line_bytes: int
-    sector_bytes: int  # both are powers of two
+    sector_bytes: int  # both are powers of two, and a line has at most 32 sectors
     policy: str = "lru"
     write_back: bool = True
     copies: int = 1
