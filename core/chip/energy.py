@@ -1,8 +1,9 @@
 """Energy and idle power, all at board level: regulators, clocks and control are included.
 
 Circuit-level figures at 7 nm (Jouppi et al., ISCA 2021) give the shape of each rule. The board factors lift
-them to what was measured on A100 (Antepara et al., SC 2025): 1.4 pJ per MAC, 38 pJ per byte from L2 and 105
-from HBM.
+them to what was measured on A100 (Antepara et al., SC 2025): 1.4 pJ per MAC with its share of the sums in
+registers, 38 pJ per byte from L2 and 105 from HBM. `MAC_BOARD`, `NEAR_BANK_SHARE` and the fabric's energy
+were also adjusted to the rates that GPUs sustain at their power limits.
 """
 
 import math
@@ -26,12 +27,13 @@ MAC_PJ: dict[DType, float] = {
     "fp4": 0.15,
     "int4": 0.08,
 }
-MAC_BOARD = 1.55
+MAC_BOARD = 1.25
 LANE_PJ = 2.5 * MAC_PJ["fp32"]  # a lane also pays for its instruction and its operands
 EXP_LANE_OPS = 4
 SRAM_BOARD = 2.5
+NEAR_BANK_SHARE = 0.12  # registers and tensor memory are small banks, right beside the unit that uses them
 DRAM_BOARD = 2.0
-FABRIC_PJ_PER_BYTE_MM = 0.8
+FABRIC_PJ_PER_BYTE_MM = 0.65
 DIE_CROSSING_PJ_PER_BYTE = 8.0
 LINK_PJ_PER_BYTE = 40.0
 
@@ -75,7 +77,7 @@ def byte_joules(
     else:
         own = array_pj_per_byte(size.capacity_bytes) * sram_scale
     if isinstance(part, RegisterFile | TensorMemory):
-        own *= 0.4  # small banks, right beside the unit that uses them
+        own *= NEAR_BANK_SHARE
     if isinstance(part, Cache):
         own *= 1 + tag_overhead(part) + 0.002 * part.ways
     travel = 0.0

@@ -115,7 +115,9 @@ def test_a_die_over_the_reticle_is_flagged_until_it_is_split():
 def test_uncalibrated_rules_are_near_a100s_measured_energies():
     factors = ("compute_energy", "sram_energy", "dram_energy", "area")
     parts = resolve(load_chip("a100").with_values({f"calibration.{name}": 1 for name in factors})).parts
-    assert parts["tensor_core"].mac_j["fp16"] == pytest.approx(1.4e-12, rel=0.15, abs=0)
+    # The measured instruction also reads and writes a 4-byte sum in the registers for every 16 products.
+    sums_j = (parts["registers"].read_j_per_byte + parts["registers"].write_j_per_byte) * 4 / 16
+    assert parts["tensor_core"].mac_j["fp16"] + sums_j == pytest.approx(1.4e-12, rel=0.15, abs=0)
     assert parts["l2"].read_j_per_byte == pytest.approx(8 * 4.71e-12, rel=0.15, abs=0)
     assert parts["hbm"].read_j_per_byte == pytest.approx(8 * 13.11e-12, rel=0.15, abs=0)
 
