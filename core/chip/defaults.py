@@ -10,6 +10,7 @@ from .parts import (
     CopyEngine,
     Dram,
     KiB,
+    Link,
     MatrixUnit,
     MiB,
     Part,
@@ -78,9 +79,10 @@ def default_settings(chip: "Chip", model: type[Part], zone: Zone, given: dict[st
         return {"lanes": _power_of_two(math.sqrt(cells), 128, 1024), "columns": 512 if small_core else 2048}
     if model is CopyEngine and small_core:
         return {"startup": Delay(50.0, in_clocks=True), "issue_interval": Delay(8.0, in_clocks=True)}
-    if model is Dram:
-        # About 200 operations per byte, as on most accelerators.
-        return {"bandwidth": Rate(1e9 * _power_of_two(cells * chip.cores * chip.clock / 1e11, 32, 8192))}
+    if model in (Dram, Link):
+        # About 200 operations per byte of DRAM, and links a quarter as fast, as on most accelerators.
+        dram_rate = 1e9 * _power_of_two(cells * chip.cores * chip.clock / 1e11, 32, 8192)
+        return {"bandwidth": Rate(dram_rate if model is Dram else dram_rate / 4)}
     if model in (Scratchpad, Cache):
         return {"capacity": _default_capacity(chip, model, zone, cells, small_core)}
     return {}
