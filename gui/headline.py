@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ..core import units
@@ -144,7 +144,7 @@ class Tile(QWidget):
                 text: str, top: int, size: int, colour: str, align: Qt.AlignmentFlag, width: float
             ) -> float:
                 bold = size > 14
-                while size > 9 and QFontMetricsF(theme.font(size, bold)).horizontalAdvance(text) > width:
+                while size > 9 and theme.metrics(size, bold).horizontalAdvance(text) > width:
                     size -= 1
                 painter.setFont(theme.font(size, bold))
                 painter.setPen(theme.colour(colour))

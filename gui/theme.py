@@ -1,12 +1,13 @@
 """Colours and text size, read from resources/themes."""
 
+import functools
 import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from PySide6.QtGui import QColor, QFont, QPalette
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPalette
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
@@ -24,17 +25,27 @@ class Theme:
     parts: dict[str, list[str]]  # kind of part to the colours of its first, second... instance
 
     def colour(self, role: str, alpha: float = 1.0) -> QColor:
-        return faded(QColor(self.colours[role]), alpha)
+        colour = QColor(self.colours[role])
+        return colour if alpha == 1 else faded(colour, alpha)
 
     def px(self, length: float) -> int:
         """A length that grows with the text."""
         return round(length * self.scale)
 
     def font(self, size_px: float = 13, bold: bool = False) -> QFont:
-        font = QFont()
-        font.setPixelSize(self.px(size_px))
-        font.setBold(bold)
-        return font
+        """Shared: copy it before changing it."""
+        return _font(self.px(size_px), bold)[0]
+
+    def metrics(self, size_px: float = 13, bold: bool = False) -> QFontMetricsF:
+        return _font(self.px(size_px), bold)[1]
+
+
+@functools.cache
+def _font(size_px: int, bold: bool) -> tuple[QFont, QFontMetricsF]:
+    font = QFont()
+    font.setPixelSize(size_px)
+    font.setBold(bold)
+    return font, QFontMetricsF(font)
 
 
 def load_theme(name: str = "dark", scale: float = 1.0) -> Theme:

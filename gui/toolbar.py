@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QResizeEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
@@ -96,7 +96,7 @@ class Toolbar(QFrame):
 
     def _caption(self, widget: QPushButton, pattern: str, name: str, width: int) -> None:
         theme = self.session.theme
-        metrics = QFontMetrics(theme.font())
+        metrics = theme.metrics()
         widget.setText(
             literal(pattern.format(metrics.elidedText(name, Qt.TextElideMode.ElideRight, theme.px(width))))
         )
@@ -204,8 +204,10 @@ class ParameterEditor(QFrame):
             return
         self.input.show_value(text)
         if isinstance(self.input, Entry) and self._named:
-            metrics = QFontMetrics(self.session.theme.font())
-            self.input.setFixedWidth(metrics.horizontalAdvance(text.rjust(3, "0")) + self.session.theme.px(8))
+            metrics = self.session.theme.metrics()
+            self.input.setFixedWidth(
+                round(metrics.horizontalAdvance(text.rjust(2, "0"))) + self.session.theme.px(8)
+            )
 
     def commit(self, value: object) -> None:
         name = self.parameter.name

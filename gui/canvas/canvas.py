@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
@@ -33,6 +33,7 @@ from .picture import describe, part_tip
 from .places import items_of, places_for
 
 Key = Qt.Key
+_LAG_MS = 60
 _ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
 _RESIZE_KEYS = {Key.Key_Plus: 2.0, Key.Key_Equal: 2.0, Key.Key_Minus: 0.5}
 _CORE_KEYS = {Key.Key_BracketLeft: -1, Key.Key_BracketRight: 1, Key.Key_PageDown: -1, Key.Key_PageUp: 1}
@@ -51,10 +52,16 @@ class Canvas(View):
         self.setAcceptDrops(True)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.follow(session.design_changed, session.part_selected, session.playhead_moved)
+        self._lag = QTimer(self, singleShot=True, interval=_LAG_MS)
+        self._lag.timeout.connect(self.invalidate)
+        self._drawn_parts: object = None
+        self.follow(session.part_selected, session.playhead_moved, session.document_changed)
+        session.design_changed.connect(self._follow_edit)
 
     def refresh(self) -> None:
         session, picture = self.session, self.picture
+        self._lag.stop()
+        self._drawn_parts = self._parts()
         describe(session, picture)
         picture.flow = -time.monotonic() * 30 if session.playing else None
         self._arrange()
@@ -76,6 +83,16 @@ class Canvas(View):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.invalidate()
+
+    def _parts(self) -> object:
+        return [[part.name for part in zone] for zone in (self.session.chip.core, self.session.chip.shared)]
+
+    def _follow_edit(self) -> None:
+        """While a slider moves, the results repaint the canvas often enough."""
+        if self._parts() != self._drawn_parts:
+            self.invalidate()
+        elif not self._lag.isActive():
+            self._lag.start()
 
     def _arrange(self) -> None:
         core, shared = items_of(self.session.chip, *self._offered, self.picture.lifted)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from ..theme import Theme, blend, faded
 from .layout import Layout, Place, Wire
@@ -250,7 +250,7 @@ class _Brush:
         self.painter.drawRoundedRect(QRectF(box.toRect()).adjusted(half, half, -half, -half), radius, radius)
 
     def _width(self, text: str, size: float, bold: bool = False) -> float:
-        return QFontMetricsF(self.theme.font(size, bold)).horizontalAdvance(text)
+        return self.theme.metrics(size, bold).horizontalAdvance(text)
 
     def _text(
         self,
@@ -262,10 +262,9 @@ class _Brush:
         bold: bool = False,
     ) -> float:
         """Draws one line, shortened to fit, and gives its width."""
-        font = self.theme.font(size, bold)
-        metrics = QFontMetricsF(font)
+        metrics = self.theme.metrics(size, bold)
         text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width() + 1)
-        self.painter.setFont(font)
+        self.painter.setFont(self.theme.font(size, bold))
         self.painter.setPen(colour)
         self.painter.drawText(box, align | Qt.TextFlag.TextDontClip, text)
         return metrics.horizontalAdvance(text)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from ...core.chip.chip import setting_at
@@ -64,22 +64,28 @@ class Field(QWidget):
         self.error.hide()
         if self.slider is not None and not self.slider.isSliderDown():
             self._place_slider(self.slider, value, number)
-        self.setToolTip(
-            tip(
-                setting.help,
-                f"At this clock: {worked_out}." if follows_clock(value) else "",
-                f"Clear it for {setting.auto_word}." if setting.auto and value is not None else "",
-                "" if setting.kind == "text" else f"Source: {source_of(session.chip, self.path)}",
-                f"No effect on this workload. {self.no_effect}" if self.no_effect else "",
-                title=f"{setting.label} ({self.path})",
-            )
+
+    def explanation(self) -> str:
+        chip, setting = self.session.chip, self.setting
+        value = chip.value(self.path)
+        number = magnitude(chip, None, self.path) if follows_clock(value) else None
+        return tip(
+            setting.help,
+            "" if number is None else f"At this clock: {show_magnitude(setting.kind, number)}.",
+            f"Clear it for {setting.auto_word}." if setting.auto and value is not None else "",
+            "" if setting.kind == "text" else f"Source: {source_of(chip, self.path)}",
+            f"No effect on this workload. {self.no_effect}" if self.no_effect else "",
+            title=f"{setting.label} ({self.path})",
         )
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            self.setToolTip(self.explanation())
+        return super().event(event)
+
     def set_no_effect(self, reason: str) -> None:
-        if reason != self.no_effect:
-            self.no_effect = reason
-            self.tag.setVisible(bool(reason))
-            self.refresh()
+        self.no_effect = reason
+        self.tag.setVisible(bool(reason))
 
     def commit(self, value: object) -> None:
         try:

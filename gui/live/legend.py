@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from ..theme import Theme, load_theme
@@ -67,8 +67,8 @@ class Legend(QWidget):
 
     def _arrange(self) -> None:
         theme = self._theme
-        small, height = QFontMetricsF(theme.font(11)), theme.px(16)
-        self._note_x = QFontMetricsF(theme.font(13, bold=True)).horizontalAdvance(self._title) + theme.px(7)
+        small, height = theme.metrics(11), theme.px(16)
+        self._note_x = theme.metrics(13, bold=True).horizontalAdvance(self._title) + theme.px(7)
         x, y = self._note_x + small.horizontalAdvance(self._note) + theme.px(9), 0
         self._boxes = []
         for entry in self._entries:

@@ -1,15 +1,17 @@
 """One plot of the Live view, with the ops named under it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen, QTransform, QWheelEvent
 
 from ...core.analysis.result import Floats
 from ..theme import Theme, blend, load_theme
+from .series import Ticks
 
 _MOST_STEPS_FOR_WIDE_PEN = 60  # wide pens cost several times more to paint
 
@@ -58,6 +60,62 @@ class OpAxis(pg.AxisItem):
         painter.drawText(line, Qt.AlignmentFlag.AlignRight, self.ends[1])
 
 
+class Traces(pg.GraphicsObject):
+    """The grid and all a plot's step curves. An item for each would cost more to update than to draw."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.grid_colour = QColor()
+        self.curves: Sequence[Curve] = ()
+        self.stack: Sequence[Curve] = ()
+        self._levels: list[float] = []
+        self._bounds = QRectF()
+
+    def set(
+        self, bounds: QRectF, levels: list[float], curves: Sequence[Curve], stack: Sequence[Curve]
+    ) -> None:
+        self.prepareGeometryChange()
+        self._bounds, self._levels, self.curves, self.stack = bounds, levels, curves, stack
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        # Drawn in pixels: Qt loses precision on the nanoseconds and petabytes of the data's own units.
+        to_pixels = painter.worldTransform()
+        painter.setWorldTransform(QTransform())
+
+        def across(times: Floats) -> Floats:
+            return np.round(times * to_pixels.m11() + to_pixels.dx())
+
+        def up(values: Floats) -> Floats:
+            return np.round(values * to_pixels.m22() + to_pixels.dy())
+
+        def steps(edges: Floats, values: Floats) -> tuple[Floats, Floats]:
+            return across(edges).repeat(2)[1:-1], up(values).repeat(2)
+
+        left, right = across(np.array([self._bounds.left(), self._bounds.right()]))
+        painter.setPen(self.grid_colour)
+        painter.drawLines([QLineF(left, y, right, y) for y in up(np.array(self._levels))])
+        painter.setPen(Qt.PenStyle.NoPen)
+        floor = np.zeros(len(self.stack[0].values) if self.stack else 0)
+        for layer in self.stack:
+            (x, top), bottom = steps(layer.edges, floor + layer.values), up(floor).repeat(2)
+            painter.setBrush(layer.colour)
+            painter.drawPolygon(
+                pg.functions.arrayToQPolygonF(
+                    np.concatenate([x, x[::-1]]), np.concatenate([top, bottom[::-1]])
+                )
+            )
+            floor = floor + layer.values
+        for curve in self.curves:
+            wide = len(curve.values) <= _MOST_STEPS_FOR_WIDE_PEN and not curve.dashed
+            style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
+            painter.setPen(QPen(curve.colour, 2 if wide else 1, style, j=Qt.PenJoinStyle.MiterJoin))
+            painter.drawPolyline(pg.functions.arrayToQPolygonF(*steps(curve.edges, curve.values)))
+
+
 class TimePlot(pg.PlotWidget):
     """Draws what it is given and reports gestures, as shares of its width. The view owns the range."""
 
@@ -72,9 +130,7 @@ class TimePlot(pg.PlotWidget):
         op_axis = OpAxis()
         super().__init__(axisItems={"bottom": op_axis}, enableMenu=False)
         self.op_axis = op_axis
-        self.curves: list[pg.PlotCurveItem] = []
-        self.bars: list[pg.BarGraphItem] = []
-        self._ticks: list[tuple[float, str]] = []
+        self._ticks: Ticks = []
         self._pressed_at: float | None = None
         self._dragged = False
         self.pans = False  # whether a drag pans, or moves the playhead
@@ -82,12 +138,11 @@ class TimePlot(pg.PlotWidget):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hideButtons()
         self.disableAutoRange()
-        self._grid = pg.PlotCurveItem(connect="pairs")
-        self._grid.setZValue(-1)
+        self.traces = Traces()
         self.playhead = pg.InfiniteLine(angle=90)
         self.playhead.setZValue(10)
         self.playhead.hide()
-        self.addItem(self._grid)
+        self.addItem(self.traces, ignoreBounds=True)
         self.addItem(self.playhead, ignoreBounds=True)
 
     def retheme(self, theme: Theme, widest_tick: str) -> None:
@@ -98,53 +153,29 @@ class TimePlot(pg.PlotWidget):
         left.setPen(pg.mkPen(None))
         left.setTextPen(theme.colour("muted"))
         left.setStyle(tickFont=theme.font(10), tickLength=0, hideOverlappingLabels=False)
-        left.setWidth(pg.QtGui.QFontMetrics(theme.font(10)).horizontalAdvance(widest_tick) + 8)
+        left.setWidth(theme.metrics(10).horizontalAdvance(widest_tick) + 8)
         self.plotItem.layout.setContentsMargins(0, theme.px(7), 2, 0)
-        self._grid.setPen(theme.colour("border"))
+        self.traces.grid_colour = theme.colour("border")
         self.playhead.setPen(pg.mkPen(theme.colour("text"), style=Qt.PenStyle.DashLine))
 
-    def set_axes(self, start_s: float, end_s: float, ticks: list[tuple[float, str]]) -> None:
-        """The first and last tick bound the plot."""
+    def draw(
+        self,
+        start_s: float,
+        end_s: float,
+        ticks: Ticks,
+        curves: Sequence[Curve] = (),
+        stack: Sequence[Curve] = (),
+    ) -> None:
+        """The first and last tick bound the plot. The curves of `stack` are filled, one upon another."""
         low, high = ticks[0][0], ticks[-1][0]
         slack = 0.012 * (high - low)  # keeps a curve on the bound whole
-        self.setRange(xRange=(start_s, end_s), yRange=(low - slack, high + slack), padding=0)
-        self._grid.setData(np.tile([start_s, end_s], len(ticks)), np.repeat([tick[0] for tick in ticks], 2))
+        bounds = QRectF(start_s, low - slack, end_s - start_s, high - low + 2 * slack)
+        self.traces.set(bounds, [tick[0] for tick in ticks], curves, stack)
+        self.setRange(bounds, padding=0)
+        self.plotItem.vb.updateMatrix()  # left until painting, it would ask for a second paint
         if ticks != self._ticks:
             self._ticks = ticks
             self.getAxis("left").setTicks([ticks])
-
-    def set_curves(self, curves: list[Curve]) -> None:
-        for item, curve in zip(self._pool(self.curves, len(curves), pg.PlotCurveItem), curves, strict=False):
-            wide = len(curve.values) <= _MOST_STEPS_FOR_WIDE_PEN and not curve.dashed
-            style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(curve.colour, width=2 if wide else 1, style=style)
-            item.setData(np.repeat(curve.edges, 2)[1:-1], np.repeat(curve.values, 2), pen=pen)
-            item.setZValue(1 if curve.dashed else 2)
-
-    def set_stack(self, layers: list[Curve]) -> None:
-        """Filled curves, each on top of the one before."""
-        items = self._pool(self.bars, len(layers), lambda: pg.BarGraphItem(x0=[], x1=[], y0=[], y1=[]))
-        floor = np.zeros(len(layers[0].values) if layers else 0)
-        for item, layer in zip(items, layers, strict=False):
-            top = floor + layer.values
-            item.setOpts(
-                x0=layer.edges[:-1],
-                x1=layer.edges[1:],
-                y0=floor,
-                y1=top,
-                brush=layer.colour,
-                pen=pg.mkPen(None),
-            )
-            floor = top
-
-    def _pool(self, items: list[Any], count: int, make: Any) -> list[Any]:
-        """Items are reused, because adding one to a scene costs more than drawing it."""
-        while len(items) < count:
-            items.append(make())
-            self.addItem(items[-1])
-        for index, item in enumerate(items):
-            item.setVisible(index < count)
-        return items
 
     def _share(self, point: QPointF) -> float:
         box = self.plotItem.vb.sceneBoundingRect()

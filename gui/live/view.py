@@ -73,7 +73,7 @@ class LiveView(View):
         if self.track is None:
             for quantity, plot in self.plots.items():
                 self.legends[quantity].set(self.session.theme, quantity.title, "", [])
-                plot.set_axes(0, 1, [(0, ""), (0.5, ""), (1, "")])
+                plot.draw(0, 1, [(0, ""), (0.5, ""), (1, "")])
             return
         start_s, end_s = self._time_at(0), self._time_at(1)
         edges = self.track.edges(start_s, end_s, _MOST_STEPS)
@@ -85,7 +85,7 @@ class LiveView(View):
             plot.op_axis.ops, plot.op_axis.selected = labels, self.session.selected_op or ""
             plot.op_axis.ends = _end_times(start_s, end_s)
             plot.op_axis.update()
-            plot.set_axes(start_s, end_s, self._draw(quantity, self.track, edges, baseline_edges))
+            self._draw(quantity, self.track, edges, baseline_edges)
         self.transport.span.show_value(self.track.span)
         self._show_playhead()
 
@@ -138,7 +138,7 @@ class LiveView(View):
         curves = quantity.curves(track.timeline)
         return dict(zip(names, track.means([curves[name] for name in names], edges), strict=True))
 
-    def _draw(self, quantity: Quantity, track: Track, edges: Floats, baseline_edges: Floats | None) -> Ticks:
+    def _draw(self, quantity: Quantity, track: Track, edges: Floats, baseline_edges: Floats | None) -> None:
         session, plot, theme = self.session, self.plots[quantity], self.session.theme
         strength = 0.3 if session.stale else 0.85 if quantity is POWER else 1.0
 
@@ -158,19 +158,16 @@ class LiveView(View):
             note = units.show_energy(float(total @ np.diff(edges)))
             peak = max(values.max(initial=0.0) for values in [total, *(line.values for line in pinned)])
             ticks = linear_ticks(peak, quantity.show)
-            plot.set_stack(own)
-            own = []
-        lines = pinned + own[::-1]  # the compute is drawn on top
+        stack, lines = (own, pinned) if quantity is POWER else ([], pinned + own[::-1])  # compute on top
         if quantity is TRAFFIC:
             lines, ticks = self._scale_traffic(lines)
             note = "log" if self._logarithmic else ""
-        plot.set_curves(lines)
+        plot.draw(self._time_at(0), self._time_at(1), ticks, lines, stack)
         entries = [
             Entry(name, part_title(name), session.colour(name), (quantity.title, name) not in self._hidden)
             for name in self._names(quantity, track)
         ]
         self.legends[quantity].set(theme, quantity.title, note, entries)
-        return ticks
 
     def _scale_traffic(self, lines: list[Curve]) -> tuple[list[Curve], Ticks]:
         """Logarithmic when one level would flatten another, with some slack so that it does not flicker."""
