@@ -82,7 +82,7 @@ def mutate_onnx(data: bytes, rng: random.Random) -> bytes:
             case 1:
                 node.input[rng.randrange(len(node.input))] = rng.choice(("", tensor.name, *other.output))
             case 2:
-                rng.choice((node.input, node.output, node.attribute, tensor.dims)).pop()
+                del rng.choice((node.input, node.output, node.attribute, tensor.dims))[-1:]
             case 3:
                 tensor.dims[rng.randrange(len(tensor.dims))] = rng.choice(NUMBERS)
             case 4:

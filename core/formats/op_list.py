@@ -51,7 +51,9 @@ def read_op_list(file: TomlFile) -> Model:
     if not 1 <= len(ops) <= MAX_OPS:
         raise file.error(f"a list of ops needs from 1 to {MAX_OPS:,} [[op]] tables")
     for table, keys in ops:
-        kind = table.get("kind")
+        kind = table.get("kind", "")
+        if isinstance(kind, str):
+            kind = table["kind"] = kind.strip().lower()
         if not isinstance(kind, str) or kind not in KINDS:
             raise file.error(
                 f"an op's kind must be one of {', '.join(KINDS)}, not {quote(kind)}", *keys, "kind"

@@ -155,6 +155,8 @@ class _Table:
     def read(self, row: _Row) -> None:
         if row.cells and not row.cells[0].isdigit() and _is_header(row):
             self._read_header([cell.lower() for cell in row.cells])
+        elif self.layers and row.name.lower().rstrip(":") in ("total", "totals", "grand total"):
+            self._remark("A row of totals was not taken as a layer", row)
         elif len(row.cells) >= len(_GEMM) or any(typed_number(cell) is not None for cell in row.cells):
             self._read_layer(row)
         elif self.layers:

@@ -9,6 +9,7 @@ from ..errors import SandboxError
 from ..limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_SHAPE_LIST
 from ..units import quote
 from ..workload import kernels
+from ..workload.builder import printable
 from ..workload.dlrm import DlrmShape, dlrm_model
 from ..workload.parameters import Parameter
 from ..workload.resnet import ResNetShape, resnet_model
@@ -51,11 +52,12 @@ def _text(file: TomlFile, key: str, limit: int) -> str:
     text = file.data.get(key, "")
     if not isinstance(text, str) or len(text) > limit:
         raise file.error(f"{key} must be text in quotes, of at most {limit} characters", key)
-    return text
+    return printable(" ".join(text.split()))
 
 
 def _model(file: TomlFile) -> Model:
     kind = file.data.get("kind", "ops" if file.data.keys() & {"op", "block"} else "transformer")
+    kind = kind.strip().lower() if isinstance(kind, str) else kind
     kinds = ["ops", *_SHAPED, *_KERNELS]
     if kind not in kinds:
         raise file.error(f"kind must be one of {', '.join(kinds)}, not {quote(kind)}", "kind")

@@ -69,11 +69,11 @@ class Builder:
         self.kv_dtype: DType = self.dtype if kv_dtype == "auto" else kv_dtype
 
     def block(self, name: str, repeat: int = 1) -> None:
-        self.drafts.append(Draft(name + self.suffix, repeat, self.passes))
+        self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes))
 
     def unused(self, name: str) -> str:
-        """`name`, numbered if an op has it already."""
-        unique = name
+        """`name` without control characters, and numbered if an op has it already."""
+        unique = name = printable(name)
         while unique in self._uses:
             self._uses[name] += 1
             unique = f"{name}.{self._uses[name]}"
@@ -210,6 +210,10 @@ class Builder:
 def part(tensor: Tensor, elements: int) -> Tensor:
     """A slice of `tensor`."""
     return Tensor(tensor.name, elements, tensor.dtype, tensor.role)
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

@@ -56,6 +56,7 @@ def test_however_it_is_saved_it_gives_the_clean_result(tmp_path, change, encodin
 def test_extra_columns(tmp_path):
     assert products(opened(tmp_path, "Layer,M,K,N,Batch\nfc,2,3,4,5")) == [(10, 4, 3, 1)]
     assert "Sparsity" in opened(tmp_path, "fc,2,3,4,2:4").graph().warnings[0]
+    assert len(products(opened(tmp_path, GEMM + "Total,256,5120,5120"))) == 2
     assert "titles (line 4)" in opened(tmp_path, GEMM + "head,,,").graph().warnings[0]
 
 

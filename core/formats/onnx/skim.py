@@ -13,7 +13,7 @@ from ...limits import MAX_NESTING, MAX_ONNX_GRAPH_BYTES, MAX_OPS
 from ...workload.workload import Progress
 from ..text import read_bytes
 
-_SMALL_BYTES = 16_384  # smaller messages are kept whole: their values may be shapes
+_SMALL_BYTES = 1024  # smaller messages are kept whole: their values may be shapes
 # By message: the fields that can hold tensors, and the messages in them. Numbers are from onnx.proto.
 _HOLDERS = {
     "model": {7: "graph", 25: "function"},

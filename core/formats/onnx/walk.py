@@ -8,7 +8,7 @@ import onnx
 
 from ...errors import SandboxError
 from ...units import quote
-from ...workload.builder import Builder, part
+from ...workload.builder import Builder, part, printable
 from ...workload.ops import Graph, Tensor
 from ...workload.workload import Params, Progress
 from .lowering import LOWERINGS, PRODUCTS, SAME_SHAPE, VIEWS, Node, NotModelled
@@ -161,7 +161,7 @@ class Walk:
 
 
 def _listed(counts: Counter[str]) -> str:
-    listed = [f"{kind[:_NAME_LENGTH]} ({times})" for kind, times in counts.most_common(50)]
+    listed = [f"{printable(kind[:_NAME_LENGTH])} ({times})" for kind, times in counts.most_common(50)]
     return ", ".join(listed) + " and others" * (len(counts) > len(listed))
 
 
