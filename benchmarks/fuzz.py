@@ -8,6 +8,7 @@ are any. To fuzz another reader, add a row to READERS.
 
 import argparse
 import io
+import math
 import multiprocessing
 import random
 import re
@@ -26,7 +27,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from chipsandbox.core import SandboxError, load_chip, load_workload
+from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -34,7 +35,7 @@ from support import onnx_models  # noqa: E402
 from support.graphs import assert_well_formed  # noqa: E402
 
 SLOW_S = 2.0  # of CPU time
-HUNG_S = 30.0
+HUNG_S = 120.0  # long enough for the kernels to compile
 NUMBERS = (0, -1, 1, 2, 3, 7, 64, 255, 2**16, 2**31 - 1, 2**31, 2**40, 2**63 - 1, -(2**63))
 WORDS = (
     *(str(number).encode() for number in (*NUMBERS, 0.5, 1e-320, 1e308)),
@@ -132,6 +133,20 @@ def read_workload(path: Path) -> None:
     assert_well_formed(load_workload(path).graph())
 
 
+def simulate_workload(path: Path) -> None:
+    """Sizes that a reader lets through must not overflow the engine."""
+    workload = load_workload(path)
+    for chip in ("tpu-v4", "h100"):
+        result = simulate(load_chip(chip), workload)
+        assert 0 < result.time_s < math.inf and 0 < result.energy_j < math.inf
+        assert result.flops <= 1.001 * result.peak_flops_per_s * result.time_s
+
+
+def simulated_samples() -> Iterable[bytes]:
+    simulate_workload(ROOT / "tests/importers/samples/ops.toml")  # loads the kernels before anything is timed
+    return files("presets/workloads/*.toml", *["tests/importers/samples/*.toml"] * 8)()
+
+
 def read_trace(path: Path) -> None:
     load_workload("embedding", trace=path)
 
@@ -149,6 +164,7 @@ READERS = {
         ".toml", read_workload, files("presets/workloads/*.toml", "tests/importers/samples/*.toml")
     ),
     "op-list": Reader(".toml", read_workload, files("tests/importers/samples/ops.toml")),
+    "simulated": Reader(".toml", simulate_workload, simulated_samples),
     "hugging-face": Reader(".json", read_workload, files("tests/importers/samples/*.json")),
     "onnx": Reader(".onnx", read_workload, onnx_samples, mutate_onnx),
     "topology": Reader(".csv", read_workload, files("tests/importers/samples/[cg]*.csv")),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SandboxError
-from ..limits import MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
+from ..limits import MAX_COLUMNS, MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
 from ..units import quote
 from ..workload.builder import Builder, Convolution, ceil_div
 from ..workload.ops import Graph
@@ -77,6 +77,11 @@ def _rows(text: str, path: Path) -> list[_Row]:
     table: list[tuple[int, list[str]]] = []
     try:
         for cells in reader:
+            if any(cells[MAX_COLUMNS:]):
+                raise SandboxError(
+                    f"{path}, line {reader.line_num}: a row may have up to {MAX_COLUMNS} columns"
+                )
+            del cells[MAX_COLUMNS:]
             if any("\n" in cell and cell.count(delimiter) >= len(_GEMM) for cell in cells):
                 raise csv.Error("a quotation mark before here is never closed")
             if "".join(cells).strip():

@@ -2,11 +2,13 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from ..errors import SandboxError
-from ..limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_SHAPE_LIST
+from ..limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_OPS, MAX_SHAPE_LIST, MAX_WORKLOAD_BYTES
 from ..units import quote
 from ..workload import kernels
 from ..workload.builder import printable
@@ -18,7 +20,7 @@ from ..workload.transformer import transformer_model
 from ..workload.transformer_shape import TransformerShape
 from ..workload.workload import Model, Workload
 from .op_list import read_op_list
-from .text import TomlFile
+from .text import TomlFile, read_text
 from .toml_keys import check_keys
 from .traces import read_trace
 
@@ -38,7 +40,11 @@ _SHAPED: dict[str, tuple[type, Callable[[Any], Model]]] = {
 _COMMON_KEYS = ("format", "kind", "title", "description", "reference", "params")
 
 
-def parse_workload(file: TomlFile, name: str, source: str) -> Workload:
+def read_workload_file(path: Path, source: str) -> Workload:
+    text = read_text(path, MAX_WORKLOAD_BYTES)
+    if len(re.findall(r"kind *=", text)) > MAX_OPS + 1:  # parsing so many would itself take seconds
+        raise SandboxError(f"{path} has more ops than the limit of {MAX_OPS:,}")
+    file, name = TomlFile(text, str(path)), path.stem
     file.check_format()
     if file.data.keys() & {"core", "shared"}:
         raise file.error("this is a chip design, not a workload")

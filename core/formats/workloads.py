@@ -13,9 +13,9 @@ from ..units import quote
 from ..workload.workload import Progress, Workload
 from .folders import shipped_folder
 from .hugging_face import download_config, read_model_config
-from .text import read_text, read_toml
+from .text import read_text
 from .topology import read_topology
-from .workload_file import parse_workload
+from .workload_file import read_workload_file
 
 _PRESETS = shipped_folder() / "workloads"
 _READING = 0.3  # the share of progress that reading takes; building takes the rest
@@ -53,7 +53,7 @@ def _preset_names() -> tuple[str, ...]:
 
 @functools.cache
 def _preset(name: str) -> Workload:
-    return parse_workload(read_toml(_PRESETS / f"{name}.toml"), name, name)
+    return read_workload_file(_PRESETS / f"{name}.toml", name)
 
 
 def workload_presets() -> dict[str, Workload]:
@@ -112,4 +112,4 @@ def _open(name_or_path: str | os.PathLike[str], progress: Progress) -> Workload:
         return importer(path, progress)
     if advice := _NOT_WORKLOADS.get(path.suffix.lower()):
         raise SandboxError(f"{path} is not a workload: {advice}")
-    return parse_workload(read_toml(path, MAX_WORKLOAD_BYTES), path.stem, str(path))
+    return read_workload_file(path, str(path))
