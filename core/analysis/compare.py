@@ -21,9 +21,18 @@ MOST_EDITS = 4  # designs that share a calibration and differ in no more setting
 
 
 class Run(NamedTuple):
+    """A result with all that is needed to get it again."""
+
     chip: Chip
     work: Workload
     result: "Result"
+    seed: int = 0
+    rotate: int | None = None
+    exact: bool = False
+
+
+def run_of(chip: Chip, work: Workload, seed: int = 0, rotate: int | None = None, exact: bool = False) -> Run:
+    return Run(chip, work, simulate(chip, work, seed, rotate, exact), seed, rotate, exact)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,10 +98,10 @@ def compare(
     equalize: bool = False,
 ) -> Comparison:
     """Runs `work` on both. With `equalize`, the design takes the baseline's calibration."""
-    first = Run(baseline, work, simulate(baseline, work, seed, rotate))
+    first = run_of(baseline, work, seed, rotate)
     if equalize and isinstance(design, Chip):
         design = with_calibration_of(design, baseline)
-    return compare_runs(first, Run(design, work, simulate(design, work, seed, rotate)))
+    return compare_runs(first, run_of(design, work, seed, rotate))
 
 
 def compare_runs(baseline: Run, design: Run) -> Comparison:
@@ -125,7 +134,7 @@ def stream_table(
         first = None
         for chip_index, chip in enumerate(chips):
             try:
-                run = Run(chip, work, simulate(chip, work, seed, rotate, exact))
+                run = run_of(chip, work, seed, rotate, exact)
             except SandboxError as error:
                 yield Cell(chip_index, work_index, None, None, str(error))
                 continue

@@ -1,0 +1,88 @@
+"""`chipsandbox run`: one workload on one chip."""
+
+from typing import Annotated
+
+import typer
+
+from ..core.analysis import sections
+from ..core.analysis.advice import advise
+from ..core.analysis.compare import run_of
+from ..core.analysis.explain import explain
+from ..core.analysis.export import export, kind_of_export, run_data
+from ..core.analysis.spread import spread
+from ..core.formats.chips import load_chip
+from . import options, output
+
+LONGEST_OPS = 30
+
+
+def command(
+    chip_name: options.ChipName,
+    workload: Annotated[
+        str | None,
+        typer.Argument(metavar="[WORKLOAD]", help="A preset or a file; by default, the one in the design."),
+    ] = None,
+    params: options.Params = None,
+    settings: options.Settings = None,
+    without: options.Without = None,
+    added: options.Added = None,
+    seed: options.Seed = 0,
+    rotate: options.Rotate = None,
+    exact: options.Exact = False,
+    ops: Annotated[bool, typer.Option("--ops", help="List the ops that waste the most time.")] = False,
+    with_advice: Annotated[bool, typer.Option("--advice", help="Try edits, and rank what helps.")] = False,
+    with_spread: Annotated[
+        bool, typer.Option("--spread", help="Repeat 100 times amid other work; give the median and p99.")
+    ] = False,
+    outs: Annotated[
+        list[str] | None,
+        options.repeated("--out", "FILE", "Write a .csv, .json, .trace.json, .html or .toml file.", "-o"),
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Simulate a workload on a chip, and say where the time goes."""
+    for path in outs or ():
+        kind_of_export(path)
+    chip = options.edited(load_chip(chip_name), settings, without, added)
+    if workload is None:
+        work = options.stored_workload(chip).with_params(**options.pairs("--param", params, "batch=8"))
+    else:
+        (work,) = options.open_workloads([options.workload_spec(workload)], params)
+
+    run = run_of(chip, work, seed, rotate, exact)
+    advice = times = None
+    if with_advice:
+        with output.progress_bar("Trying edits") as progress:
+            advice = advise(chip, work, seed, rotate, progress)
+    if with_spread:
+        with output.progress_bar("Repeating") as progress:
+            times = spread(chip, work, seed=seed, progress=progress)
+    for path in outs or ():
+        export(run, path, advice, spread=times)
+        output.note(f"Wrote {path}")
+    if as_json:
+        output.print_json(run_data(run, advice, times))
+        return
+
+    output.say(sections.title(run), "bold")
+    output.say(sections.conditions(run), "dim")
+    output.table(("", ">"), sections.headline(run.result))
+    why = explain(chip, run.result)
+    output.heading("Why not peak")
+    output.say(why.sentence)
+    columns, rows = sections.causes(why)
+    bars = [output.bar(cause.share) for cause in (why.useful, *why.causes)]
+    output.table((*columns, ""), [(*row, bar) for row, bar in zip(rows, bars, strict=True)])
+    output.heading("Parts")
+    output.table(*sections.parts(run.result))
+    if ops:
+        output.heading("Operations, by time wasted")
+        output.table(*sections.operations(run, LONGEST_OPS))
+    if advice is not None:
+        output.heading("What would help")
+        output.table(*sections.advice(advice)) if advice else output.say(sections.NO_ADVICE)
+    if times:
+        output.heading("Spread")
+        output.say(sections.spread(times))
+    for warning in run.result.warnings:
+        output.note(f"Warning: {warning}")
