@@ -9,7 +9,7 @@ from ..core.analysis import sections
 from ..core.analysis.area import with_area
 from ..core.analysis.compare import Cell, Comparison, stream_table
 from ..core.analysis.differences import with_calibration_of
-from ..core.analysis.explain import explain, show_share
+from ..core.analysis.explain import bottleneck_label, explain, show_share
 from ..core.analysis.export import comparison_data, export, json_text
 from ..core.analysis.tables import csv_text
 from ..core.chip.chip import Chip
@@ -152,7 +152,9 @@ def _row(chip: Chip, cell: Cell) -> tuple[str, ...]:
     result, speedup = cell.run.result, "" if cell.chip_index else "baseline"
     if cell.comparison:
         speedup = f"{'~' if cell.comparison.time.too_close else ''}{cell.comparison.time.ratio:.2f}×"
-    bottleneck = explain(chip, result).bottleneck.label + ("" if result.fits_memory else " (does not fit)")
+    bottleneck = bottleneck_label(explain(chip, result).bottleneck.key) + (
+        "" if result.fits_memory else " (does not fit)"
+    )
     figures = (
         show_time(result.time_s),
         speedup,

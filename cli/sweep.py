@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.analysis.explain import cause_label
+from ..core.analysis.explain import bottleneck_label
 from ..core.analysis.pareto import pareto_front
 from ..core.analysis.pools import dask_pool, process_pool, usual_workers
 from ..core.analysis.sweep import run_sweep
@@ -130,5 +130,5 @@ def _row(plan: Plan, point: Point) -> tuple[str, ...]:
     if point.status == "impossible":
         return (*values, "", "", "", "", "impossible")
     figures = show_time(point.time_s), show_energy(point.energy_j), show_area(point.area_mm2)
-    bottleneck = cause_label(point.bottleneck) + (" (excluded)" if point.reason else "")
+    bottleneck = bottleneck_label(point.bottleneck) + (" (excluded)" if point.reason else "")
     return *values, *figures, show_power(point.power_w), bottleneck

@@ -13,7 +13,7 @@ from ..chip.settings import Setting
 from ..errors import SandboxError
 from ..limits import MAX_AXIS_VALUES
 from ..units import Delay, Rate, quote
-from ..workload.parameters import Parameter, parse_number
+from ..workload.parameters import Parameter, typed_number
 from ..workload.workload import Workload
 
 WORKLOAD_PREFIX = "workload."
@@ -45,7 +45,7 @@ class Knob:
         """The value without regard to the limits, as the ends and steps of a range need."""
         if isinstance(self.about, Setting):
             return replace(self.about, limits=None, power_of_two=False).parse(value)
-        return parse_number(value) if self.about.kind in ("int", "float") else None
+        return typed_number(value) if self.about.kind in ("int", "float") else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +155,7 @@ def _range(knob: Knob, text: str) -> list[Any]:
         increment = knob.read(amount + unit if bare else amount)
         step = (magnitude(increment) or 0.0) if _terms(increment) == _terms(end) else 0.0
     else:
-        step = DEFAULT_STEPS if amount is None else parse_number(amount) or 0.0
+        step = DEFAULT_STEPS if amount is None else typed_number(amount) or 0.0
     numbers = _spaced(text, low, high, sign, step)
     return [resized(end, round(number) if knob.whole else float(f"{number:.10g}")) for number in numbers]
 

@@ -126,6 +126,10 @@ def cause_label(key: str) -> str:
     return _wording(key).label
 
 
+def bottleneck_label(key: str) -> str:
+    return "Matrix units" if key == USEFUL else cause_label(key)
+
+
 def show_share(share: float) -> str:
     """A percentage that keeps a digit when it is small."""
     if 0.0 < share < 0.0005:

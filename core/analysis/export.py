@@ -11,9 +11,11 @@ from ..formats.writing import write_atomically
 from .advice import Advice
 from .compare import Comparison, Gap, Run
 from .explain import explain
+from .report import report_html
 from .sections import design_text, tile_text
 from .spread import Spread
 from .tables import csv_text
+from .trace import trace_data
 
 FORMAT = 1
 _KINDS = {
@@ -38,10 +40,6 @@ def export(
     spread: Spread | None = None,
 ) -> None:
     """The JSON and the report also hold the other findings that are given."""
-    # These two need numpy, which the command loads only when it simulates.
-    from .report import report_html
-    from .trace import trace_data
-
     writers = {
         "trace": lambda: json.dumps(trace_data(run), allow_nan=False),
         "json": lambda: json_text(run_data(run, advice, spread, comparison)),

@@ -85,7 +85,8 @@ def _table(section: sections.Section) -> str:
         return f"<tr>{''.join(inner)}</tr>"
 
     head = row("th", [column.removeprefix(">") for column in section.columns])
-    return f'<div class="scroll"><table>{head}{"".join(row("td", cells) for cells in section.rows)}</table></div>'
+    body = "".join(row("td", cells) for cells in section.rows)
+    return f'<div class="scroll"><table>{head}{body}</table></div>'
 
 
 def _reproduction(title: str, run: Run, file: str) -> str:

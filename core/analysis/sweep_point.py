@@ -11,7 +11,7 @@ from ..errors import SandboxError
 from ..units import show_area, show_power
 from ..workload.workload import Workload
 from .area import with_area
-from .explain import times_by_cause
+from .explain import USEFUL, times_by_cause
 from .simulate import simulate
 from .sweep_plan import Plan
 
@@ -98,7 +98,7 @@ def _summed(plan: Plan, index: int, values: dict[str, str], task: str, results: 
         energy_j=sum(weight * result.energy_j for weight, result in weighted),
         area_mm2=results[0].area_mm2,
         power_w=power_w,
-        share_of_peak=sum(weight * result.time_s * result.share_of_peak for weight, result in weighted) / time_s,
+        share_of_peak=by_cause_s[USEFUL] / time_s,
         items_per_s=results[0].items_per_s if len(results) == 1 else 0.0,
         bottleneck=max(by_cause_s, key=by_cause_s.__getitem__),
     )  # fmt: skip
