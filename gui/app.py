@@ -5,7 +5,7 @@ import sys
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from . import preflight
+from . import preflight, warmup
 
 if TYPE_CHECKING:
     from .window import Window
@@ -52,6 +52,7 @@ def run(file: str | None = None) -> int:
     sys.excepthook = report
     status = QApplication.exec()
     sys.excepthook = sys.__excepthook__
+    warmup.abandon()
     if not wait_for_workers(1.0):
         os._exit(status)  # shutting the interpreter down under a running compiler crashes it
     return status

@@ -1,5 +1,6 @@
 """What is being edited. Every change goes through `Document.edit`, so every change can be undone."""
 
+import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -81,7 +82,9 @@ class Document(QObject):
 class _Edit(QUndoCommand):
     def __init__(self, document: Document, text: str, after: Design, gesture: object) -> None:
         super().__init__(text.replace("&", "&&"))
-        self.document, self.before, self.after, self.gesture = document, document.design, after, gesture
+        self.document, self.gesture = document, gesture
+        self.before, self.after = _without_graph(document.design), _without_graph(after)
+        self._first: Design | None = after  # its graph may be built already
 
     def id(self) -> int:
         return -1 if self.gesture is None else 1
@@ -94,7 +97,17 @@ class _Edit(QUndoCommand):
         return True
 
     def redo(self) -> None:
-        self.document._show(self.after)
+        design, self._first = self._first or self._revived(self.after), None
+        self.document._show(design)
 
     def undo(self) -> None:
-        self.document._show(self.before)
+        self.document._show(self._revived(self.before))
+
+    def _revived(self, design: Design) -> Design:
+        current = self.document.design.workload
+        return replace(design, workload=current) if design.workload == current else _without_graph(design)
+
+
+def _without_graph(design: Design) -> Design:
+    """A workload keeps the graph that it builds, which may be large; its copy does not."""
+    return replace(design, workload=copy.copy(design.workload))

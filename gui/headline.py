@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from ..core import units
 from ..core.analysis.result import Result
 from ..core.chip.chip import Chip
+from .inspector.values import trust
 from .session import Session
 from .view import View
 from .widgets import row, tip
@@ -41,7 +42,8 @@ def figures_of(result: Result, chip: Chip) -> list[Figure]:
             units.show_time,
             rate,
             "One pass of the workload, from stepping its tiles through the chip."
-            + (f" The rate is the pass's {item}s over that time, for all chips together." if item else ""),
+            + (f" The rate is the pass's {item}s over that time, for all chips together." if item else "")
+            + f"\n{trust(chip)}",
         ),
         Figure(
             "Share of peak",

@@ -11,6 +11,7 @@ from ..core.errors import SandboxError
 from .report import show_report
 from .session import Session
 from .widgets import button, clear, column, label, row, set_role
+from .wording import in_sentence
 
 Level = Literal["info", "warning", "bad"]
 Actions = Mapping[str, Callable[[], object]]
@@ -60,6 +61,7 @@ class Notices(QWidget):
             self._column.addWidget(self.shown[key])
         notice = self.shown[key]
         notice.expiry.stop()
+        notice.progress.hide()
         set_role(notice, f"notice-{level}")
         text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
         notice.text.setText(text if level == "info" else f"⚠  {text}")
@@ -100,7 +102,7 @@ class Notices(QWidget):
             warnings.append(f"The baseline cannot run this workload: {session.baseline_error}")
         if isinstance(error, SandboxError):
             undo = {"Undo": session.document.undo_stack.undo} if session.document.undo_stack.canUndo() else {}
-            self.post("outcome", f"This cannot run: {error}", "bad", undo)
+            self.post("outcome", f"This cannot run: {in_sentence(str(error))}", "bad", undo)
         elif error is not None:
             text = (
                 "The simulator failed on this design. That is a bug in Chip Sandbox; the design is unharmed."
@@ -108,7 +110,7 @@ class Notices(QWidget):
             self.post("outcome", text, "bad", {"Show report": partial(self._show_report, error)})
         elif session.stale and session.result is None:
             text = "Starting the simulator. The first start compiles it, which takes a while; edit meanwhile."
-            self.post("outcome", text, "info", {})
+            self.post("outcome", text, "info", {}).progress.show()
         elif warnings:
             more = "Less" if self._all_warnings else f"{len(warnings) - 1} more"
             text = "\n⚠  ".join(warnings if self._all_warnings else warnings[:1])

@@ -19,6 +19,7 @@ from ..core.errors import SandboxError
 from .document import Design, Document
 from .live.track import Moment
 from .theme import Theme
+from .warmup import fill_kernel_cache
 from .worker import Worker
 
 _PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker
@@ -225,6 +226,7 @@ class Session(QObject):
 
 def _run(design: Design) -> _Run:
     try:
+        fill_kernel_cache()
         result = design.simulate()
         _ = result.ops, result.timeline  # worked out here, and not on the interface's thread
     except SandboxError as error:

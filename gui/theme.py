@@ -15,6 +15,7 @@ from .. import resources
 RESOURCES = Path(resources.__file__).parent
 THEMES = ("dark", "light")
 SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+_LEAST_WIDTH, _LEAST_HEIGHT = 1040, 560  # that the panels need at the normal text size
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ def _font(size_px: int, bold: bool) -> tuple[QFont, QFontMetricsF]:
 def load_theme(name: str = "dark", scale: float = 1.0) -> Theme:
     table = tomllib.loads((RESOURCES / "themes" / f"{name}.toml").read_text(encoding="utf-8"))
     return Theme(name, scale, table["colours"], table["parts"])
+
+
+def fitting_scale(wanted: float, width: int, height: int) -> float:
+    """The text size nearest to `wanted` at which the panels still fit in a window of this size."""
+    room = max(min(width / _LEAST_WIDTH, height / _LEAST_HEIGHT), 1.0)
+    return wanted if wanted <= room else max(scale for scale in SCALES if scale <= room)
 
 
 def faded(colour: QColor, alpha: float) -> QColor:

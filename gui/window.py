@@ -1,7 +1,7 @@
 """The window: it lays the panels out around one session and connects them."""
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QShowEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QWidget
 
 from ..core.formats.chips import load_chip
@@ -20,7 +20,7 @@ from .live.view import LiveView
 from .menus import Menus
 from .notices import Notices
 from .session import Session
-from .theme import RESOURCES, apply_palette, load_theme, style_sheet
+from .theme import RESOURCES, apply_palette, fitting_scale, load_theme, style_sheet
 from .toolbar import Toolbar
 from .widgets import column, row, scrolled
 
@@ -44,9 +44,8 @@ class Window(QMainWindow):
         super().__init__()
         remembered = preferences.load()
         design = design or Design(load_chip(FIRST_CHIP), workload_presets()[FIRST_WORKLOAD])
-        self.session = session = Session(
-            Document(design), load_theme(remembered.theme, remembered.scale), self
-        )
+        self.session = session = Session(Document(design), load_theme(remembered.theme), self)
+        self._wanted_scale = remembered.scale
         self._apply_theme()
         self.toolbar = Toolbar(session)
         self.parts = Palette(session)
@@ -85,12 +84,21 @@ class Window(QMainWindow):
             panel.show()
 
     def set_look(self, name: str | None = None, scale: float | None = None) -> None:
-        theme = load_theme(name or self.session.theme.name, scale or self.session.theme.scale)
-        self.session.theme = theme
-        self._apply_theme()
-        self._right.setFixedWidth(self._right_width())
-        self.session.set_theme(theme)
-        preferences.remember(theme=theme.name, scale=theme.scale)
+        """Text is never larger than the window can hold; it reaches `scale` when the window grows."""
+        self._wanted_scale = scale or self._wanted_scale
+        self._fit_look(name)
+        preferences.remember(theme=self.session.theme.name, scale=self._wanted_scale)
+        if scale is not None and self.session.theme.scale < scale:
+            self.notices.mention("Larger text needs a larger window.")
+
+    def _fit_look(self, name: str | None = None) -> None:
+        now = self.session.theme
+        name, scale = name or now.name, fitting_scale(self._wanted_scale, self.width(), self.height())
+        if (name, scale) != (now.name, now.scale):
+            self.session.theme = theme = load_theme(name, scale)
+            self._apply_theme()
+            self._right.setFixedWidth(self._right_width())
+            self.session.set_theme(theme)
 
     def add_part(self, stock: Stock) -> None:
         self.canvas.editor.add(stock)
@@ -145,6 +153,10 @@ class Window(QMainWindow):
             )
             # After the first paint, so that the window is there before numba is imported.
             QTimer.singleShot(30, self, self._begin)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_look()
 
     def _begin(self) -> None:
         if self.isVisible():

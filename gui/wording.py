@@ -19,6 +19,11 @@ def part_title(name: str) -> str:
     return title[:1].upper() + title[1:]
 
 
+def in_sentence(text: str) -> str:
+    """Without its opening capital, unless that belongs to a name such as SparseCore or DRAM."""
+    return text[:1].lower() + text[1:] if text.partition(" ")[0][1:].islower() else text
+
+
 def choice_title(choice: str) -> str:
     if choice in parts.DRAM_TECHNOLOGIES or choice in ("lru", "fifo", "srrip"):
         return choice.upper().replace("STACKED", "stacked")

@@ -24,6 +24,7 @@ from ...core.chip.parts import KINDS
 from ..session import Session
 from ..view import View
 from ..widgets import tip
+from ..wording import in_sentence
 from .editor import Editor
 from .gestures import Gesture, MovePart, ResizePart, StepCores
 from .layout import Place, arrange
@@ -105,7 +106,7 @@ class Canvas(View):
     # Lit places, for a part from the palette or one that is being moved
 
     def offer(self, kind: str, places: list[Place], colour: QColor, moving: str | None = None) -> None:
-        picture, noun = self.picture, KINDS[kind].label.lower().replace("dram", "DRAM")
+        picture, noun = self.picture, in_sentence(KINDS[kind].label)
         self._offered = kind, tuple(places)
         picture.lifted, picture.place_colour, picture.place_texts = moving, colour, {}
         texts: tuple[str, ...]

@@ -195,7 +195,7 @@ class _Brush:
                     2,
                 )
         if face.arrays and bar.top() - below.bottom() >= theme.px(14):
-            self._arrays(QRectF(below.bottomLeft(), bar.topRight()).adjusted(0, 1, 0, -2), face, ink)
+            self._arrays(QRectF(below.bottomLeft(), bar.topRight()).adjusted(0, 3, 0, -2), face, ink)
         self.painter.setOpacity(1.0)
 
     def _details(self, box: QRectF, details: tuple[str, ...], elide: bool) -> None:

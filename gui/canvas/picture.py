@@ -25,7 +25,7 @@ def describe(session: Session, picture: Picture) -> None:
     picture.selected = session.selected_part
     picture.fault = session.error.part if isinstance(session.error, SandboxError) else None
     if session.result is None or session.stale:
-        picture.caption = ""
+        picture.caption = "simulating…" if session.error is None else ""
     elif session.playhead is None:
         picture.caption = "means over the run"
     else:
@@ -79,6 +79,11 @@ def _face(session: Session, part: Part) -> Face:
             details = (*details[:1], "idle here", *details[1:])
         elif hit_rate is not None:
             details = (*details[:1], f"{percent(hit_rate)} hits", *details[1:])
+        elif part.kind in ("scratchpad", "tensor_memory", "register_file"):
+            ops = result.ops if moment is None else (result.ops[moment.op],)
+            used = max((op.tiling.footprint_bytes.get(name, 0) for op in ops if op.tiling), default=0)
+            if used:
+                details = (*details[:1], f"tiles take {'up to ' * (moment is None)}{units.show_size(used)}")
     return Face(
         title=part_title(name) + (f" ×{count}" if count > 1 else ""),
         details=details,

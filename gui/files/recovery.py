@@ -24,7 +24,7 @@ from ..session import Session
 from ..worker import Worker
 from .opening import Opener
 from .saving import Saver
-from .stored import chip_to_store
+from .stored import Stamp, chip_to_store
 
 AUTOSAVE_MS = 2000
 
@@ -75,9 +75,9 @@ class Recovery(QObject):
             if (found := _read(file)) is None:
                 self._offered.unlock()
                 continue
-            chip, path, when = found
+            chip, path, stamp, when = found
             actions = {
-                "Recover": partial(self._recover, file, chip, path),
+                "Recover": partial(self._recover, file, chip, path, stamp),
                 "Discard": partial(self._discard, file),
             }
             text = f"Chip Sandbox closed with unsaved changes to {chip.name} ({when})."
@@ -94,7 +94,12 @@ class Recovery(QObject):
         self.file.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        stored = {"format": 1, "path": path and str(path), "design": dumps(chip_to_store(design))}
+        stored = {
+            "format": 1,
+            "path": path and str(path),
+            "stamp": self._saver.stamp,
+            "design": dumps(chip_to_store(design)),
+        }
         write_atomically(self.file, json.dumps(stored))
         if self._closed:
             _remove(self.file)
@@ -109,11 +114,12 @@ class Recovery(QObject):
                 "autosave", f"Autosave is not working, so save your work yourself. {error}", "warning"
             )
 
-    def _recover(self, file: Path, chip: Chip, path: Path | None) -> None:
+    def _recover(self, file: Path, chip: Chip, path: Path | None, stamp: Stamp) -> None:
         self._session.restore_document()
         if not self._opener.use_chip(chip, path):
             return
         self._saver.adopt(self._document, self._document.path, None)
+        self._saver.stamp = stamp  # saving then asks, if the file has changed since the crash
         # The orphan goes only once this window's own copy is on disk.
         write = partial(self._write, self._document.design, self._document.path)
         self._notices.withdraw("recovery")
@@ -130,11 +136,12 @@ def _lock_of(file: Path) -> QLockFile:
     return lock
 
 
-def _read(file: Path) -> tuple[Chip, Path | None, str] | None:
+def _read(file: Path) -> tuple[Chip, Path | None, Stamp, str] | None:
     try:
         stored = json.loads(read_text(file, 2**20))
+        stamp = tuple(stored["stamp"]) if stored["stamp"] else None
         when = time.strftime("%d %b, %H:%M", time.localtime(file.stat().st_mtime))
-        return loads(stored["design"]), Path(stored["path"]) if stored["path"] else None, when
+        return loads(stored["design"]), Path(stored["path"]) if stored["path"] else None, stamp, when
     except (SandboxError, OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
 

@@ -21,7 +21,7 @@ class Saver(QObject):
     def __init__(self, window: QWidget, session: Session, notices: Notices) -> None:
         super().__init__(window)
         self._window, self._session, self._notices = window, session, notices
-        self._ours: Stamp = None  # the file as last read or written here
+        self.stamp: Stamp = None  # the file as last read or written here
         self._noticed: Stamp = None
         timer = QTimer(self, interval=POLL_MS)
         timer.timeout.connect(self.check_file)
@@ -31,7 +31,7 @@ class Saver(QObject):
         document = document or self._session.document
         if document.path is None:
             return self.save_as(document)
-        if stamp_of(document.path) not in (self._ours, None):
+        if stamp_of(document.path) not in (self.stamp, None):
             question = f"{document.path.name} has been changed by another program since it was opened here."
             answer = dialogs.ask(self._window, question, "Save as…", "Overwrite it")
             if answer != "Overwrite it":
@@ -82,7 +82,7 @@ class Saver(QObject):
     def adopt(self, document: Document, path: Path | None, chip: Chip | None) -> None:
         """Records that the file at `path` now holds `chip`. With no chip, what it holds is unknown."""
         self._noticed = None if path is None else stamp_of(path)
-        self._ours = None if chip is None else self._noticed
+        self.stamp = None if chip is None else self._noticed
         self._notices.withdraw("save")
         document.mark_saved(path, chip)
 

@@ -57,6 +57,7 @@ def _other_values(design: Design, path: str) -> list[object]:
 def _same(one: Result, other: Result) -> bool:
     pairs = [(one.time_s, other.time_s)]
     pairs += [(part.read_bytes, other.parts[name].read_bytes) for name, part in one.parts.items()]
+    pairs += [(part.write_bytes, other.parts[name].write_bytes) for name, part in one.parts.items()]
     return all(math.isclose(first, second, rel_tol=1e-6) for first, second in pairs)
 
 

@@ -21,6 +21,7 @@ from chipsandbox.gui import preflight, views
 from chipsandbox.gui.canvas.palette import STOCK
 from chipsandbox.gui.canvas.picture import part_tip
 from chipsandbox.gui.document import Design, Document
+from chipsandbox.gui.theme import load_theme
 from chipsandbox.gui.view import View
 
 
@@ -195,9 +196,10 @@ def test_the_window_fits_a_small_screen_in_every_look(open_window, name, scale):
     window.set_look(name, scale)
     settle(window)
     assert (window.width(), window.height()) == (1366, 768)
+    assert window.session.theme.scale == min(scale, 1.3)
     corner = window.grab().toImage().pixelColor(2, window.height() // 2)
     assert corner == window.session.theme.colour("window")
-    assert open_window().session.theme == window.session.theme
+    assert open_window(size=(2560, 1440)).session.theme == load_theme(name, scale)
 
 
 def test_the_window_is_shown_before_numba_is_imported_and_preflight_loads_no_qt():
