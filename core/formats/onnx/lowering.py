@@ -143,9 +143,8 @@ def _recurrent(node: Node) -> Tensor:
     builder.vector(name, ["copy"], part(projected, state.elements), out=state)
     builder.passes = steps
     builder.block(f"{node.name}.steps")
-    weights = builder.hold(
-        replace(node.tensor(2), role="input")
-    )  # the steps share them, as weights would not be
+    # As a weight, it would be a different one at each step.
+    weights = replace(node.tensor(2), name=f"{node.name}.recurrent", role="input")
     mixed = builder.matmul(
         builder.unused(f"{node.name}.step"), state, weights, batch, gates, hidden, directions
     )
