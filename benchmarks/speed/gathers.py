@@ -1,7 +1,6 @@
 """What sampling a gather costs in CPU time, and how far it is from the exact run."""
 
 import random
-import statistics
 import time
 
 import numpy as np
@@ -14,15 +13,15 @@ CHIPS = ("h100", "a100", "v100", "b200", "chiplets", "tpu-v4", "tpu-v6e")
 
 
 def sampled_ms(name: str, **parameters: object) -> float:
-    """A run on H100 with a new seed, so that all is remembered but the gather's counts."""
+    """A run on H100 with a new seed, so that all is remembered but the gather's counts. Best of 40."""
     chip, work = load_chip("h100"), load_workload(name, **parameters)
     times = []
-    for seed in range(21):
+    for seed in range(40):
         forget_counts()
         start = time.process_time()
         simulate(chip, work, seed=seed)
         times.append(time.process_time() - start)
-    return statistics.median(times) * 1e3
+    return min(times) * 1e3
 
 
 def errors(cases: int = 200) -> dict[str, list[float]]:

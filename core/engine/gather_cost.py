@@ -147,7 +147,9 @@ class _Tally:
                 self.waits[cache.name] = reaching * (hit + from_peers / asked) * self._latency_s(cache)
                 reaching = self.missed[cache.name] = reaching * (1 - hit)
             if level.write_back:
-                writes = min(flow.written_out, writes * _span(write_size, wider) / write_size)
+                # Results are all distinct, so those that do not fit must leave, whatever a short sample saw.
+                least = 0.0 if scatter else writes - level.copies * level.copy_bytes
+                writes = min(max(flow.written_out, least), writes * _span(write_size, wider) / write_size)
             rows, grain = fetched, wider
         self.read[route.main.name] += rows + streamed
         self.written[route.main.name] += writes

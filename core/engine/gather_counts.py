@@ -33,7 +33,7 @@ _TURNOVER = 2  # earlier passes stop once every cache has been filled this many 
 _FLUSH = 4  # other traffic of this many times the capacity leaves nothing, under any policy
 _NEGLIGIBLE = 32  # a cache this many times smaller than a later one does not change that one's misses
 
-_CUT_TRACE = "only stretches of this long trace were simulated; an exact run follows all of it."
+_SETTLED = 10  # after this many fills, what a cache holds at the end hardly matters
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,8 @@ def count_traffic(stream: Stream, levels: tuple[Geometry, ...], exact: bool) -> 
     each = [
         _counted(stream, _bearing_on_last(stream, levels[: end + 1]), miniature) for end in range(len(levels))
     ]
-    return Counts(merged.reads, tuple(counts.flows[-1] for counts in each))
+    doubts = tuple({doubt for counts in each for doubt in counts.doubts})
+    return Counts(merged.reads, tuple(counts.flows[-1] for counts in each), doubts)
 
 
 def _bearing_on_last(stream: Stream, levels: tuple[Geometry, ...]) -> tuple[Geometry, ...]:
@@ -94,8 +95,22 @@ def _counted(stream: Stream, levels: tuple[Geometry, ...], sampler: Callable[...
     run = _Run(stream, sample)
     passes = run.warm_up() if stream.rotate and levels else 0
     reads, flows = run.one_pass(passes)
-    cut = any(table.trace is not None and table.tail_start for table in sample.tables)
-    return Counts(reads, tuple(Flow(*flow) for flow in flows.tolist()), (_CUT_TRACE,) if cut else ())
+    counted = tuple(Flow(*flow) for flow in flows.tolist())
+    return Counts(reads, counted, _doubts(stream, sample, counted))
+
+
+def _doubts(stream: Stream, sample: Sample, flows: tuple[Flow, ...]) -> tuple[str, ...]:
+    cut = [table for table in sample.tables if table.tail_start]
+    if any(table.trace is not None for table in cut):
+        return ("only stretches of this long trace were simulated; an exact run follows all of it.",)
+    if cut and flows and sample.levels[-1].write_back:
+        # Results that take a good part of the cache matter for longer than a sample that is cut short.
+        capacity = sample.levels[-1].copies * sample.levels[-1].copy_bytes
+        real = stream.pooled_bytes * sum(table.lookups / table.pooling for table in stream.tables)
+        turnovers = (real + flows[-1].fetched) / sample.scale / capacity
+        if real / sample.scale > capacity / 4 and turnovers < _SETTLED:
+            return ("the sample is too short for the cache to settle, so traffic may be off by over 2%.",)
+    return ()
 
 
 def forget_counts() -> None:
@@ -125,7 +140,7 @@ class _Run:
         self.filled = np.zeros(len(self.caches))  # bytes, since the start
 
         # Memory holds the results, then each copy of the tables, then whatever other traffic reads.
-        sizes = [(table.results + sample.cores) * stream.pooled_bytes for table in sample.tables]
+        sizes = [table.results * stream.pooled_bytes for table in sample.tables]
         sizes += [table.rows * stream.row_bytes for table in sample.tables]
         self.addresses = [0, *itertools.accumulate(size + -size % self.piece_bytes for size in sizes)]
         self.copy_bytes = self.addresses[-1] - self.addresses[len(sample.tables)]

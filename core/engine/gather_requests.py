@@ -42,7 +42,7 @@ def write_requests(rows: np.ndarray, out: np.ndarray, table: tuple, dealing: tup
     position, group, cores = dealing
     pooled_address, pooled_bytes, results, lookups, result, owed = pooled
     core, left = position // group % cores, group - position % group
-    core_results = (results + cores - 1) // cores
+    each, extra = divmod(results, cores)
     count = 0
     for row in rows:
         if row != MERGED and row_bytes:
@@ -58,7 +58,7 @@ def write_requests(rows: np.ndarray, out: np.ndarray, table: tuple, dealing: tup
             owed -= lookups
             turn, writer = divmod(result, cores)
             request = out[count]
-            request["address"] = pooled_address + (writer * core_results + turn) * pooled_bytes
+            request["address"] = pooled_address + (writer * each + min(writer, extra) + turn) * pooled_bytes
             request["size"], request["core"] = -pooled_bytes, writer
             result += 1
             count += 1

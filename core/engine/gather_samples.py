@@ -21,7 +21,8 @@ TRACE_LOOKUPS = 2**21  # a longer trace is cut short
 _SLACK = 1.25  # how far over its budget a sample may be before it is cut short
 _LINES_PER_LOOKUP, _FEWEST_LOOKUPS = 8, 64  # rows of more lines than this get fewer lookups
 _FILLS = 4  # of the cache, before its hit rate is taken as steady
-_FEWEST_ROWS = 1024  # that a shrunken cache or window still holds
+_FEWEST_ROWS = 256  # that a shrunken cache still holds
+_SHORTEST_WINDOW = 1024  # times the stride
 _ROOMY_LINES = 2**20  # a cache may always keep this many
 _TOLERANCE = 0.01  # in capacity, when lines are joined
 
@@ -92,7 +93,7 @@ def miniature(stream: Stream, levels: tuple[Geometry, ...]) -> Sample:
     tables = sample.tables
     budget = SAMPLE_LOOKUPS * min(math.sqrt(len(tables)), 4)
     if not levels:
-        stride = _stride(tables, 1.0, budget, max(table.window for table in tables) / _FEWEST_ROWS)
+        stride = _stride(tables, 1.0, budget, max(table.window for table in tables) / _SHORTEST_WINDOW)
         return _thinned(stream, sample, stride, 1.0, budget)
 
     last = levels[-1]
@@ -205,7 +206,7 @@ def _thinned(stream: Stream, sample: Sample, stride: float, share: float, budget
                 stride=table.rows / rows,
                 lookups=run,
                 results=round(table.results * share / stride * run / full),
-                group=window or table.group,
+                group=window or max(round(table.group * count / share / table.lookups), 1),
                 window=window,
                 trace=_excerpts(table.trace, half) if table.trace is not None and tail_start else table.trace,
                 read_weight=table.rows / rows / share * count / full,

@@ -97,6 +97,11 @@ def test_a_table_in_a_scratchpad_leaves_dram_only_the_indices():
         assert cost.time_s < run(PLAIN, gather(1000)).time_s / 2
 
 
+def test_results_that_outgrow_a_cache_reach_dram_however_rare_they_are():
+    cost = run(CACHED, gather(1000, 10**9, pooling=1000))
+    assert cost.write_bytes["hbm"] == pytest.approx(256e6, rel=0.02)
+
+
 def test_a_slow_sparse_core_is_left_idle():
     slow = SPARSE.with_values({"sparsecore.tiles": 1, "sparsecore.reads_in_flight": 1})
     assert run(slow, gather()) == run(PLAIN, gather())

@@ -98,6 +98,17 @@ def test_steady_state_keeps_what_the_rotation_and_other_traffic_leave():
     assert fetched(rotate=1, other_bytes=1e15) == 3000
 
 
+def test_partitions_take_turns_as_briefly_in_a_sample_as_in_the_real_run():
+    stream = stream_of(Table(30_000, 600_000, 100), cores=100)
+    sampled, exact = (count_traffic(stream, (L2,), exact).flows[0] for exact in (False, True))
+    assert sampled.fetched == pytest.approx(exact.fetched, rel=0.03)
+
+
+def test_a_sample_too_short_for_its_results_to_fill_the_cache_says_so():
+    assert "too short" in count_traffic(stream_of(Table(4000, 30_000_000, 1000)), (L2,), False).doubts[0]
+    assert not count_traffic(stream_of(Table(4000, 30_000_000, 1)), (L2,), False).doubts
+
+
 def test_a_strided_trace_keeps_its_conflicts():
     stream = stream_of(traced(np.arange(50_000) % 40 * 600), pooled_bytes=0)  # 40 rows in one 16-way set
     counts = count_traffic(stream, (replace(L2, copies=1, peers=False),), False)

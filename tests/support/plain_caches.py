@@ -97,8 +97,9 @@ def plain_gather(stream, levels):
         windows = -(-share // stream.window)
         turn = -(-share // windows)
     results = -(-len(rows) // table.pooling) if stream.pooled_bytes else 0
-    start = (results + cores) * stream.pooled_bytes
+    start = results * stream.pooled_bytes
     start += -start % max(level.line_bytes for level in levels)
+    by_core = sorted(range(results), key=lambda result: result % cores)
     requests, reads, written = [], 0, 0
     for position, row in enumerate(rows):
         if not stream.window or row not in rows[position - position % turn : position]:
@@ -108,7 +109,7 @@ def plain_gather(stream, levels):
                     (start + row * stream.row_bytes, sign * stream.row_bytes, position // turn % cores)
                 )
         if written < (position + 1) * results // len(rows):
-            slot = written % cores * -(-results // cores) + written // cores
+            slot = by_core.index(written)
             requests.append((slot * stream.pooled_bytes, -stream.pooled_bytes, written % cores))
             written += 1
     caches = [PlainCache(level, cores) for level in levels]
