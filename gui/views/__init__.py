@@ -9,10 +9,29 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..view import View
+from .compare import CompareView
+from .costs import CostsView
+from .exporting import Exporter
+from .memory import MemoryView
+from .operations import OperationsView
+from .pipeline import PipelineView
+from .roofline import RooflineView
+from .spread import SpreadView
+from .sweep.view import SweepView, add_sweep_button
+from .why import WhyPanel
 
 if TYPE_CHECKING:
     from ..window import Window
 
-TABS: list[type[View]] = []
-PANELS: list[type[View]] = []
-EXTENSIONS: list[Callable[["Window"], object]] = []
+TABS: list[type[View]] = [
+    PipelineView,
+    RooflineView,
+    OperationsView,
+    MemoryView,
+    CostsView,
+    SpreadView,
+    CompareView,
+    SweepView,
+]
+PANELS: list[type[View]] = [WhyPanel]
+EXTENSIONS: list[Callable[["Window"], object]] = [add_sweep_button, Exporter]

@@ -1,0 +1,148 @@
+"""The design against the pinned baseline: figures, causes and settings."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from ...core import units
+from ...core.analysis.area import with_area
+from ...core.analysis.compare import Comparison, Gap, compare_runs
+from ...core.analysis.differences import with_calibration_of
+from ...core.chip.costs import resolve
+from ...core.errors import SandboxError
+from ..session import Session
+from ..view import View
+from ..widgets import Choice, button, column, label, literal, row
+from ..wording import change, percent
+from .bars import Bar, BarChart
+from .knobs import area_titles
+from .shown import baseline_run, shown_run, titled
+from .table import Cell, Column, Row, Table
+
+TOO_CLOSE = "too close to call"
+_NO_BASELINE = (
+    "Pin this chip as the baseline. Then edit it, or open another, and the differences appear here."
+)
+_SIDES = (Column("Baseline", numeric=True), Column("Design", numeric=True))
+_FIGURES = (Column("Figure"), *_SIDES, Column("Change", "From the baseline to the design.", numeric=True))
+_SETTINGS = (Column("Setting", "Every setting in which the two differ."), *_SIDES)
+
+
+def margin_note(gap: Gap) -> str:
+    return f"The model's error on this gap is about ±{gap.margin:.0%}."
+
+
+class BaselinePage(View):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.sentence = label(wrap=True)
+        self.pin = button("Pin baseline", lambda: session.pin_baseline(session.chip), "primary")
+        self.equalize = button(
+            "Equalize calibration", self._equalize, "link",
+            "The two chips were calibrated differently. Give the design the baseline's calibration, "
+            "so that only their hardware differs.",
+        )  # fmt: skip
+        self.match = button(
+            "Match area by…", self._offer_areas, "link", "Resize one part to the baseline's area"
+        )
+        self.area_menu = QMenu(self)
+        self.figures, self.settings, self.gains = Table(session), Table(session), BarChart(session)
+        self.settings.chosen.connect(lambda path: session.select_part(path.partition(".")[0]))
+        self.by = Choice({"time": "Explain time", "energy": "Explain energy"})
+        self.by.setAccessibleName("What the bars explain")
+        self.by.chosen.connect(self.invalidate)
+        self._body = QWidget()
+        body = row(self.figures, self.gains, self.settings, spacing=16)
+        for at, stretch in enumerate((10, 9, 13)):
+            body.setStretch(at, stretch)
+        self._body.setLayout(body)
+        top = row(self.sentence, self.pin, self.match, self.equalize, margins=(4, 0))
+        top.setStretch(0, 1)
+        rows = column(top, self._body, spacing=2)
+        rows.setStretch(1, 1)
+        self.setLayout(rows)
+
+    def refresh(self) -> None:
+        session, old, new = self.session, baseline_run(self.session), shown_run(self.session)
+        found = compare_runs(old, new) if old and new else None
+        self.pin.setVisible(session.baseline_chip is None)
+        self._body.setVisible(found is not None)
+        self.equalize.setVisible(bool(found and found.calibration))
+        self.match.setVisible(
+            bool(old and new and abs(new.result.area_mm2 / old.result.area_mm2 - 1) > 0.002)
+        )
+        if found is None:
+            failed = f"The baseline cannot run this workload: {session.baseline_error}"
+            waiting = failed if session.baseline_error else "Simulating…"
+            self.sentence.setText(_NO_BASELINE if session.baseline_chip is None else waiting)
+            return
+        self.sentence.setText(found.sentence)
+        self.figures.set(_FIGURES, _figure_rows(found), dim=session.stale)
+        rows = [
+            Row(one.path, (Cell(one.path, role=role), Cell(one.baseline, role="muted"), Cell(one.design)))
+            for role, group in (("text", found.settings), ("warning", found.calibration))
+            for one in group
+        ]
+        same = Row("", (Cell("No differences yet", role="muted"), Cell(""), Cell("")))
+        self.settings.set(_SETTINGS, rows or [same], dim=session.stale)
+        self._show_gains(found)
+
+    def _show_gains(self, found: Comparison) -> None:
+        of_time = self.by.currentData() == "time"
+        gap, show = (found.time, units.show_time) if of_time else (found.energy, units.show_energy)
+        gains = [gain for gain in gap.gains if abs(gain.saved) > 1e-4 * gap.baseline]
+        changes = [0.0, *(-gain.saved for gain in gains)]
+        low, width = min(changes), max(changes) - min(changes)
+        bars = []
+        for gain in gains:
+            start, end = sorted((-low / width, (-gain.saved - low) / width))
+            colour = self.session.theme.colour("good" if gain.saved > 0 else "bad")
+            figure = ("−" if gain.saved > 0 else "+") + show(abs(gain.saved))
+            name = titled(gain.label, found.baseline.chip, found.design.chip)
+            bars.append(
+                Bar(name, start, end, colour, (figure,), f"{show(gain.baseline)} → {show(gain.design)}")
+            )
+        self.gains.set("Change in time" if of_time else "Change in energy", "" if bars else "none", bars)
+
+    def _equalize(self) -> None:
+        if (pinned := self.session.baseline_chip) is not None:
+            self.session.document.edit("equalize calibration", with_calibration_of(self.session.chip, pinned))
+
+    def _offer_areas(self) -> None:
+        """Parts that the baseline lacks come first, as they are the usual ones to resize."""
+        pinned = self.session.baseline_chip
+        known = {"", *(part.name for part in (pinned.core + pinned.shared if pinned else ()))}
+        titles = area_titles(self.session.chip)
+        self.area_menu.clear()
+        for path in sorted(titles, key=lambda path: path.rpartition(".")[0] in known):
+            action = self.area_menu.addAction(literal(titles[path]))
+            action.triggered.connect(partial(self._match_area, path))
+        self.area_menu.popup(self.match.mapToGlobal(self.match.rect().bottomLeft()))
+
+    def _match_area(self, path: str, _checked: bool = False) -> None:
+        if (pinned := self.session.baseline_chip) is None:
+            return
+        try:
+            chip = with_area(self.session.chip, path, resolve(pinned).area_mm2)
+        except SandboxError as error:
+            self.sentence.setText(f"⚠  {error}.")
+            return
+        self.session.document.edit("match the baseline's area", chip)
+
+
+def _figure_rows(found: Comparison) -> list[Row]:
+    old, new = found.baseline.result, found.design.result
+    rows = []
+    for name, before, after, show, gap in (
+        ("Time", old.time_s, new.time_s, units.show_time, found.time),
+        ("Energy", old.energy_j, new.energy_j, units.show_energy, found.energy),
+        ("Power", old.power_w, new.power_w, units.show_power, None),
+        ("Area", old.area_mm2, new.area_mm2, units.show_area, None),
+        ("Share of peak", old.share_of_peak, new.share_of_peak, percent, None),
+    ):
+        text, better = change(after, before), after > before if show is percent else after < before
+        verdict = Cell(text, role="muted" if text == "same" else "good" if better else "bad")
+        if gap is not None and gap.too_close and text != "same":
+            verdict = Cell(f"≈ {text}", role="muted", note=f"This is {TOO_CLOSE}. {margin_note(gap)}")
+        rows.append(Row(name, (Cell(name), Cell(show(before), role="muted"), Cell(show(after)), verdict)))
+    return rows

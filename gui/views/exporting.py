@@ -1,0 +1,151 @@
+"""File > Export: the run's data, a trace, a report, a sweep's points, and pictures."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from ...core.analysis.advice import advise
+from ...core.analysis.compare import Run, compare_runs
+from ...core.analysis.sweep_file import save_points
+from ...core.errors import SandboxError
+from ...core.formats.chips import preset_name
+from ...core.formats.writing import write_atomically
+from .. import dialogs
+from ..menus import add_action
+from ..widgets import literal
+from ..worker import Worker
+from .bars import BarChart
+from .chart import Chart
+from .pictures import Picture, picture_of, png_bytes, svg_bytes
+from .shown import baseline_run, shown_run
+from .sweep.view import sweep_view
+from .why import WhyPanel
+
+if TYPE_CHECKING:
+    from ..window import Window
+
+CHIP = "Chip"
+_RUN_FILES = {
+    ".html": "&Report with the design (HTML)",
+    ".csv": "&Operations (CSV)",
+    ".json": "The whole result (&JSON)",
+    ".trace.json": "&Trace for Perfetto",
+}
+
+
+class Exporter(QObject):
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window = window
+        self._folder = Path()
+        self._sweep = sweep_view(window)
+        self.menu = menu = window.menus.add_file_menu("&Export")
+        self._run_actions = [
+            add_action(menu, f"{text}…", partial(self.save_run, suffix))
+            for suffix, text in _RUN_FILES.items()
+        ]
+        self._sweep_actions = [
+            add_action(menu, f"The sweep's points ({suffix[1:].upper()})…", partial(self.save_sweep, suffix))
+            for suffix in (".csv", ".json")
+        ]
+        menu.addSeparator()
+        for suffix in (".png", ".svg"):
+            pictures = menu.addMenu(f"&{suffix[1:].upper()} picture of")
+            pictures.aboutToShow.connect(partial(self._offer_pictures, pictures, suffix))
+        menu.aboutToShow.connect(self._enable)
+
+    def subjects(self) -> dict[str, tuple[str, list[QWidget]]]:
+        """What can be pictured, by name: the tab to bring forward, and the widgets."""
+        window = self._window
+        found: dict[str, tuple[str, list[QWidget]]] = {CHIP: ("", [window.canvas])}
+        found |= {one.title: ("", [one.findings]) for one in window.panels if isinstance(one, WhyPanel)}
+        for view in window.docks.views:
+            found[view.title] = view.title, [view]
+            if view is window.live:
+                for quantity, plot in window.live.plots.items():
+                    found[f"Live: {quantity.title}"] = view.title, [window.live.legends[quantity], plot]
+            plots = [one for one in view.findChildren(QWidget) if isinstance(one, Chart | BarChart)]
+            plots = [one for one in plots if one.isVisibleTo(view) and one.title]
+            if len(plots) > 1:
+                found |= {f"{view.title}: {one.title}": (view.title, [one]) for one in plots}
+        return found
+
+    def picture(self, subject: str) -> Picture:
+        window, (tab, widgets) = self._window, self.subjects()[subject]
+        if subject == CHIP:
+            return Picture(
+                window.canvas.size(), window.session.theme.colour("window"), window.canvas.paint_chip
+            )
+        if tab:
+            window.docks.show(tab)
+            QApplication.processEvents()  # lays out a view that has not been in front before
+        return picture_of(widgets, window.session.theme.colour("panel"))
+
+    def save_picture(self, subject: str, suffix: str) -> None:
+        if tab := self.subjects()[subject][0]:
+            self._window.docks.show(tab)  # so that it fills in while the file is being named
+        if path := self._ask(suffix, subject):
+            picture, vector = self.picture(subject), path.lower().endswith(".svg")
+            data = svg_bytes(picture, subject) if vector else png_bytes(picture)
+            self._write(path, partial(write_atomically, path, data))
+
+    def save_run(self, suffix: str) -> None:
+        run, pinned = shown_run(self._window.session), baseline_run(self._window.session)
+        if run is not None and (path := self._ask(suffix)):
+            if suffix == ".trace.json" and not path.lower().endswith(suffix):
+                path = str(Path(path).with_suffix(suffix))
+            self._write(path, partial(_export, run, pinned, path))
+
+    def save_sweep(self, suffix: str) -> None:
+        plan, points = self._sweep.plan, list(self._sweep.feed.items)
+        if plan is not None and (path := self._ask(suffix, "sweep")):
+            self._write(path, partial(save_points, plan, points, path))
+
+    def _enable(self) -> None:
+        session = self._window.session
+        for action in self._run_actions:
+            action.setEnabled(session.result is not None and not session.stale)
+        for action in self._sweep_actions:
+            action.setEnabled(bool(self._sweep.feed.items))
+
+    def _offer_pictures(self, menu: QMenu, suffix: str) -> None:
+        menu.clear()
+        for subject in self.subjects():
+            add_action(menu, literal(f"{subject}…"), partial(self.save_picture, subject, suffix))
+
+    def _ask(self, suffix: str, subject: str = "") -> str:
+        design = self._window.session.design
+        name = preset_name(f"{design.chip.name} {design.workload.name} {subject}")[:100] or "export"
+        ending = Path(f"x{suffix}").suffix
+        filters = f"{ending[1:].upper()} (*{ending})"
+        path = dialogs.ask_save_path(self._window, "Export", filters, self._folder / f"{name}{suffix}")
+        self._folder = Path(path).parent if path else self._folder
+        return path
+
+    def _write(self, path: str, write: Callable[[], None]) -> None:
+        """Each export has its own worker, so that none replaces another that is waiting."""
+        notices, worker = self._window.notices, Worker(self)
+
+        def finish(error: Exception | None) -> None:
+            worker.deleteLater()
+            if error is None:
+                notices.withdraw("export")
+                notices.mention(f"Exported {path}")
+            elif isinstance(error, SandboxError):
+                notices.post("export", str(error), "bad")
+            else:
+                notices.report(error)
+
+        worker.submit(write, finish, finish)
+
+
+def _export(run: Run, pinned: Run | None, path: str) -> None:
+    from ...core.analysis.export import export, kind_of_export  # tomlkit is slow to import
+
+    with_findings = kind_of_export(path) in ("report", "json")
+    advice = advise(run.chip, run.work, run.seed, run.rotate) if with_findings else None
+    export(run, path, advice, compare_runs(pinned, run) if pinned else None)

@@ -1,0 +1,135 @@
+"""Several chips against several workloads."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
+
+from ...core import units
+from ...core.analysis import compare
+from ...core.chip.chip import Chip
+from ...core.formats.chips import chip_presets, load_chip
+from ...core.formats.workloads import workload_presets
+from ...core.workload.workload import Workload
+from ..session import Session
+from ..widgets import Choice, button, column, label, literal, row, tip
+from ..wording import percent
+from .baseline import TOO_CLOSE, margin_note
+from .feed import FedView
+from .shown import rotation
+from .table import Cell, Column, Row, Table
+
+_KEY = f"Factors are against the first row. ≈ is {TOO_CLOSE}; ⚠ does not fit; * is calibrated differently."
+
+
+class _Ticks(QMenu):
+    """Stays open while several entries are ticked."""
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if (action := self.actionAt(event.position().toPoint())) is not None:
+            action.trigger()
+        else:
+            super().mouseReleaseEvent(event)
+
+
+class MatrixPage(FedView):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.chips = ["tpu-v5e", "tpu-v6e", "a100", "h100"]
+        self.workloads = ["gemm", "resnet50", "bert-large", "dlrm"]
+        self.figure = Choice({"time": "Time", "energy": "Energy", "peak": "Share of peak"})
+        self.figure.setAccessibleName("Figure")
+        self.figure.chosen.connect(self.invalidate)
+        self.equalize = QCheckBox("Equalize calibration")
+        self.equalize.setToolTip(
+            tip("Give every chip the first one's calibration, so that only hardware differs.")
+        )
+        self.equalize.toggled.connect(self.invalidate)
+        chips = self._picker("Chips", self.chips, lambda: {one.name: one.title for one in chip_presets()})
+        works = self._picker(
+            "Workloads", self.workloads, lambda: {name: one.title for name, one in workload_presets().items()}
+        )
+        self.options = QWidget()
+        self.options.setLayout(row(chips, works))
+        self.key = label(_KEY, "note", wrap=True)
+        self.table = Table(session)
+        top = row(self.figure, self.equalize, self.key, spacing=12, margins=(4, 0))
+        top.setStretch(2, 1)
+        self.setLayout(column(top, self.table, spacing=2))
+
+    def refresh(self) -> None:
+        design, pinned = self.session.result_design, self.session.baseline_chip
+        if design is None:
+            return
+        own = (
+            {"This design": design.chip}
+            if pinned is None
+            else {"Baseline": pinned, "This design": design.chip}
+        )
+        presets = workload_presets()
+        works = [
+            design.workload,
+            *(presets[name] for name in self.workloads if presets[name] != design.workload),
+        ]
+        asked = (list(own.values()), tuple(self.chips), works, rotation(design), self.equalize.isChecked())
+        self.study(asked, partial(_cells, *asked))
+        self.key.setText(f"⚠  {self.feed.problem}" if self.feed.problem else _KEY)
+        if not self.feed.items and self.feed.busy:
+            self.table.set(self.table.content.columns, self.table.content.rows, dim=True)
+            return
+        found = {(cell.chip_index, cell.work_index): cell for cell in self.feed.items}
+        columns = [Column("Chip"), *(Column(work.title, repr(work), numeric=True) for work in works)]
+        rows = []
+        for at, name in enumerate([*own, *self.chips]):
+            cells = [found.get((at, work_at)) for work_at in range(len(works))]
+            rows.append(Row(at, [_heading(name, at < len(own), cells), *map(self._cell, cells)]))
+        self.table.set(columns, rows, dim=self.session.stale)
+
+    def _cell(self, cell: compare.Cell | None) -> Cell:
+        if cell is None or cell.run is None:
+            return Cell("cannot run" if cell else "…", role="muted", note=cell.reason if cell else "")
+        result, figure = cell.run.result, self.figure.currentData()
+        texts = {"time": units.show_time(result.time_s), "energy": units.show_energy(result.energy_j)}
+        text = texts.get(figure) or percent(result.share_of_peak)
+        if not (result.fits_memory and result.fits_reticle):
+            return Cell(f"⚠ {text}", role="warning", note="\n".join(result.warnings))
+        if cell.comparison is None or figure not in texts:
+            return Cell(text)
+        gap = getattr(cell.comparison, figure)
+        role = "muted" if gap.too_close else "good" if gap.ratio > 1 else "bad"
+        factor = f"{'≈' if gap.too_close else ''}×{1 / gap.ratio:,.2f}"
+        return Cell(f"{text}   {factor}", role=role, note=f"{cell.comparison.sentence} {margin_note(gap)}")
+
+    def _picker(self, title: str, ticked: list[str], titles: Callable[[], Mapping[str, str]]) -> QPushButton:
+        picker, menu = button(title, role="picker"), _Ticks(self)
+
+        def fill() -> None:
+            menu.clear()
+            for name, text in titles().items():
+                action = menu.addAction(literal(text))
+                action.setCheckable(True)
+                action.setChecked(name in ticked)
+                action.toggled.connect(partial(self._tick, ticked, name))
+
+        menu.aboutToShow.connect(fill)
+        picker.setMenu(menu)
+        return picker
+
+    def _tick(self, ticked: list[str], name: str, wanted: bool) -> None:
+        (ticked.append if wanted else ticked.remove)(name)
+        self.invalidate()
+
+
+def _cells(
+    own: list[Chip], presets: Sequence[str], works: list[Workload], rotate: int | None, equalize: bool
+) -> Iterator[compare.Cell]:
+    yield from compare.stream_table([*own, *map(load_chip, presets)], works, 0, rotate, equalize)
+
+
+def _heading(name: str, own: bool, cells: Sequence[compare.Cell | None]) -> Cell:
+    chip = next((cell.run.chip.name for cell in cells if cell and cell.run), "")
+    differences = next((cell.comparison.calibration for cell in cells if cell and cell.comparison), ())
+    text = f"{name}: {chip}" if own and chip else chip or name
+    note = "\n".join(f"{one.path}: {one.baseline} → {one.design}" for one in differences)
+    return Cell(text + " *" * bool(differences), note=note)

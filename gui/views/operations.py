@@ -1,0 +1,77 @@
+"""Every op of the run, with what it wasted and how it was tiled."""
+
+from ...core import units
+from ...core.analysis.compare import Run
+from ...core.analysis.explain import explain, show_share
+from ...core.analysis.result import OpResult
+from ...core.analysis.sections import wasted_s
+from ..session import Session
+from ..theme import faded
+from ..view import View
+from ..widgets import column
+from .shown import cause_colour, shown_run, titled
+from .table import Cell, Column, Row, Table
+from .tiling import TileControl, has_tile, plan_text, tile_text
+
+COLUMNS = (
+    Column("Op", "Vector ops that were fused into it are listed in its tooltip."),
+    Column("Runs", "How often the op runs: once in each layer, say.", numeric=True),
+    Column("Time", "Of all its runs together.", numeric=True),
+    Column("Wasted", "Its time, less what its useful FLOPs would take at peak.", numeric=True),
+    Column("Of peak", "Useful matrix FLOPs over those that the chip could do in that time.", numeric=True),
+    Column("Energy", "Of all its runs, idle power included.", numeric=True),
+    Column("Largest loss", "The cause that cost this op the most time."),
+    Column("Tile", "m×n×k. Double-click to force another."),
+    Column("Plan", "The compiler's other choices. A wave is one round of tiles over all the cores."),
+)
+WASTED = 3
+
+
+class OperationsView(View):
+    title = "Operations"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.controls = self.tile = TileControl(session)
+        self.table = Table(session, sortable=True)
+        self.table.content.order = WASTED, True
+        self.table.chosen.connect(session.select_op)
+        self.table.doubleClicked.connect(self.tile.begin_typing)
+        self.setLayout(column(self.table))
+        self.follow(session.op_selected)
+
+    def refresh(self) -> None:
+        session, run, at = self.session, shown_run(self.session), self.session.selected_op_index
+        ops = run.result.ops if run else ()
+        worst_s = max(map(wasted_s, ops), default=0.0) or 1.0
+        rows = [self._row(run, op, worst_s) for op in ops] if run else []
+        self.table.set(COLUMNS, rows, session.selected_op, session.stale)
+        self.tile.show_op(None if at is None else ops[at])
+
+    def _row(self, run: Run, op: OpResult, worst_s: float) -> Row:
+        found = explain(run.chip, op)
+        worst = found.causes[0] if found.causes else found.useful
+        time_s, lost_s, energy_j = op.time_s * op.repeat, wasted_s(op), op.energy_j * op.repeat
+        bar = lost_s / worst_s, faded(cause_colour(self.session, worst), 0.4)
+        tile = plan = Cell("")
+        if op.tiling is not None and has_tile(op):
+            forced = op.name in run.chip.compiler.op_tiles
+            tile = Cell(tile_text(op.tiling) + " forced" * forced, role="accent" if forced else "text")
+            plan = Cell(plan_text(op.tiling), role="muted")
+        cells = (
+            Cell(
+                op.name,
+                note=f"A {op.kind} op" + (f", fused with {', '.join(op.fused)}." if op.fused else "."),
+            ),
+            Cell(f"{op.repeat:,}", op.repeat, "muted"),
+            Cell(
+                units.show_time(time_s), time_s, note=f"{show_share(time_s / run.result.time_s)} of the run."
+            ),
+            Cell(units.show_time(lost_s), lost_s, bar=bar),
+            Cell(show_share(found.useful.share) if op.flops else "–", found.useful.share),
+            Cell(units.show_energy(energy_j), energy_j),
+            Cell(titled(worst.label, run.chip) if found.causes else "", note=found.sentence),
+            tile,
+            plan,
+        )
+        return Row(op.name, cells)

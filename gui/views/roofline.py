@@ -1,0 +1,179 @@
+"""A roof for each memory level, and a point for each op."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from ...core import units
+from ...core.analysis.compare import Run
+from ...core.analysis.explain import show_share
+from ...core.analysis.result import OpResult
+from ...core.chip.costs import resolve
+from ..live.legend import Entry
+from ..session import Session
+from ..theme import faded
+from ..view import View
+from ..widgets import Choice, column, tip
+from ..wording import part_title
+from .chart import ZOOM_HELP, Chart
+from .marks import Dots, Line, Mark
+from .scales import Scale
+from .shown import WAITING, baseline_run, shown_run
+
+_LEVELS = ("scratchpad", "cache", "dram")
+_MOST_NAMED = 12
+
+
+def roofs(run: Run) -> dict[str, float]:
+    """Each memory level that the run uses, from the compute outward, with the bandwidth of all its copies."""
+    figures, used = resolve(run.chip).parts, run.result.parts
+    return {
+        part.name: figures[part.name].bandwidth_bytes_per_s * figures[part.name].copies
+        for part in run.chip.core + run.chip.shared
+        if part.kind in _LEVELS and used[part.name].read_bytes + used[part.name].write_bytes
+    }
+
+
+def intensity(op: OpResult, level: str) -> float:
+    """FLOPs for each byte that enters or leaves `level`; 0 if the op has no FLOPs or no such bytes."""
+    moved_bytes = op.read_bytes.get(level, 0.0) + op.write_bytes.get(level, 0.0)
+    return op.flops / moved_bytes if moved_bytes else 0.0
+
+
+def _rate(op: OpResult) -> float:
+    return op.flops / op.time_s
+
+
+_show_flops = partial(units.show_si, unit="FLOP/s")
+
+
+class RooflineView(View):
+    title = "Roofline"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.controls = self.level = Choice({})
+        self.level.setAccessibleName("Memory level")
+        self.level.setToolTip(tip("The memory level whose bytes place the points."))
+        self.level.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.level.chosen.connect(self._choose)
+        self._chosen = ""
+        self.chart = Chart(session, "xy")
+        self.chart.setToolTip(
+            tip(
+                "Under a sloping roof, that memory is the limit; under the flat one, the matrix units.",
+                "Larger points take more of the run. Rings and dashes are the baseline's.",
+                ZOOM_HELP,
+            )
+        )
+        self.chart.legend.clicked.connect(self._choose)
+        self.setLayout(column(self.chart, margins=(4, 2)))
+        self.follow(session.op_selected)
+
+    def refresh(self) -> None:
+        session, run, pinned = self.session, shown_run(self.session), baseline_run(self.session)
+        levels = roofs(run) if run else {}
+        if run is None or not run.result.flops or not levels:
+            self.chart.name("Roofline")
+            self.chart.say("This workload has no matrix work to place under a roof." if run else WAITING)
+            return
+        level = self._chosen if self._chosen in levels else list(levels)[-1]
+        self._offer(list(levels), level)
+        ops = _placed(run, level)
+        old_levels = roofs(pinned) if pinned and pinned.result.flops else {}
+        old_level = level if level in old_levels else next(reversed(old_levels), "")
+        old_ops = _placed(pinned, old_level) if pinned else []
+        peaks = [one.result.peak_flops_per_s for one in (run, pinned) if one]
+        across = [intensity(op, level) for op in ops] + [intensity(op, old_level) for op in old_ops]
+        ridges = [peaks[0] / rate for rate in levels.values()]
+        low, high = (
+            _decade(min(across + ridges) / 2, math.floor),
+            _decade(max(across + ridges) * 2, math.ceil),
+        )
+        lowest = min([*map(_rate, ops + old_ops), peaks[0] / 10])
+        x = Scale(low, high, lambda value: f"{value:,.10g} FLOP/B", log=True)
+        y = Scale(_decade(lowest / 1.5, math.floor, 2), max(peaks) * 1.8, _show_flops, log=True)
+
+        marks: list[Mark] = []
+        if old_levels:
+            muted = session.theme.colour("muted")
+            marks.append(Line(muted, *_roof(x, y, old_levels[old_level], peaks[-1]), dashed=True))
+            marks.append(Dots(muted, *_points(old_ops, old_level), hollow=True))
+        for name, rate in levels.items():
+            slope = [side[:2] for side in _roof(x, y, rate, peaks[0])]
+            marks.append(Line(session.colour(name), slope[0], slope[1], width_px=2 if name == level else 1))
+        matrix = session.colour(next(part.name for part in run.chip.core if part.kind == "matrix_unit"))
+        marks.append(Line(matrix, [min(ridges), x.high], [peaks[0]] * 2, width_px=2))
+        marks += self._op_marks(run, ops, level, list(levels))
+        entries = [Entry("", f"Peak {_show_flops(peaks[0])}", matrix)]
+        entries += [
+            Entry(name, f"{part_title(name)} {units.show_rate(rate)}", session.colour(name))
+            for name, rate in levels.items()
+        ]
+        absent = len(run.result.ops) - len(ops)
+        note = f"leaves out {absent} without FLOPs or {part_title(level)} traffic" if absent else ""
+        self.chart.name("Roofline", note, entries)
+        self.chart.draw(x, y, marks, dim=session.stale)
+
+    def _op_marks(self, run: Run, ops: list[OpResult], level: str, levels: list[str]) -> list[Mark]:
+        session, marks = self.session, list[Mark]()
+        shares = [op.time_s * op.repeat / run.result.time_s for op in ops]
+        radii = [3 + 5 * math.sqrt(share) for share in shares]
+
+        def describe(index: int) -> str:
+            op = ops[index]
+            lines = [
+                f"{intensity(op, name):,.1f} FLOP/B at {part_title(name)}"
+                for name in levels
+                if intensity(op, name)
+            ]
+            return tip(
+                f"{_show_flops(_rate(op))}, for {show_share(shares[index])} of the run", *lines, title=op.name
+            )
+
+        for op, radius in zip(ops, radii, strict=True):
+            if op.name == session.selected_op:  # shown at every level
+                marks += [
+                    Dots(session.colour(name), *_points([op], name)) for name in levels if intensity(op, name)
+                ]
+                ring = session.theme.colour("text")
+                marks.append(Dots(ring, *_points([op], level), radius + 3, hollow=True, texts=[op.name]))
+        marks.append(
+            Dots(
+                faded(session.colour(level), 0.8), *_points(ops, level), radii, describe=describe,
+                texts=["" if op.name == session.selected_op else op.name for op in ops[:_MOST_NAMED]],
+                pick=lambda index: session.select_op(ops[index].name),
+            )
+        )  # fmt: skip
+        return marks
+
+    def _offer(self, levels: list[str], level: str) -> None:
+        if levels != [self.level.itemData(at) for at in range(self.level.count())]:
+            self.level.clear()
+            for name in levels:
+                self.level.addItem(f"Bytes at {part_title(name)}", name)
+        self.level.show_value(level)
+
+    def _choose(self, level: str) -> None:
+        self._chosen = level or self._chosen
+        self.invalidate()
+
+
+def _placed(run: Run, level: str) -> list[OpResult]:
+    """The ops that have a place at this level, the longest first."""
+    return sorted(
+        (op for op in run.result.ops if intensity(op, level)), key=lambda op: -op.time_s * op.repeat
+    )
+
+
+def _points(ops: list[OpResult], level: str) -> tuple[list[float], list[float]]:
+    return [intensity(op, level) for op in ops], [_rate(op) for op in ops]
+
+
+def _roof(x: Scale, y: Scale, bytes_per_s: float, peak: float) -> tuple[list[float], list[float]]:
+    return [y.low / bytes_per_s, peak / bytes_per_s, x.high], [y.low, peak, peak]
+
+
+def _decade(value: float, rounding: Callable[[float], int], parts: int = 1) -> float:
+    """Rounded to a power of ten, or to `parts` of one, so that the axes keep still during a drag."""
+    return float(10 ** (rounding(math.log10(value) * parts) / parts))

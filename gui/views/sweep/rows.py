@@ -1,0 +1,132 @@
+"""The lines of the sweep's set-up: a setting with its values, a link, and a workload with its weight."""
+
+import re
+from collections.abc import Mapping
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent
+from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+
+from ....core.errors import SandboxError
+from ....core.formats.workloads import workload_presets
+from ....core.workload.workload import Workload
+from ...widgets import Choice, button, label, row, tip
+
+VALUES_HELP = (
+    "A list, as 1, 2, 4; or a range, as 1..8, 8..64:+8, 4MiB..64MiB:x2 or 1GHz..2GHz:5 (five values)."
+)
+CURRENT = ""  # in place of a preset's name: the workload that is open in the window
+_PARAMETER = re.compile(r"(\w+)\s*[=:]\s*(.*?)[\s,;]*(?=\b\w+\s*=|$)")
+
+
+def entry(name: str, placeholder: str = "", width: int = 0) -> QLineEdit:
+    widget = QLineEdit()
+    widget.setAccessibleName(name)
+    widget.setPlaceholderText(placeholder)
+    if width:
+        widget.setFixedWidth(width)
+    return widget
+
+
+class Picker(Choice):
+    """A long list of settings, in which typing a few letters finds one."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__({})
+        self.setAccessibleName(name)
+        self.setEditable(True)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(17)
+        completer, typed = self.completer(), self.lineEdit()
+        assert completer is not None and typed is not None
+        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        typed.editingFinished.connect(self._settle)
+        self._typed = typed
+
+    @property
+    def path(self) -> str:
+        return str(self.currentData() or "")
+
+    def offer(self, titles: Mapping[str, str], path: str = "") -> None:
+        """Keeps what was chosen, if it is still on offer."""
+        path = path or self.path
+        if [self.itemData(at) for at in range(self.count())] != list(titles):
+            self.clear()
+            for value, title in titles.items():
+                self.addItem(title, value)
+        self.setCurrentIndex(max(self.findData(path), 0))
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        super().focusInEvent(event)
+        QTimer.singleShot(0, self, self._typed.selectAll)  # after the click has placed the cursor
+
+    def _settle(self) -> None:
+        """Takes the first setting whose title or path holds the text, or else goes back."""
+        text = self.currentText().strip().lower()
+        if text and self.currentText() != self.itemText(self.currentIndex()):
+            for at in range(self.count()):
+                if text in self.itemText(at).lower() or text in self.itemData(at):
+                    self.setCurrentIndex(at)
+                    self.chosen.emit(self.path)
+                    break
+        self.setEditText(self.itemText(self.currentIndex()))
+
+
+class Line(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.remove = button("✕", role="flat", hint="Remove this line")
+        self.remove.setAccessibleName("Remove this line")
+
+
+class VaryLine(Line):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setting, self.values = Picker("Setting to vary"), entry("Values", "1, 2, 4")
+        self.suggested_for = ""  # the path that the values were first filled in for
+        self.values.setToolTip(tip(VALUES_HELP))
+        self.setting.chosen.connect(self.changed)
+        self.values.textEdited.connect(self.changed)
+        self.setLayout(row(self.setting, label("over", "muted"), self.values, self.remove))
+
+
+class LinkLine(Line):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setting, self.leader = Picker("Linked setting"), Picker("The setting that it equals")
+        self.setting.chosen.connect(self.changed)
+        self.leader.chosen.connect(self.changed)
+        self.setLayout(row(self.setting, label("always equals", "muted"), self.leader, None, self.remove))
+
+
+class WorkLine(Line):
+    def __init__(self, weight_px: int) -> None:
+        super().__init__()
+        titles = {name: one.title for name, one in workload_presets().items()}
+        self.source = Choice({CURRENT: "The open workload"} | dict(sorted(titles.items())))
+        self.source.setAccessibleName("Workload")
+        self.params, self.weight = entry("Parameters to change"), entry("Weight", "1", weight_px)
+        self.weight.setToolTip(
+            tip("How many times this workload runs in the mix. Times and energies add up.")
+        )
+        self.source.chosen.connect(self.params.clear)
+        for signal in (self.source.chosen, self.params.textEdited, self.weight.textEdited):
+            signal.connect(self.changed)
+        self.setLayout(row(self.source, self.params, label("weight", "muted"), self.weight, self.remove))
+
+    def read(self, current: Workload) -> tuple[Workload, str]:
+        """The workload with the typed changes, and its weight as text. Also describes it on the line."""
+        name, typed = self.source.currentData(), self.params.text().strip()
+        work = current if name == CURRENT else workload_presets()[name]
+        self.source.setItemText(0, f"{current.title[:24]} (open)")
+        self.params.setPlaceholderText(
+            " ".join(f"{one.name}={work.params[one.name]}" for one in work.parameters if one.main)
+        )
+        self.params.setToolTip(tip(f"Changes, as name=value. The names are {', '.join(work.params)}."))
+        if _PARAMETER.sub("", typed).strip():
+            raise SandboxError("write a workload's parameters as name=value, such as batch=8")
+        return work.with_params(**dict(_PARAMETER.findall(typed))), self.weight.text().strip() or "1"

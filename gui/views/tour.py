@@ -1,0 +1,62 @@
+"""Puts every view through its paces, for the self-test."""
+
+import time
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QApplication
+
+from ...core.analysis.sweep_plan import plan_sweep
+from ..view import View
+from ..worker import Worker
+from .compare import CompareView
+from .feed import Feed
+from .pictures import picture_of, png_bytes, svg_bytes
+from .sweep.view import SweepView
+
+if TYPE_CHECKING:
+    from ..window import Window
+
+
+def show_every_view(window: "Window", timeout_s: float = 600.0) -> list[str]:
+    """Shows each view of a shown window, waits for its simulations, and draws it as PNG and SVG.
+
+    It pins a baseline and runs a small sweep, so that no view is empty. It returns the views' titles, and
+    raises whatever a view raises.
+    """
+    session, deadline = window.session, time.monotonic() + timeout_s
+
+    def wait() -> None:
+        QApplication.processEvents()
+        while not session.settled or any(worker.busy for worker in window.findChildren(Worker)):
+            if time.monotonic() > deadline:
+                raise TimeoutError("a view's simulations did not finish")
+            time.sleep(0.005)
+            QApplication.processEvents()
+
+    def draw(view: View) -> None:
+        wait()
+        for shown in (view, *view.findChildren(View)):
+            if shown.isVisible():
+                shown.refresh()  # directly, as Qt would only print an exception that a slot raised
+        wait()
+        picture = picture_of([view], session.theme.colour("panel"))
+        if not (png_bytes(picture).startswith(b"\x89PNG") and b"</svg>" in svg_bytes(picture, view.title)):
+            raise RuntimeError(f"{view.title} could not be drawn")
+        for feed in view.findChildren(Feed):
+            if feed.problem:
+                raise RuntimeError(f"{view.title}: {feed.problem}")
+
+    session.pin_baseline(session.chip)
+    for view in window.docks.views:
+        window.docks.show(view.title)
+        if isinstance(view, SweepView):
+            view.run(
+                plan_sweep(session.chip, session.design.workload, {"cores": "1,2", "clock": "1GHz,2GHz"})
+            )
+        draw(view)
+        if isinstance(view, CompareView):
+            view.turn_to("matrix")
+            draw(view)
+    for panel in window.panels:
+        draw(panel)
+    return [view.title for view in (*window.docks.views, *window.panels)]

@@ -1,0 +1,89 @@
+"""The panel under the inspector: why the run is not at peak, and what would help."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy
+
+from ...core import units
+from ...core.analysis.explain import Cause, explain, show_share
+from ..session import Session
+from ..view import View
+from ..widgets import button, column, frame, label, literal, row, scrolled, tip
+from .advice import AdviceList
+from .bars import Bar, BarList
+from .shown import WAITING, cause_colour, shown_run, titled
+
+_ROOMY_PX = 290  # a shorter panel lists one cause fewer, which keeps the first advice in sight
+_REST = "rest"
+
+
+class WhyPanel(View):
+    title = "Why not peak"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._causes: dict[str, Cause] = {}
+        self._clicked: str | None = None
+        self._unfolded = False
+        self.scope = button("", lambda: session.select_op(None), "link", "Go back to the whole run")
+        self.sentence = label(role="note", wrap=True)
+        self.waterfall = BarList(session, least_row_px=16)
+        self.waterfall.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.waterfall.clicked.connect(self._mark)
+        self.advice = AdviceList(session)
+        self.findings = frame("")
+        heading = row(label("Why not peak?", "title"), None, self.scope)
+        self.findings.setLayout(column(heading, self.sentence, self.waterfall, spacing=2))
+        contents = frame("")
+        contents.setLayout(column(self.findings, self.advice, None, spacing=5, margins=(9, 2)))
+        card = frame()
+        card.setLayout(column(scrolled(contents), margins=(1, 4)))
+        self.setLayout(column(card))
+        self.follow(session.op_selected, session.part_selected)
+
+    def refresh(self) -> None:
+        session, run, at = self.session, shown_run(self.session), self.session.selected_op_index
+        self.scope.setVisible(at is not None)
+        if run is None:
+            self.sentence.setText(WAITING)
+            return
+        if at is not None:
+            metrics, name = session.theme.metrics(), run.result.ops[at].name
+            name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, session.theme.px(110))
+            self.scope.setText(literal(f"{name}  ✕"))
+        found = explain(run.chip, run.result if at is None else run.result.ops[at])
+        self.sentence.setText(titled(found.sentence, run.chip))
+        self.sentence.setEnabled(not session.stale)
+        causes = [found.useful, *found.causes]
+        most = 5 if self.height() >= session.theme.px(_ROOMY_PX) else 4
+        if len(causes) > most and not self._unfolded:
+            causes[most - 1 :] = [_summed(causes[most - 1 :])]
+        self._causes = {cause.key: cause for cause in causes}
+        bars, start = [], 0.0
+        for cause in causes:
+            name = titled(cause.label, run.chip)
+            hint = tip(titled(cause.explanation, run.chip), title=f"{name}: {units.show_time(cause.time_s)}")
+            colour, figures = cause_colour(session, cause), (show_share(cause.share),)
+            bars.append(Bar(name, start, start + cause.share, colour, figures, hint, cause.key))
+            start += cause.share
+        marked = self._causes.get(self._clicked or "")
+        self.waterfall.set(bars, self._clicked if marked and marked.part == session.selected_part else None)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.invalidate()
+
+    def _mark(self, key: str) -> None:
+        if key == _REST:
+            self._unfolded = True
+        else:
+            self._clicked = key
+            self.session.select_part(self._causes[key].part)  # with no part, the chip's own settings
+        self.invalidate()
+
+
+def _summed(causes: list[Cause]) -> Cause:
+    lines = [f"{cause.label}: {show_share(cause.share)}" for cause in causes]
+    time_s, share = sum(cause.time_s for cause in causes), sum(cause.share for cause in causes)
+    return Cause(
+        _REST, f"{len(causes)} more…", "\n".join([*lines, "Click to list them."]), None, time_s, share
+    )
