@@ -22,7 +22,7 @@ from .bars import BarChart
 from .chart import Chart
 from .pictures import Picture, picture_of, png_bytes, svg_bytes
 from .shown import baseline_run, shown_run
-from .sweep.view import sweep_view
+from .sweep.view import SweepView
 from .why import WhyPanel
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Exporter(QObject):
         super().__init__(window)
         self._window = window
         self._folder = Path()
-        self._sweep = sweep_view(window)
+        self._sweep = window.findChild(SweepView)
         self.menu = menu = window.menus.add_file_menu("&Export")
         self._run_actions = [
             add_action(menu, f"{text}…", partial(self.save_run, suffix))
@@ -101,16 +101,16 @@ class Exporter(QObject):
             self._write(path, partial(_export, run, pinned, path))
 
     def save_sweep(self, suffix: str) -> None:
-        plan, points = self._sweep.plan, list(self._sweep.feed.items)
-        if plan is not None and (path := self._ask(suffix, "sweep")):
-            self._write(path, partial(save_points, plan, points, path))
+        view = self._sweep
+        if view and view.plan and (path := self._ask(suffix, "sweep")):
+            self._write(path, partial(save_points, view.plan, view.feed.items, path))
 
     def _enable(self) -> None:
         session = self._window.session
         for action in self._run_actions:
             action.setEnabled(session.result is not None and not session.stale)
         for action in self._sweep_actions:
-            action.setEnabled(bool(self._sweep.feed.items))
+            action.setEnabled(bool(self._sweep and self._sweep.feed.items))
 
     def _offer_pictures(self, menu: QMenu, suffix: str) -> None:
         menu.clear()

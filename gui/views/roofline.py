@@ -35,8 +35,10 @@ def roofs(run: Run) -> dict[str, float]:
 
 
 def intensity(op: OpResult, level: str) -> float:
-    """FLOPs for each byte that enters or leaves `level`; 0 if the op has no FLOPs or no such bytes."""
-    moved_bytes = op.read_bytes.get(level, 0.0) + op.write_bytes.get(level, 0.0)
+    """FLOPs for each byte that `level` moves; 0 if the op has no FLOPs or no such bytes."""
+    both_ways = op.read_bytes.get(level, 0.0), op.write_bytes.get(level, 0.0)
+    # A byte that misses both enters and leaves a cache, and takes up its bandwidth once.
+    moved_bytes = max(both_ways) if level in op.hit_rate else sum(both_ways)
     return op.flops / moved_bytes if moved_bytes else 0.0
 
 

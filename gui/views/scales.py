@@ -40,7 +40,7 @@ class Scale:
             values = _powers(low, high, most) if self.log and high > 4 * low else _steps(low, high, most)
             marks = [(value, self.show(value) if value else "0") for value in values]
             if most > 1 and len({text for _, text in marks}) < len(marks):  # finer than the digits shown
-                return self.ticks(first, last, most // 2)
+                return self.ticks(first, last, most * 2 // 3)
         else:
             marks = [mark for mark in self.marks if low <= mark[0] <= high]
             marks = marks[:: math.ceil(len(marks) / most) or 1]

@@ -181,15 +181,11 @@ class SweepView(View):
         self.invalidate()
 
 
-def sweep_view(window: "Window") -> SweepView:
-    return next(view for view in window.docks.views if isinstance(view, SweepView))
-
-
 def add_sweep_button(window: "Window") -> None:
-    view = sweep_view(window)
-    view.started.connect(partial(window.docks.show, view.title))
-    window.toolbar.add_button(button("Sweep…", view.set_up, hint=_INVITATION))
-    add_action(window.menus.edit, "&Sweep…", view.set_up, "Ctrl+R")
+    for view in window.findChildren(SweepView):
+        view.started.connect(partial(window.docks.show, view.title))
+        window.toolbar.add_button(button("Sweep…", view.set_up, hint=_INVITATION))
+        add_action(window.menus.edit, "&Sweep…", view.set_up, "Ctrl+R")
 
 
 def _points(plan: Plan, out: str | None) -> Iterator[Point]:
