@@ -89,7 +89,7 @@ class AdviceList(FedView):
             card.setEnabled(current)
 
     def _deal(self, design: Design) -> None:
-        shown = self.found if self._all else self.found[:_FIRST_CARDS]
+        shown = self.found if self._all else _varied(self.found)
         while len(self.cards) < len(shown):
             self.cards.append(AdviceCard(self.session))
             self._column.addWidget(self.cards[-1])
@@ -103,3 +103,10 @@ class AdviceList(FedView):
         self._all = not self._all
         self._deal(self.advised or self.session.design)
         self.invalidate()
+
+
+def _varied(found: list[Advice]) -> list[Advice]:
+    """The best of each kind of edit, in rank order, or narrower data types would fill the first cards."""
+    firsts = {one.edit.group: at for at, one in reversed(list(enumerate(found)))}.values()
+    chosen = sorted(range(len(found)), key=lambda at: at not in firsts)[:_FIRST_CARDS]
+    return [found[at] for at in sorted(chosen)]

@@ -79,6 +79,7 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
         now = chip.value(path)
         if now is None:
             number = values.magnitude(chip, resolve(chip), path) or (about.slider or (1, 1))[0]
+            number = float(f"{number:.3g}")
             now = Rate(number) if about.kind == "rate" else Delay(number) if about.kind == "delay" else number
     else:
         now = next(work.params[knob.name] for work in works if knob.name in work.params)
@@ -94,7 +95,7 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
         factors = [count / number for count in (1, 2, 3, 4, 6, 8, 12, 16) if count <= 4 * number]
     texts = []
     for factor in factors:
-        value = round(number * factor) if knob.whole else float(f"{number * factor:.4g}")
+        value = round(number * factor) if knob.whole else float(f"{number * factor:.6g}")
         with contextlib.suppress(SandboxError):
             texts.append(knob.text(resized(now, value)))
     return ", ".join(dict.fromkeys(texts))

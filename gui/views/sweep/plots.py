@@ -153,7 +153,7 @@ def _places(axis: Axis) -> tuple[Sequence[float], Scale]:
     rising, marks = sorted(set(axis.numbers)), sorted(zip(axis.numbers, axis.texts, strict=True))
     scales = [Scale(rising[0], rising[-1], log=log) for log in (False, True) if rising[0] > 0 or not log]
     even = max(scales, key=lambda scale: min(high - low for low, high in pairwise(scale.place(rising))))
-    return axis.numbers, Scale(even.value(-0.08), even.value(1.08), log=even.log, marks=marks)
+    return axis.numbers, Scale(even.value(-0.12), even.value(1.12), log=even.log, marks=marks)
 
 
 def _ramp(theme: Theme, share: float) -> QColor:

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QLineEdit, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ....core.errors import SandboxError
 from ....core.formats.workloads import workload_presets
@@ -34,16 +33,8 @@ class Picker(Choice):
     def __init__(self, name: str) -> None:
         super().__init__({})
         self.setAccessibleName(name)
-        self.setEditable(True)
-        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(17)
-        completer, typed = self.completer(), self.lineEdit()
-        assert completer is not None and typed is not None
-        completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-        completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        typed.editingFinished.connect(self._settle)
-        self._typed = typed
 
     @property
     def path(self) -> str:
@@ -57,21 +48,6 @@ class Picker(Choice):
             for value, title in titles.items():
                 self.addItem(title, value)
         self.setCurrentIndex(max(self.findData(path), 0))
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        super().focusInEvent(event)
-        QTimer.singleShot(0, self, self._typed.selectAll)  # after the click has placed the cursor
-
-    def _settle(self) -> None:
-        """Takes the first setting whose title or path holds the text, or else goes back."""
-        text = self.currentText().strip().lower()
-        if text and self.currentText() != self.itemText(self.currentIndex()):
-            for at in range(self.count()):
-                if text in self.itemText(at).lower() or text in self.itemData(at):
-                    self.setCurrentIndex(at)
-                    self.chosen.emit(self.path)
-                    break
-        self.setEditText(self.itemText(self.currentIndex()))
 
 
 class Line(QWidget):
