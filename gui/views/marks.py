@@ -15,6 +15,7 @@ from ..theme import Theme
 _REACH_PX = 9  # how near a dot the pointer must be
 _FAR_PX = 1e5
 _CROWD = 300
+_FEW = 40  # points in a line; a wide pen on more is slow
 
 
 @dataclass
@@ -133,13 +134,18 @@ class Line(Mark):
     y: ArrayLike
     dashed: bool = False
     width_px: float = 1.0
+    keeps_clear: bool = False  # whether captions stay off it
 
     def paint(self, painter: QPainter, frame: Frame) -> None:
         x, y = frame.across(self.x), frame.up(self.y)
         style = Qt.PenStyle.DashLine if self.dashed else Qt.PenStyle.SolidLine
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, bool((np.diff(x) * np.diff(y)).any()))
-        painter.setPen(QPen(self.colour, self.width_px if len(x) < 40 else 1, style))
+        painter.setPen(QPen(self.colour, self.width_px if len(x) < _FEW else 1, style))
         painter.drawPolyline(pg.functions.arrayToQPolygonF(x, y))
+        if self.keeps_clear and len(x) < _FEW:
+            along = np.linspace(0, len(x) - 1, 8 * len(x))
+            path = zip(*(np.interp(along, np.arange(len(x)), side) for side in (x, y)), strict=True)
+            frame.taken += [QRectF(left, top, 1, 1) for left, top in path]
         for text in self.texts:
             frame.caption(painter, text, QPointF(x[-1], y[-1]), 4, self.colour)
 

@@ -49,7 +49,7 @@ class Plotter:
         solved = plan.solve if len(second) == 1 and len(found.ran) <= 2 * _MOST_NAMED else None
         for at, points in sorted(series.items()):
             colour = _ramp(self.theme, at / max(len(second) - 1, 1))
-            marks.append(Line(colour, *xy(points), width_px=1.6))
+            marks.append(Line(colour, *xy(points), width_px=1.6, keeps_clear=bool(solved)))
             for status in ("excluded", "ok"):
                 some = [point for point in points if point.status == status]
                 texts = [found.value(point, solved) for point in some] if solved else []

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFileDialog, QLayo
 
 from ....core import units
 from ....core.analysis.sweep_plan import Plan, plan_sweep
+from ....core.chip.costs import resolve
+from ....core.chip.technology import RETICLE_MM2
 from ....core.errors import SandboxError
 from ....core.workload.workload import Workload
 from ...session import Session
@@ -156,17 +158,18 @@ class SweepSetup(QDialog):
             adder.setEnabled(len(self.varied) + len(self.links) + len(self.works) < _MOST_LINES)
 
     def _read(self) -> Plan:
-        design, physical, hold = self.session.design, self.session.physical, self.hold.isChecked()
-        self.area.setPlaceholderText(units.show_area(physical.area_mm2) if physical else "")
+        design, hold = self.session.design, self.hold.isChecked()
         mix: list[Any] = [line.read(design.workload) for line in self.works]
         self._offer_settings([work for work, _ in mix])
+        usual_mm2 = _usual_area_mm2(self.session)
+        self.area.setPlaceholderText(units.show_area(usual_mm2))
         vary = {line.setting.path: line.values.text() for line in self.varied}
         links = {line.setting.path: line.leader.path for line in self.links}
         if len(vary) < len(self.varied) or len(links) < len(self.links):
             raise SandboxError("a setting is on two lines; remove one")
         return plan_sweep(
             design.chip, mix, vary, link=links, solve=self.solve.path if hold else None,
-            area=(self.area.text().strip() or None) if hold else None,
+            area=(self.area.text().strip() or usual_mm2) if hold else None,
             max_area=self.max_area.text().strip() or None, max_power=self.max_power.text().strip() or None,
             search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=rotation(design),
         )  # fmt: skip
@@ -239,6 +242,11 @@ class SweepSetup(QDialog):
 def _partner(path: str) -> str:
     owner, _, key = path.rpartition(".")
     return f"{owner}.{_PARTNERS.get(key)}"
+
+
+def _usual_area_mm2(session: Session) -> float:
+    """The baseline's area, or else the chip's own, but never more than can be made."""
+    return min(resolve(session.baseline_chip or session.chip).area_mm2, RETICLE_MM2 * session.chip.dies)
 
 
 def _counterweight(session: Session, varied: list[str], free: dict[str, str]) -> str:
