@@ -28,6 +28,8 @@ import numpy as np
 import onnx
 
 from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
+from chipsandbox.core.analysis.lesson_checks import lesson_faults, play_shipped_lessons
+from chipsandbox.core.formats.lessons import read_lesson
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -151,6 +153,15 @@ def read_trace(path: Path) -> None:
     load_workload("embedding", trace=path)
 
 
+def play_lesson(path: Path) -> None:
+    lesson_faults(read_lesson(path))
+
+
+def lesson_samples() -> Iterable[bytes]:
+    play_shipped_lessons()  # loads the kernels before anything is timed
+    return files("presets/lessons/[0-9]*.toml")()
+
+
 class Reader(NamedTuple):
     suffix: str
     read: Callable[[Path], Any]
@@ -170,6 +181,7 @@ READERS = {
     "topology": Reader(".csv", read_workload, files("tests/importers/samples/[cg]*.csv")),
     "scalesim-config": Reader(".cfg", load_chip, files("tests/importers/samples/*.cfg")),
     "text-trace": Reader(".csv", read_trace, files("tests/importers/samples/trace.csv")),
+    "lesson": Reader(".toml", play_lesson, lesson_samples),
     "npy-trace": Reader(".npy", read_trace, npy_samples, mutate_bytes),
 }
 

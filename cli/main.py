@@ -18,6 +18,7 @@ COMMANDS = (
     "run",
     "compare",
     "sweep",
+    "rank",
     "list",
 )
 BAD_INPUT = 2

@@ -39,3 +39,9 @@ MAX_SWEEP_POINTS = 100_000  # simulated
 MAX_SWEEP_GRID = 10**12  # searched
 MAX_AXIS_VALUES = 10_000
 MAX_SWEEP_FILE_BYTES = 128 * 2**20
+
+# Lessons
+MAX_LESSON_BYTES = 64 * 2**10
+MAX_STEPS = 30
+MAX_LIST_LENGTH = 64  # choices, conditions or added parts in one step
+MAX_FOLDER_FILES = 2000  # in a pack, or in a folder of designs to rank

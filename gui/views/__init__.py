@@ -8,6 +8,7 @@ through the hooks that `gui.window.Window` describes.
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ..lessons.classroom import Classroom
 from ..view import View
 from .compare import CompareView
 from .costs import CostsView
@@ -34,4 +35,4 @@ TABS: list[type[View]] = [
     SweepView,
 ]
 PANELS: list[type[View]] = [WhyPanel]
-EXTENSIONS: list[Callable[["Window"], object]] = [add_sweep_button, Exporter]
+EXTENSIONS: list[Callable[["Window"], object]] = [add_sweep_button, Exporter, Classroom]

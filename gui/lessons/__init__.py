@@ -1,0 +1,1 @@
+"""Guided lessons: the browser, the side panel, their animations and the glossary."""

@@ -1,0 +1,167 @@
+"""Connects the lessons and the glossary to a window."""
+
+import contextlib
+import os
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject
+
+from ...core.errors import SandboxError
+from ...core.formats.lesson_packs import is_lesson_file, read_pack
+from ...core.formats.lessons import Lesson, read_lesson
+from ...core.formats.writing import is_shipped
+from ..menus import add_action
+from ..view import View
+from ..widgets import button
+from ..worker import Worker
+from . import progress
+from .animations import ANIMATIONS
+from .browser import Browser, Opened, read_sources
+from .glossary import Glossary
+from .panel import LessonPanel
+from .player import Player
+
+if TYPE_CHECKING:
+    from ..window import Window
+
+
+class Classroom(QObject):
+    """Its widgets are made when first needed, so that the window opens no later for them."""
+
+    def __init__(self, window: "Window") -> None:
+        super().__init__(window)
+        self._window = window
+        self._worker = Worker(self)
+        self._animation: View | None = None
+        self.button = button(
+            "Lessons", self.browse, hint="A two-minute tour, lessons, puzzles and a challenge"
+        )
+        window.toolbar.add_button(self.button)
+        add_action(window.menus.help, "&Lessons…", self.browse, "Ctrl+L")
+        add_action(window.menus.help, "&Glossary…", self.define)
+        window.inspector.set_glossary(self.define)
+        window.opener.handlers.append(self.open_source)
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy or self.player.busy
+
+    @cached_property
+    def player(self) -> Player:
+        player = Player(self._window.session)
+        player.step_changed.connect(self._stage_step)
+        self._window.installEventFilter(self)
+        return player
+
+    @cached_property
+    def panel(self) -> LessonPanel:
+        panel = LessonPanel(self.player)
+        panel.setParent(self._window)
+        panel.hint_button.clicked.connect(self._point)
+        panel.show_me.clicked.connect(self._point)
+        panel.save_asked.connect(self._window.saver.save_as)
+        panel.finished.connect(self._finish)
+        return panel
+
+    @cached_property
+    def browser(self) -> Browser:
+        browser = Browser(self._window.session, self._window)
+        browser.lesson_chosen.connect(self.play)
+        browser.file_chosen.connect(self._window.opener.open)
+        browser.pack_chosen.connect(self._open_pack)
+        return browser
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        return Glossary(self._window.session, self._window)
+
+    def define(self, kind: str = "") -> None:
+        self.glossary.show_part(kind)
+
+    def browse(self, wanted: str = "") -> None:
+        self.player.save()
+        self._worker.submit(read_sources, partial(self._show_browser, wanted), self._failed)
+
+    def play(self, lesson: Lesson, afresh: bool = False) -> None:
+        self._window.opener.cancel()  # or a file still being read would land in the lesson
+        self._window.set_side_panel(self.panel)
+        self.player.open(lesson, afresh)
+
+    def open_source(self, source: str) -> bool:
+        """Opens a lesson or a pack, and leaves all else to the window."""
+        path = os.path.abspath(source)
+        if is_lesson_file(path):
+            self._worker.submit(partial(read_lesson, path), self._play_file, self._failed)
+        elif os.path.isdir(path) and not os.path.exists(os.path.join(path, "config.json")):
+            self._open_pack(path)
+        else:
+            return False
+        return True
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Close:
+            self.player.save()
+        return False
+
+    def _play_file(self, lesson: Lesson) -> None:
+        self._window.notices.withdraw("open")
+        if not is_shipped(lesson.path):
+            progress.remember_source(str(lesson.path))
+        self.play(lesson)
+
+    def _open_pack(self, folder: str) -> None:
+        def list_it(pack: object) -> None:
+            progress.remember_source(os.path.abspath(folder))
+            self.browse(os.path.abspath(folder))
+
+        self._worker.submit(partial(read_pack, folder), list_it, self._failed)
+
+    def _show_browser(self, wanted: str, opened: Opened) -> None:
+        self.browser.fill(opened, wanted)
+        self.browser.show()
+        self.browser.raise_()
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, SandboxError):
+            self._window.notices.post("open", str(error), "bad")
+        else:
+            self._window.notices.report(error)
+
+    def _finish(self) -> None:
+        self.player.close()
+        self.browse()
+
+    def _stage_step(self) -> None:
+        window = self._window
+        if self.player.lesson is None:
+            window.set_side_panel(None)
+        wanted = (self.player.step.view if self.player.lesson else "").lower()
+        if self._animation is not None and self._animation.title.lower() != wanted:
+            self._drop_animation(self._animation)
+        for title, animation in ANIMATIONS.items():
+            if title.lower() == wanted and self._animation is None:
+                self._animation = animation(window.session)
+                window.docks.add(self._animation)
+        titles = {view.title.lower(): view.title for view in window.docks.views}
+        window.docks.show(titles.get(wanted, window.live.title))
+        if wanted and wanted not in titles:
+            window.notices.mention(f"This step asks for a view named {wanted}, and there is none.")
+
+    def _drop_animation(self, view: View) -> None:
+        docks = self._window.docks
+        docks.put_back(view)
+        docks.home.remove(view)
+        docks.views.remove(view)
+        for widget in filter(None, (view, view.controls)):
+            widget.hide()
+            widget.deleteLater()
+        self._animation = None
+
+    def _point(self) -> None:
+        """Shows the part or the setting that the step is about, if the chip has it."""
+        focus, window = self.player.step.focus, self._window
+        window.session.select_part(focus.partition(".")[0])
+        if focus and focus != window.session.selected_part:
+            with contextlib.suppress(KeyError):
+                window.inspector.reveal(focus)

@@ -1,0 +1,154 @@
+"""Lessons in the real window."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtTest import QTest
+from support.window import LEFT, drop_files, settle, type_into, wait_until
+
+from chipsandbox.core import load_chip
+from chipsandbox.core.formats.lesson_packs import find_lesson, shipped_lessons
+from chipsandbox.gui.lessons.classroom import Classroom
+from chipsandbox.gui.lessons.small_product import INPUTS, WEIGHTS, array_clocks, gpu_turns
+
+SAMPLE = Path(__file__).parents[1] / "lessons" / "format-1.toml"
+
+
+def judged(window):
+    room = window.findChild(Classroom)
+    for _ in range(2):  # opening a file starts a simulation, and its result starts the judging
+        wait_until(lambda: not room.busy)
+        settle(window)
+    wait_until(lambda: not room.busy)
+    return room
+
+
+def play(window, name):
+    window.findChild(Classroom).play(find_lesson(name))
+    return judged(window)
+
+
+def click(window, widget):
+    assert widget.isVisible() and widget.isEnabled()
+    QTest.mouseClick(widget, LEFT)
+    judged(window)
+
+
+def test_the_tour_is_played_by_hand_and_leaves_the_learners_design_alone(window):
+    session = window.session
+    session.document.edit("mine", session.chip.with_values({"cores": 3}))
+    session.pin_baseline(load_chip("h100"))
+    own, design = session.document, session.design
+    room = judged(window)
+    click(window, room.button)
+    QTest.mouseClick(room.browser.start, LEFT)
+    panel = judged(window).panel
+    assert "…" not in panel.text.text() and not panel.task.isVisible()
+
+    click(window, panel.choices[2])
+    assert panel.task.isVisible() and not panel.explanation.isVisible()
+    type_into(window.inspector.reveal("cores").input, "4")
+    judged(window)
+    assert panel.outcome.text() == "Surprise: Nearly halve it" and panel.explanation.isVisible()
+    click(window, panel.next)
+    click(window, panel.choices[2])
+    window.toolbar.parameters.editors["phase"].commit("decode")
+    judged(window)
+    assert panel.outcome.text().startswith("✓")
+    click(window, panel.next)
+    click(window, panel.choices[1])
+    click(window, window.parts.buttons["CMEM"])
+    assert panel.next.text() == "Finish"
+    click(window, panel.next)
+
+    assert session.document is own and session.design == design and own.modified
+    assert own.undo_stack.count() == 1 and session.baseline_chip.name == "H100"
+    assert not panel.isVisible() and room.browser.tree.topLevelItem(0).child(0).text(2) == "✓ done"
+
+
+@pytest.mark.parametrize("name", [lesson.name for lesson in shipped_lessons()])
+def test_every_step_has_hint_show_me_and_reset(window, name):
+    room = play(window, name)
+    panel, player = room.panel, room.player
+    for step in player.lesson.steps:
+        assert window.docks.home.current.title == (step.view or "Live")
+        if step.choices:
+            click(window, panel.choices[step.answer])
+        click(window, panel.hint_button)
+        assert panel.hint.isVisible() and not player.passed
+        assert step.focus in ("", window.session.selected_part, *window.inspector.fields)
+        click(window, panel.show_me)
+        assert player.passed and (window.width(), window.height()) == (1366, 768)
+        click(window, panel.reset)
+        assert window.session.chip == step.start.chip and not player.verdict.passed
+        click(window, panel.next)
+    assert player.lesson is None
+
+
+def test_another_change_is_named_and_holds_the_step_back(window):
+    room = play(window, "tour")
+    click(window, room.panel.choices[0])
+    window.session.document.edit("both", window.session.chip.with_values({"cores": 4, "clock": "2 GHz"}))
+    judged(window)
+    assert not room.player.passed and "clock" in room.panel.status.text()
+
+
+def test_progress_and_work_survive_a_restart(open_window):
+    first = open_window()
+    room = play(first, "tour")
+    click(first, room.panel.next)
+    click(first, room.panel.choices[1])
+    click(first, room.panel.show_me)
+    first.close()
+    player = play(open_window(), "tour").player
+    assert (player.progress.step, player.prediction, player.passed) == (1, 1, True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["{", "[]", '{"lesson:tour": {"step": -1}}', '{"lesson:tour": {"drafts": {"0": {"chip": "?"}}}}'],
+)
+def test_damaged_progress_starts_afresh(window, home, damage):
+    (home / "lessons.json").write_text(damage)
+    assert play(window, "tour").player.predicting and window.session.chip == load_chip("starter")
+
+
+def test_the_challenge_scores_live_and_saves_an_entry(window, answers, tmp_path):
+    panel = play(window, "design-challenge").panel
+    assert (
+        panel.score.text() == f"{window.session.result.items_per_s:,.0f}" and "✕" not in panel.budget.text()
+    )
+    type_into(window.inspector.reveal("cores").input, "8")
+    judged(window)
+    assert "✕ area" in panel.budget.text() and "Over budget" in panel.status.text()
+    answers.append(str(tmp_path / "entry.toml"))
+    click(window, panel.save)
+    assert load_chip(tmp_path / "entry.toml").cores == 8 and window.session.own_document.path is None
+
+
+def test_a_teachers_file_and_folder_open_and_their_faults_are_shown(window, tmp_path):
+    text = SAMPLE.read_text(encoding="utf-8")
+    (tmp_path / "mine.toml").write_text(text.replace("time < 0.7", "time > 0.7"), encoding="utf-8")
+    drop_files(window, tmp_path / "mine.toml")
+    room = judged(window)
+    assert room.player.lesson.title == "Feed the array" and "proof" in room.player.faults[0]
+    drop_files(window, tmp_path)
+    judged(window)
+    assert room.browser.tree.currentItem().parent().text(0) == tmp_path.name
+
+
+def test_a_part_opens_its_glossary_entry(window):
+    window.session.select_part("vmem")
+    window.inspector._open_glossary()
+    glossary = window.findChild(Classroom).glossary
+    assert glossary.isVisible() and glossary.name.text().startswith("Scratchpad")
+    glossary.search.setText("warp")
+    assert glossary.name.text() == "Warp"
+
+
+def test_both_animations_compute_the_product():
+    expected = dict(np.ndenumerate(np.array(INPUTS) @ np.array(WEIGHTS)))
+    clocks = array_clocks()
+    assert clocks[-1].outputs == gpu_turns()[-1].outputs == expected
+    assert sum(bool(clock.cells) for clock in clocks) == 6 + 4 + 4 - 2
