@@ -41,7 +41,8 @@ class Probe(QObject):
         self.window = window
         self.painted_at: list[float] = []
         self.painted: object = None
-        self.longest_stall_s = 0.0
+        self.longest_stall_s = self.longest_stall_cpu_s = 0.0
+        self._cpu_at = time.process_time()
         self._ticked_at = time.perf_counter()
         list(window.live.plots.values())[-1].viewport().installEventFilter(self)
         timer = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
@@ -57,6 +58,7 @@ class Probe(QObject):
 
     def reset(self) -> None:
         self.painted_at, self.longest_stall_s, self._ticked_at = [], 0.0, time.perf_counter()
+        self.longest_stall_cpu_s, self._cpu_at = 0.0, time.process_time()
 
     def settle(self) -> None:
         session = self.window.session
@@ -66,6 +68,8 @@ class Probe(QObject):
     def _tick(self) -> None:
         before, self._ticked_at = self._ticked_at, time.perf_counter()
         self.longest_stall_s = max(self.longest_stall_s, self._ticked_at - before)
+        before, self._cpu_at = self._cpu_at, time.process_time()
+        self.longest_stall_cpu_s = max(self.longest_stall_cpu_s, self._cpu_at - before)
 
 
 def run_until(condition: Callable[[], bool]) -> None:
@@ -134,7 +138,8 @@ def drag(probe: Probe, seconds: float = 4.0) -> bool:
         rate, stall_ms = len(probe.painted_at) / seconds, 1e3 * probe.longest_stall_s
         cpu_ms = 1e3 * (time.process_time() - cpu_s) / max(len(probe.painted_at), 1)
         figures = (
-            f"{rate:.0f} painted results a second, longest stall {stall_ms:.0f} ms, CPU {cpu_ms:.0f} ms each"
+            f"{rate:.0f} painted results a second (CPU {cpu_ms:.0f} ms each), "
+            f"longest stall {stall_ms:.0f} ms (CPU {1e3 * probe.longest_stall_cpu_s:.0f} ms)"
         )
         met &= verdict(
             f"Dragging, llama3-70b on {chip}: {figures} (20 and 50 ms)", rate >= 20 and stall_ms <= 50
