@@ -204,7 +204,7 @@ def _precision_edits(chip: Chip, work: Workload) -> Iterator[Edit]:
     """One edit for each narrower width, in a type that the matrix unit has if there is one."""
     unit = next(part for part in chip.core if isinstance(part, MatrixUnit))
     for parameter in work.parameters:
-        old = work.params[parameter.name]
+        old: Any = work.params[parameter.name]
         old = work.params.get("dtype") if old == "auto" else old
         if old not in DTYPES or not set(_NARROWER_TYPES) <= set(parameter.choices):
             continue
