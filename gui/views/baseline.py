@@ -16,7 +16,7 @@ from ..widgets import Choice, button, column, label, literal, row
 from ..wording import change, percent
 from .bars import Bar, BarChart
 from .knobs import area_titles
-from .shown import baseline_run, shown_run, titled
+from .shown import baseline_run, invitation, shown_run, titled
 from .table import Cell, Column, Row, Table
 
 TOO_CLOSE = "too close to call"
@@ -53,19 +53,21 @@ class BaselinePage(View):
         self.by.chosen.connect(self.invalidate)
         self._body = QWidget()
         body = row(self.figures, self.gains, self.settings, spacing=16)
-        for at, stretch in enumerate((10, 9, 13)):
+        for at, stretch in enumerate((12, 10, 12)):
             body.setStretch(at, stretch)
         self._body.setLayout(body)
-        top = row(self.sentence, self.pin, self.match, self.equalize, margins=(4, 0))
+        self._invitation = invitation(_NO_BASELINE, self.pin)
+        top = row(self.sentence, self.match, self.equalize, margins=(4, 0))
         top.setStretch(0, 1)
-        rows = column(top, self._body, spacing=2)
+        rows = column(top, self._body, self._invitation, spacing=2)
         rows.setStretch(1, 1)
+        rows.setStretch(2, 1)
         self.setLayout(rows)
 
     def refresh(self) -> None:
         session, old, new = self.session, baseline_run(self.session), shown_run(self.session)
         found = compare_runs(old, new) if old and new else None
-        self.pin.setVisible(session.baseline_chip is None)
+        self._invitation.setVisible(session.baseline_chip is None)
         self._body.setVisible(found is not None)
         self.equalize.setVisible(bool(found and found.calibration))
         self.match.setVisible(
@@ -74,7 +76,7 @@ class BaselinePage(View):
         if found is None:
             failed = f"The baseline cannot run this workload: {session.baseline_error}"
             waiting = failed if session.baseline_error else "Simulating…"
-            self.sentence.setText(_NO_BASELINE if session.baseline_chip is None else waiting)
+            self.sentence.setText("" if session.baseline_chip is None else waiting)
             return
         self.sentence.setText(found.sentence)
         self.figures.set(_FIGURES, _figure_rows(found), dim=session.stale)
@@ -141,6 +143,8 @@ def _figure_rows(found: Comparison) -> list[Row]:
         ("Share of peak", old.share_of_peak, new.share_of_peak, percent, None),
     ):
         text, better = change(after, before), after > before if show is percent else after < before
+        if show is percent and text != "same":
+            text = f"{100 * (after - before):+.1f} pt".replace("-", "−")
         verdict = Cell(text, role="muted" if text == "same" else "good" if better else "bad")
         if gap is not None and gap.too_close and text != "same":
             verdict = Cell(f"≈ {text}", role="muted", note=f"This is {TOO_CLOSE}. {margin_note(gap)}")

@@ -88,7 +88,7 @@ class Plot(pg.PlotWidget):
         return QPointF(float(frame.across(x)), float(frame.up(y)))
 
     def _restyle(self, theme: Theme) -> None:
-        self._styled = theme
+        self._styled, self.layer.ticks = theme, None
         self.setBackground(theme.colour("panel"))
         self.plotItem.layout.setContentsMargins(0, theme.px(7), 4, 0)
         for axis in map(self.getAxis, ("left", "bottom")):

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPicture, QRegion
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
-    QGraphicsView,
+    QGraphicsItem,
     QLabel,
     QScrollBar,
     QStyleOptionViewItem,
@@ -48,9 +49,11 @@ def _paint(painter: QPainter, widget: QWidget, at: QPoint) -> None:
         return
     painter.save()
     painter.setClipRect(QRect(at, widget.size()), Qt.ClipOperation.IntersectClip)
-    if isinstance(widget, QGraphicsView):  # through its scene, which keeps the drawing as vectors
+    if isinstance(widget, pg.PlotWidget):  # through its scene, which keeps the drawing as vectors
+        # Qt's SVG writer keeps the plot's clip for the time axis, unless that brings a clip of its own.
+        widget.getAxis("bottom").setFlag(QGraphicsItem.GraphicsItemFlag.ItemClipsToShape)
         source = widget.mapToScene(widget.viewport().rect()).boundingRect()
-        widget.scene().prepareForPaint()  # type: ignore[attr-defined]
+        widget.scene().prepareForPaint()
         widget.scene().render(painter, QRectF(at, source.size()), source)
     elif isinstance(widget, QLabel):
         _paint_label(painter, widget, at)

@@ -122,6 +122,8 @@ class RooflineView(View):
         shares = [op.time_s * op.repeat / run.result.time_s for op in ops]
         radii = [3 + 5 * math.sqrt(share) for share in shares]
 
+        shown = next((op for op in ops if op.name == session.selected_op or len(ops) == 1), None)
+
         def describe(index: int) -> str:
             op = ops[index]
             lines = [
@@ -134,7 +136,7 @@ class RooflineView(View):
             )
 
         for op, radius in zip(ops, radii, strict=True):
-            if op.name == session.selected_op:  # shown at every level
+            if op is shown:  # at every level
                 marks += [
                     Dots(session.colour(name), *_points([op], name)) for name in levels if intensity(op, name)
                 ]
@@ -143,7 +145,7 @@ class RooflineView(View):
         marks.append(
             Dots(
                 faded(session.colour(level), 0.8), *_points(ops, level), radii, describe=describe,
-                texts=["" if op.name == session.selected_op else op.name for op in ops[:_MOST_NAMED]],
+                texts=["" if op is shown else op.name for op in ops[:_MOST_NAMED]],
                 pick=lambda index: session.select_op(ops[index].name),
             )
         )  # fmt: skip

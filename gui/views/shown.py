@@ -2,7 +2,9 @@
 
 import re
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
 
 from ...core.analysis.compare import Run
 from ...core.analysis.explain import Cause
@@ -10,6 +12,7 @@ from ...core.analysis.result import Result
 from ...core.chip.chip import Chip
 from ..document import Design
 from ..session import Session
+from ..widgets import column, label, row
 from ..wording import part_title
 
 WAITING = "Waiting for the first result."
@@ -47,3 +50,11 @@ def titled(text: str, *chips: Chip) -> str:
 def cause_colour(session: Session, cause: Cause) -> QColor:
     """That of the part that is waited for; grey where the matrix units lose the time themselves."""
     return session.colour("other" if cause.part is None or cause.key in _NO_PARTS_FAULT else cause.part)
+
+
+def invitation(text: str, action: QWidget) -> QWidget:
+    """What a view shows until the user has given it something to work on."""
+    words, widget = label(text, "muted", wrap=True), QWidget()
+    words.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    widget.setLayout(column(None, words, row(None, action, None), None))
+    return widget

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from ....core.analysis.pools import process_pool
@@ -18,6 +18,7 @@ from ...view import View
 from ...widgets import Choice, ElidedLabel, button, column, label, row, tip
 from ..chart import ZOOM_HELP, Chart
 from ..feed import Feed
+from ..shown import invitation
 from ..table import Cell, Column, Row, Table
 from .findings import AREA, ENERGY, FIGURES, THROUGHPUT, TIME, Findings
 from .plots import Plotter
@@ -26,7 +27,7 @@ from .setup import SweepSetup
 if TYPE_CHECKING:
     from ...window import Window
 
-POOLED_FROM = 400  # simulations; fewer are done before new processes would have started
+POOLED_FROM = 1500  # simulations; fewer are done before new processes would have started
 _MOST_ROWS = 300
 _INVITATION = "Simulate many variants of this chip at once, and see which are worth their area and energy."
 
@@ -66,11 +67,8 @@ class SweepView(View):
         self.follow(self.feed.changed, self.figure.chosen, self.shape.chosen)
 
     def _lay_out(self) -> None:
-        self._invitation, self._results = QWidget(), QWidget()
-        text = label(_INVITATION, "muted", wrap=True)
-        text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        start = button("Set up a sweep…", self.set_up, "primary")
-        self._invitation.setLayout(column(None, text, row(None, start, None), None))
+        self._invitation = invitation(_INVITATION, button("Set up a sweep…", self.set_up, "primary"))
+        self._results = QWidget()
         change = button("Change…", self.set_up, "link", "Change the set-up and sweep again")
         top = row(self.sentence, self.count, self.progress, self.cancel, self.resume, change)
         top.setStretch(0, 1)
