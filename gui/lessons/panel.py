@@ -10,7 +10,7 @@ from ...core.analysis.lesson_ranking import name_changes
 from ..widgets import ElidedLabel, button, clear, column, frame, label, row, scrolled, set_role
 from .player import Player
 
-_WIDTH = 310
+_WIDTH = 284
 
 
 class _ChoiceButton(QPushButton):
