@@ -39,7 +39,7 @@ def name_changes(paths: tuple[str, ...] | list[str]) -> str:
 
 def rank(step: Step, folder: Path, progress: Callable[[float], None] = lambda share: None) -> list[Entry]:
     """The best design first, and the rejected ones last. No file can stop the others from being ranked."""
-    paths = [path for path in files_in(folder) if ".toml" in path.name.lower() and not is_lesson_file(path)]
+    paths = [path for path in files_in(folder) if not is_lesson_file(path)]
     if not paths:
         raise SandboxError(f"{folder} holds no designs; their names end in .toml")
     start = Figures(step.start)
@@ -65,6 +65,8 @@ def rank(step: Step, folder: Path, progress: Callable[[float], None] = lambda sh
 
 
 def _judge(step: Step, start: Figures, path: Path, name: str) -> Entry:
+    if ".toml" not in path.name.lower():  # named, so that nobody's work is passed over in silence
+        return Entry(name, rejection="it is not a design, or its name lacks .toml")
     chip = load_chip(path)
     workload = step.start.workload
     if chip.workload is not None:  # of what a design remembers, only parameters on offer are taken

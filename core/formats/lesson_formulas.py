@@ -10,6 +10,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from .. import units
@@ -51,9 +52,7 @@ _UNITS = {
     "GB": 1e9, "TB": 1e12, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30,
 }  # fmt: skip
 _UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
-_QUANTITY = re.compile(
-    rf"(?<![\w.])(\d+(?:\.\d+)?) ?({_UNIT})(?![\w.])|('[^']*'|\"[^\"]*\")"
-)
+_QUANTITY = re.compile(rf"(?<![\w.])(\d+(?:\.\d+)?) ?({_UNIT})(?![\w.])|('[^']*'|\"[^\"]*\")")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}:]*)(?::([^{}]*))?\}")
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
@@ -71,7 +70,7 @@ def parse(formula: str) -> ast.expr:
     if len(formula) > MAX_FORMULA_LENGTH:
         raise SandboxError(f"{quote(formula)} is longer than the limit of {MAX_FORMULA_LENGTH} characters")
     plain = formula.translate(str.maketrans({"×": "*", "−": "-", "≤": "<=", "≥": ">=", "\xa0": " "})).strip()
-    plain = _QUANTITY.sub(lambda match: match[3] or repr(float(match[1]) * _UNITS[match[2]]), plain)
+    plain = _QUANTITY.sub(lambda match: match[3] or _in_base_units(match[1], match[2]), plain)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(plain, mode="eval").body
@@ -83,6 +82,11 @@ def parse(formula: str) -> ast.expr:
         f"{quote(formula)} is not a formula; use figures, numbers with units, + - * /, and < <= == != >= >, "
         'as in "time < 0.5 * start.time"'
     )
+
+
+def _in_base_units(number: str, unit: str) -> str:
+    """In decimal, so that 1.1 GHz equals a clock that was typed so."""
+    return repr(float(Decimal(number) * Decimal(repr(_UNITS[unit]))))
 
 
 def _is_allowed(node: ast.AST) -> bool:

@@ -135,7 +135,7 @@ class Browser(QDialog):
             if group is self.tree.currentItem():
                 progress.remember_source(source, keep=False)
                 group.setHidden(True)
-                self.tree.setCurrentItem(self._entries[-1][0].parent())
+                self.tree.setCurrentItem(self._entries[-1][0])
                 return
 
     def _browse_lesson(self) -> None:

@@ -162,6 +162,6 @@ class Classroom(QObject):
         """Shows the part or the setting that the step is about, if the chip has it."""
         focus, window = self.player.step.focus, self._window
         window.session.select_part(focus.partition(".")[0])
-        if focus and focus != window.session.selected_part:
-            with contextlib.suppress(KeyError):
-                window.inspector.reveal(focus)
+        with contextlib.suppress(SandboxError, KeyError):
+            window.session.chip.value(focus)  # raises unless it is a setting
+            window.inspector.reveal(focus)

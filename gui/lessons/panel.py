@@ -48,11 +48,11 @@ class LessonPanel(QFrame):
         self._choices = column(spacing=4)
         self._task_box, self._score_box = frame("notice-info"), frame("inset")
         self._task_box.setLayout(column(self.task, self.hint, margins=(8, 6)))
-        self.save = button("Save design…", self.save_asked.emit, "link", "Save this design, to hand it in")
+        self.save = button("Save…", self.save_asked.emit, "link", "Save this design, to hand it in")
         self._score_box.setLayout(
             column(
-                row(self.score, self._score_name, None),
-                row(self.budget, self.save),
+                row(self.score, self._score_name, None, self.save),
+                self.budget,
                 spacing=0,
                 margins=(8, 4),
             )

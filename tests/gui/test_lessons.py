@@ -67,8 +67,12 @@ def test_the_tour_is_played_by_hand_and_leaves_the_learners_design_alone(window)
     assert not panel.isVisible() and room.browser.tree.topLevelItem(0).child(0).text(2) == "✓ done"
 
 
-@pytest.mark.parametrize("name", [lesson.name for lesson in shipped_lessons()])
-def test_every_step_has_hint_show_me_and_reset(window, name):
+def test_every_step_has_hint_show_me_and_reset(window):
+    for lesson in shipped_lessons():
+        play_with_help(window, lesson.name)
+
+
+def play_with_help(window, name):
     room = play(window, name)
     panel, player = room.panel, room.player
     for step in player.lesson.steps:

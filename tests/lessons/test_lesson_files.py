@@ -94,6 +94,7 @@ def test_playing_finds_what_reading_cannot(tmp_path, old, new, fault):
         ("1 ms < time ≤ 2ms", True),
         ("time > 3 ms or params.dtype == 'int8'", True),
         ("time / start.time > 50% and true", False),
+        ("1.1 GHz == 1100 MHz", True),
         ("(1 GiB - 24 MiB) / 1 KiB", 1_024_000),
     ],
 )

@@ -40,7 +40,7 @@ def designs(tmp_path):
 def test_designs_are_simulated_afresh_and_ranked(capsys, designs):
     status, printed = run(capsys, "design-challenge", designs, "--json")
     entries = {entry["file"].removesuffix(".toml"): entry for entry in json.loads(printed)}
-    assert status == 0 and len(entries) == 8
+    assert status == 0 and len(entries) == 9
     assert [(name, entry["place"]) for name, entry in entries.items()][:3] == [
         ("[bold]twin", 1),
         ("good", 1),
@@ -52,6 +52,7 @@ def test_designs_are_simulated_afresh_and_ranked(capsys, designs):
         "shrunk": "process, calibration.area",
         "extra": "changes l2",
         "cut": "line 2",
+        "notes.txt": "not a design",
         "photo": "photo.toml",
     }.items():
         assert entries[name]["place"] is None and reason in entries[name]["rejection"]
