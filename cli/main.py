@@ -20,6 +20,7 @@ COMMANDS = (
     "sweep",
     "rank",
     "list",
+    "self-test",
 )
 BAD_INPUT = 2
 
