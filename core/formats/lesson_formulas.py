@@ -145,7 +145,7 @@ def show(figure: Figure) -> str:
         return figure.value if isinstance(figure.value, str) else str(figure.value).lower()
     if not abs(figure.value) < 1e30:
         return "no finite value"
-    return STYLES[figure.style](figure.value).replace(" ", "\xa0")
+    return STYLES[figure.style](figure.value)
 
 
 def check_text(text: str) -> None:
@@ -166,6 +166,7 @@ def fill(text: str, lookup: Lookup | None) -> str:
         if lookup is None:
             return "…"
         figure = evaluate(match[1], lookup)
-        return show(Figure(figure.value, (match[2] or figure.style).strip()))
+        shown = show(Figure(figure.value, (match[2] or figure.style).strip()))
+        return re.sub(r"(?<=\d) ", "\xa0", shown)  # so that a unit stays on its number's line
 
     return _PLACEHOLDER.sub(written, text)

@@ -108,10 +108,10 @@ def _step(table: "_Table", setups: SetupReader, before: Setup | None) -> Step:
         task=table.prose("task"),
         hint=table.prose("hint"),
         check=table.lines("check", formulas.check_condition),
-        may_change=table.lines("may_change", lambda path: _check_changeable(path, start, solved)),
+        may_change=table.lines("may_change", lambda path: _check_path(path, start, solved)),
         explain=table.prose("explain"),
         view=table.words("view", MAX_NAME_LENGTH),
-        focus=table.words("focus", MAX_NAME_LENGTH),
+        focus=table.words("focus", check=lambda path: _check_path(path, start, solved)),
         score=table.words("score", check=formulas.parse),
         score_name=table.words("score_name", MAX_NAME_LENGTH),
         budget=table.lines("budget", formulas.check_condition),
@@ -120,7 +120,7 @@ def _step(table: "_Table", setups: SetupReader, before: Setup | None) -> Step:
     )
 
 
-def _check_changeable(path: str, start: Setup, solved: Setup) -> None:
+def _check_path(path: str, start: Setup, solved: Setup) -> None:
     names = [part.name for setup in (start, solved) for part in setup.chip.core + setup.chip.shared]
     if path.startswith("params."):
         if path.removeprefix("params.") not in start.workload.params:

@@ -60,6 +60,7 @@ def test_it_opens_however_it_was_saved(tmp_path, encoding):
         ('"gemm"', '"hf:openai-community/gpt2"', "not a workload"),
         ('vmem.capacity = "8', 'vmem.capcity = "8', "line 33.*did you mean 'capacity'"),
         ('chip = "starter"\n', "", "needs a chip and a workload"),
+        ('focus = "cores"', 'focus = "coers"', "line 20.*did you mean 'cores'"),
         ('"params.k"', '"params.q"', "not a parameter"),
         ('"starter"', '"mine.toml"', "open its whole folder as a pack"),
         ("# Files", "#" + "x" * 70_000, "limit of 64 KiB"),

@@ -60,6 +60,7 @@ def test_designs_are_simulated_afresh_and_ranked(capsys, designs):
 
 def test_the_table_keeps_names_as_text(capsys, designs):
     printed = run(capsys, "design-challenge", designs)[1]
+    assert " mm² " in printed
     assert printed.index("[bold]twin.toml") < printed.index("Rejected") < printed.index("huge.toml")
 
 
