@@ -19,6 +19,7 @@ COMMANDS = (
     "compare",
     "sweep",
     "rank",
+    "calibrate",
     "list",
     "self-test",
 )

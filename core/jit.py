@@ -100,9 +100,17 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
 
+_compile = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
 def inner(function: Function) -> Function:
     """Compiles a function that kernels call. It is cached as part of them."""
-    return cast(Function, numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, _compile(_nrt=True)(function))
+
+
+def lean(function: Function) -> Function:
+    """As `inner`, for a function that makes no arrays: it is spared counting references to those it gets."""
+    return cast(Function, _compile(_nrt=False)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -45,3 +45,6 @@ MAX_LESSON_BYTES = 64 * 2**10
 MAX_STEPS = 30
 MAX_LIST_LENGTH = 64  # choices, conditions or added parts in one step
 MAX_FOLDER_FILES = 2000  # in a pack, or in a folder of designs to rank
+
+# Calibration
+MAX_MEASUREMENTS = 20_000

@@ -1,12 +1,12 @@
 """`simulate`: a chip and a workload in, a result out."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 from ..chip.chip import Chip
 from ..errors import SandboxError
 from ..units import quote
 from ..workload.workload import Workload
+from .checks import MOST_SEED, whole_number
 
 if TYPE_CHECKING:
     from .result import Result
@@ -33,17 +33,11 @@ def simulate_after(
         raise SandboxError(f"{quote(chip)} is not a chip; get one from load_chip")
     if not isinstance(work, Workload):
         raise SandboxError(f"{quote(work)} is not a workload; get one from load_workload")
-    seed = _whole("seed", seed, 0, 2**63 - 1)
-    rotate = None if rotate is None else _whole("rotate", rotate, 1, MOST_ROTATION)
+    seed = whole_number("seed", seed, 0, MOST_SEED)
+    rotate = None if rotate is None else whole_number("rotate", rotate, 1, MOST_ROTATION)
     # numba and numpy take a while to import, and much of the interface needs neither.
     from ..engine.execute import Conditions, execute
     from .summary import summarize
 
     graph = work.graph(seed)
     return summarize(execute(chip, graph, Conditions(seed, rotate, bool(exact), other_bytes)), graph)
-
-
-def _whole(name: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise SandboxError(f"{name} is {quote(value)}; use a whole number from {least} to {most}")
-    return int(value)

@@ -43,8 +43,9 @@ def summarize(execution: Execution, graph: Graph) -> Result:
     if not fits_memory:
         warnings.insert(
             0,
-            f"The workload needs {show_size(graph.footprint_bytes)} on each chip and {machine.main.name} holds "
-            f"{show_size(capacity_bytes)}: it takes at least {chips_needed} chips. It is simulated as if it fit.",
+            f"The workload needs {show_size(graph.footprint_bytes)} on each chip and {machine.main.name} "
+            f"holds {show_size(capacity_bytes)}: it takes at least {chips_needed} chips. "
+            "It is simulated as if it fit.",
         )
     return Result(
         time_s=time_s,

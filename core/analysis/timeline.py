@@ -52,8 +52,9 @@ def _shares(execution: Execution, length_s: Table) -> Table:
     # The first step's loads come before any arithmetic, and the last wave's stores after it.
     reads, ops = ledger.segment_reads.copy(), np.arange(len(tiles))
     opening = np.where(tiles[:, FIRST_WAVE] > 0, FIRST_WAVE, LAST_WAVE)
-    reads[:, LEAD_IN] = reads[ops, opening] / np.maximum(ledger.jobs["steps"], 1)[:, None]
-    reads[ops, opening] -= reads[:, LEAD_IN]
+    early = reads[ops, opening] / np.maximum(ledger.jobs["steps"], 1)[:, None]
+    reads[:, LEAD_IN] += early
+    reads[ops, opening] -= early
     storing = computing.copy()
     storing[:, [LAST_WAVE, DRAIN]] = computing[:, [DRAIN, LAST_WAVE]]
 
@@ -79,7 +80,7 @@ def _shares(execution: Execution, length_s: Table) -> Table:
 
 
 def _within_time(shares: Table, length_s: Table, busy_s: Table) -> Table:
-    """Work that a segment has no time for moves to earlier ones, as prefetching does, or else to later ones."""
+    """Work that a segment has no time for moves earlier, as prefetching does, or else later."""
     room = length_s[:, :, None] / np.maximum(busy_s, 1e-9 * length_s.sum(axis=1, keepdims=True))[:, None, :]
     excess = np.zeros_like(shares[:, 0])
     for segment in (*range(DRAIN, LAUNCH, -1), *range(LEAD_IN, SEGMENTS), LAUNCH):

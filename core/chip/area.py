@@ -57,8 +57,8 @@ def _matrix_unit(unit: MatrixUnit) -> float:
     # A cell latches two operands, and one more to overlap loads; an output-stationary one also keeps its sum.
     latched_bytes = operand_bytes * (2 + unit.overlap_weights) + 4 * (unit.dataflow == "os")
     cells = unit.rows * unit.cols * (datapath + latched_bytes * CELL_REGISTER_MM2_PER_BYTE)
-    # Skew buffers along the edges; reading the scratchpad and running alone each need deeper ones.
-    buffers = 2 + (unit.operands == "scratchpad") + unit.asynchronous
+    # Skew buffers along the edges; reading the scratchpad, running alone and loading faster need more.
+    buffers = 2 + (unit.operands == "scratchpad") + unit.asynchronous + (unit.weight_rows - 1)
     return cells + (unit.rows + unit.cols) * operand_bytes * buffers * 60 * UM2
 
 

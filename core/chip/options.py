@@ -42,15 +42,31 @@ class Compiler(Described):
             choices=("powers_of_two", "halves", "fitted"), advanced=True,
         ),
     ] = "halves"  # fmt: skip
+    preload_weights: Annotated[
+        int | None,
+        Setting(
+            "Preload weights", "size",
+            "Weights up to this size are copied in before their products start, not while they run.",
+            (1, 2**40), (2**20, 2**29), auto=True, auto_word="none", advanced=True,
+        ),
+    ] = None  # fmt: skip
     split_k: Annotated[
         bool, Setting("Split K", "flag", "Lets several cores share one output tile's sum.", advanced=True)
     ] = True
+    split_ungrouped: Annotated[
+        bool,
+        Setting(
+            "Split ungrouped heads", "flag",
+            "Decoding splits the positions among cores even when each query head has its own keys.",
+            advanced=True,
+        ),
+    ] = True  # fmt: skip
     softmax_overlap: Annotated[
         bool,
         Setting(
             "Softmax overlap",
             "flag",
-            "Interleaves one tile's softmax with another's products.",
+            "Computes the next step's scores during this step's softmax.",
             advanced=True,
         ),
     ] = False
@@ -88,8 +104,18 @@ class Calibration(Described):
         float, Setting("Barrier", "number", "Clocks that a core waits at a barrier.", (0, 1e5), (1, 500))
     ] = 30.0
     split_overhead: Annotated[Delay, _overhead("Split overhead", "To combine the sums of a split K.")] = (
-        Delay(1.5e-6)
+        Delay(2.5e-6)
     )
+    attention_setup: Annotated[
+        Delay, _overhead("Attention set-up", "For each tile of queries: to look up its length and pages.")
+    ] = Delay(0.5e-6)
+    regroup_overhead: Annotated[
+        Delay,
+        _overhead("Regroup overhead", "To stack a group's query heads for decoding, and to unstack them."),
+    ] = Delay(0.0)
+    burst: Annotated[
+        Delay, _overhead("Burst", "How long the power controller takes to hold a run to the power limit.")
+    ] = Delay(0.0)
 
     compute_energy: Annotated[float, _factor("Compute energy", "Scales the energy of arithmetic.")] = 1.0
     sram_energy: Annotated[

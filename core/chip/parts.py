@@ -114,6 +114,13 @@ class MatrixUnit(Part):
             advanced=True,
         ),
     ] = True  # fmt: skip
+    weight_rows: Annotated[
+        int,
+        _count(
+            "Weight rows", "Rows of the stationary block that load while one row streams through.",
+            64, (1, 8), advanced=True,
+        ),
+    ] = 1  # fmt: skip
     operands: Annotated[
         Literal["scratchpad", "registers"],
         Setting(

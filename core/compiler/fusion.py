@@ -8,6 +8,7 @@ from ..workload.ops import Attention, Block, Gather, Graph, Matmul, Op, Tensor, 
 from .records import EXTRA, OUT, A, B
 
 _UNFUSED_SOFTMAX_ALU_OPS = 5.0  # mask, maximum, subtract, sum and scale
+_CACHE_WRITE_ALU_OPS = 48.0  # to find an element's place in a paged cache; fitted to GPU attention times
 
 
 class Use(NamedTuple):
@@ -35,7 +36,9 @@ def launches(graph: Graph, fusion: bool, bucketed: bool) -> list[Launch]:
     result: list[Launch] = []
     for number, block in enumerate(graph.blocks):
         for op, flops in _bucketed(block) if bucketed else ((op, op.flops) for op in block.ops):
-            pieces = _unfused(op, flops) if isinstance(op, Attention) and not fusion else [(op, flops)]
+            pieces = [(op, flops)]
+            if isinstance(op, Attention):
+                pieces = _cache_write(op) + (pieces if fusion else _unfused(op, flops))
             result += [_launch(piece, number, block, useful) for piece, useful in pieces]
     return _fused(result) if fusion else result
 
@@ -46,10 +49,9 @@ def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
     if isinstance(op, Attention):
         slots = [(EXTRA, op.q), (B, op.kv), (OUT, op.out)]
         if op.new_kv is not None:
-            # The new positions are read where they were produced, and copied into the cache on the way.
+            # The new positions are read where they were produced.
             new = min(op.new_kv.elements, op.kv.elements)
             slots[1:2] = [(B, replace(op.kv, elements=op.kv.elements - new)), (B, op.new_kv)]
-            slots.append((OUT, replace(op.kv, elements=new)))
     elif isinstance(op, Gather):
         slots = [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
     uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in slots if tensor.elements]
@@ -95,6 +97,15 @@ def _bucketed(block: Block) -> Iterator[tuple[Op, float]]:
         yield padded, op.flops
 
 
+def _cache_write(op: Attention) -> list[tuple[Op, float]]:
+    if op.new_kv is None:
+        return []
+    written = replace(op.kv, name=f"{op.kv.name}.new", elements=min(op.new_kv.elements, op.kv.elements))
+    return [
+        (Vector(f"{op.name}.kv_write", (op.new_kv,), (written,), written.elements, _CACHE_WRITE_ALU_OPS), 0.0)
+    ]
+
+
 def _unfused(op: Attention, flops: float) -> list[tuple[Op, float]]:
     """Attention as two products and a softmax, with every score, masked or not, passing through memory."""
     slabs, rows = op.batch * op.kv_heads, op.q_len * (op.heads // op.kv_heads)
@@ -103,10 +114,6 @@ def _unfused(op: Attention, flops: float) -> list[tuple[Op, float]]:
     keys = replace(op.kv, elements=max(round(op.kv.elements * key_share), 1))
     values = replace(op.kv, name=f"{op.kv.name}.values", elements=max(op.kv.elements - keys.elements, 1))
     pieces: list[tuple[Op, float]] = []
-    if op.new_kv is not None:
-        new = min(op.new_kv.elements / op.kv.elements, 1.0)
-        cached = (_grown(keys, new), _grown(values, new))
-        pieces.append((Vector(f"{op.name}.kv_write", (op.new_kv,), cached, op.new_kv.elements, 0.0), 0.0))
     passes = ("", ".gradient") if op.backward else ("",)
     for suffix in passes:
         name, share = op.name + suffix, flops / len(passes)

@@ -2,7 +2,7 @@
 
 import math
 
-from ..jit import inner
+from ..jit import lean
 from .records import (
     ACCUMULATOR_BYTES,
     ATTENTION,
@@ -27,7 +27,7 @@ SOFTMAX_ALU_OPS = 4.0  # for each score: running maximum, scale and subtract, ru
 BACKWARD_PRODUCTS = 2.5  # four gradient products and the scores again, against the forward pass's two
 
 
-@inner
+@lean
 def vector_seconds(machine: Record, alu_ops: float, exp_ops: float) -> float:
     """Exponentials have their own pipe, beside the lanes."""
     if machine.alu_per_s == 0.0:
@@ -35,13 +35,26 @@ def vector_seconds(machine: Record, alu_ops: float, exp_ops: float) -> float:
     return max(alu_ops / machine.alu_per_s, exp_ops / machine.exp_per_s)
 
 
-@inner
+@lean
+def runs_as_blocks(machine: Record, task: Record) -> bool:
+    """Cores with thread contexts run attention as the FlashAttention kernels do.
+
+    Each tile is a block of one head's queries that has the core to itself, and that loads nothing until it
+    has looked up its sequence's length and pages.
+    """
+    return task.kind == ATTENTION and machine.register_bytes > 0
+
+
+@lean
 def shape_job(machine: Record, task: Record, job: Record) -> None:
     """Fills in what follows from the tile alone: `tile_m`, `tile_n`, `tile_k` and `pack`."""
     m, n, k, pack = job.tile_m, job.tile_n, job.tile_k, job.pack
     job.tiles_m, job.tiles_n = ceil_div(task.m, m), ceil_div(task.n, n)
     job.entries = ceil_div(task.batch, pack)
-    job.serial, job.exp_ops, scores = 0, 0.0, 0.0
+    job.is_block = runs_as_blocks(machine, task)
+    if job.is_block and task.q_len > 1:
+        job.tiles_m = task.m // task.q_len * ceil_div(task.q_len, m)
+    job.exp_ops, scores = 0.0, 0.0
     a_elements, b_elements = float(m) * k * pack, float(n) * k * pack
     if task.kind == VECTOR:
         busy = stream = a_reads = b_reads = from_registers = job.alu_ops = job.accumulator_bytes = 0.0
@@ -62,7 +75,6 @@ def shape_job(machine: Record, task: Record, job: Record) -> None:
             job.alu_ops = (scores * SOFTMAX_ALU_OPS + float(m) * n * pack) * task.passes
             job.exp_ops = scores
             job.accumulator_bytes += scores * ACCUMULATOR_BYTES
-            job.serial = not machine.softmax_overlap
         job.alu_ops += a_elements * task.convert_a + b_elements * task.convert_b
         job.buffer_bytes = a_elements * task.a_element_bytes + b_elements * task.b_element_bytes
     job.matrix_s, job.stream_s = busy / machine.clock_hz, stream / machine.clock_hz
@@ -81,7 +93,7 @@ def shape_job(machine: Record, task: Record, job: Record) -> None:
         job.fill_s = fill_cycles(machine) / machine.clock_hz
 
 
-@inner
+@lean
 def _tmem_columns(machine: Record, task: Record, job: Record) -> int:
     wide = job.tile_n + (job.tile_k if task.kind == ATTENTION else 0)
     upright = ceil_div(job.tile_m, machine.tmem_lanes) * wide
@@ -92,7 +104,7 @@ def _tmem_columns(machine: Record, task: Record, job: Record) -> int:
     return columns
 
 
-@inner
+@lean
 def fit_job(machine: Record, task: Record, job: Record, most_resident: int) -> bool:
     """Gives the job as many resident tiles and buffers as the core holds. False if not even one fits."""
     held = float(job.tile_m) * task.depth * job.pack * task.a_element_bytes  # attention's queries
@@ -120,7 +132,7 @@ def fit_job(machine: Record, task: Record, job: Record, most_resident: int) -> b
         registers += job.buffer_bytes + held
 
     # Tiles share a core as thread contexts, which live in the register file.
-    resident = min(most_resident, MOST_RESIDENT) if machine.register_bytes else 1
+    resident = min(most_resident, MOST_RESIDENT) if machine.register_bytes and not job.is_block else 1
     if registers:
         resident = min(resident, int(machine.register_bytes * USABLE_REGISTERS / registers))
     if columns:
@@ -147,11 +159,12 @@ def fit_job(machine: Record, task: Record, job: Record, most_resident: int) -> b
     return True
 
 
-@inner
+@lean
 def _causal_steps(task: Record, job: Record) -> tuple[float, float]:
     """The mean and the most steps in a tile, once blocks that the mask hides whole are skipped."""
     reach = min(task.window, task.k) if task.window else task.k
-    queries = min(task.q_len, max(job.tile_m * task.q_len / task.m, 1.0))  # grouped heads share a position
+    heads = 1 if job.is_block else task.m // task.q_len  # the heads in a tile share each position
+    queries = min(task.q_len, max(job.tile_m / heads, 1.0))
     most = float(ceil_div(min(task.k, reach + int(queries) - 1), job.tile_k))
     if not task.causal or queries >= task.q_len:
         return most, most
@@ -162,7 +175,7 @@ def _causal_steps(task: Record, job: Record) -> tuple[float, float]:
     return min(most, max((seen + rounding) / job.tile_k, 1.0)), most
 
 
-@inner
+@lean
 def _count_steps(machine: Record, task: Record, job: Record) -> None:
     job.steps, job.work_share = ceil_div(ceil_div(task.k, job.split), job.tile_k), 1.0
     if task.kind == ATTENTION:
@@ -176,21 +189,24 @@ def _count_steps(machine: Record, task: Record, job: Record) -> None:
         job.work_share = mean / job.steps
 
 
-@inner
+@lean
 def _count_bytes(machine: Record, task: Record, job: Record) -> None:
     """Edge tiles are smaller than the rest; every tile is given the mean."""
     job.first_bytes[A] = task.size_bytes[A] / job.slabs / job.tiles_m / job.steps
     job.first_bytes[B] = task.size_bytes[B] / job.slabs / job.tiles_n / job.steps
+    job.preload_bytes = task.size_bytes[B] if task.preloads else 0.0
+    if task.preloads:  # one pass over the weights is made before the steps, not in them
+        job.first_bytes[B] *= 1.0 - 1.0 / job.tiles_m
     job.block_bytes[A], job.block_bytes[B] = job.first_bytes[A], job.first_bytes[B]
     if task.kind == ATTENTION and job.tiles_m > 1:
         seen = min(job.work_share * job.steps * job.tile_k * job.split / task.k, 1.0)
         job.block_bytes[B] *= max(seen, 1.0 / job.tiles_m)
-    # A cluster of cores shares one read of the operand that saves more.
-    across, down = min(machine.multicast, job.tiles_n), min(machine.multicast, job.tiles_m)
-    if job.block_bytes[A] * (1 - 1 / across) > job.block_bytes[B] * (1 - 1 / down):
-        down = max(1, min(down, machine.multicast // across))
-    else:
-        across = max(1, min(across, machine.multicast // down))
+    # A cluster of cores shares each read, and takes the shape that reads least.
+    across, down, least_bytes = 1, 1, math.inf
+    for wide in range(1, min(machine.multicast, job.tiles_n) + 1):
+        tall = min(machine.multicast // wide, job.tiles_m)
+        if job.block_bytes[A] / wide + job.block_bytes[B] / tall < least_bytes:
+            across, down, least_bytes = wide, tall, job.block_bytes[A] / wide + job.block_bytes[B] / tall
     job.request_bytes[A] = job.block_bytes[A] / across
     job.request_bytes[B] = max(job.block_bytes[B] / down, job.first_bytes[B] / job.tiles_m)
     job.request_bytes[EXTRA] = task.size_bytes[EXTRA] / job.tiles / job.steps
@@ -205,7 +221,7 @@ def _count_bytes(machine: Record, task: Record, job: Record) -> None:
         job.tile_store_bytes = float(task.m) * task.n * task.batch * job.split * ACCUMULATOR_BYTES / job.tiles
 
 
-@inner
+@lean
 def deal_job(machine: Record, task: Record, job: Record) -> bool:
     """Deals a shaped job, with its `split`, to the cores. False if it does not fit."""
     job.slabs = job.entries * job.split
@@ -231,6 +247,12 @@ def deal_job(machine: Record, task: Record, job: Record) -> bool:
         waits_s = (machine.barrier_s + job.fill_s) * (2 if task.kind == ATTENTION else 1) + issue_s
         job.unit_s = held_s + max(work_s, (work_s + waits_s) / job.resident)
 
+    job.tile_setup_s = machine.attention_setup_s if job.is_block else 0.0
+    job.overlap_s = job.unit_s
+    if (
+        task.kind == ATTENTION
+    ):  # the product with the values must wait for the softmax; the next scores need not
+        job.overlap_s = job.unit_s / 2 if machine.softmax_overlap else 0.0
     share = job.split / job.tiles  # a split tile holds partial sums of a whole one's outputs
     outputs = float(task.m) * task.n * task.batch * share
     job.tile_vector_s = vector_seconds(machine, task.alu_ops * share, task.exp_ops * share)

@@ -11,7 +11,7 @@ first-touch bytes (or of stores) that get that far.
 
 import math
 
-from ..jit import inner
+from ..jit import lean
 from .records import EXTRA, OUT, A, B, Record, Table
 
 # Columns of a miss table. For each level of the chain: the share of first uses in a wave that reach
@@ -21,13 +21,13 @@ A_RECENT, B_RECENT, B_OLDER, A_REPEAT, B_REPEAT = range(5)
 MISS_KINDS = 5
 
 
-@inner
+@lean
 def survival(cache: Record, distance_bytes: float) -> float:
     """The chance that a block is still there. Sets fill unevenly, so the edge is soft, less so with ways."""
     return min(max(0.5 + (1.0 - distance_bytes / cache.capacity_bytes) / (2.0 * cache.softness), 0.0), 1.0)
 
 
-@inner
+@lean
 def panels(job: Record, tiles: float) -> tuple[float, float]:
     """The mean number of distinct A and B panels among so many consecutive tiles."""
     tiles = min(max(tiles, 1.0), job.tiles)
@@ -38,7 +38,7 @@ def panels(job: Record, tiles: float) -> tuple[float, float]:
     return min(a_panels, job.slabs * job.tiles_m), b_panels
 
 
-@inner
+@lean
 def _distance(job: Record, route: Table, cores: int, domains: int, waves: float) -> float:
     """Distinct bytes that one domain of a cache sees in so many waves."""
     tiles = min(cores, job.tiles) / min(domains, job.tiles)
@@ -50,14 +50,15 @@ def _distance(job: Record, route: Table, cores: int, domains: int, waves: float)
     return (a_bytes + b_bytes) * job.steps + own * tiles * waves
 
 
-@inner
+@lean
 def miss_table(machine: Record, memories: Table, job: Record, route: Table, misses: Table) -> None:
     cores = machine.cores
     active = min(cores, job.tiles)
     a_wave, b_wave = panels(job, active)
     row_waves = max(job.group_rows / cores, 1.0)
     group_waves = max(job.group_rows * job.tiles_n / cores, 1.0)
-    misses[0, :] = 1.0
+    for kind in range(MISS_KINDS):
+        misses[0, kind] = 1.0
     for level in range(1, machine.chain):
         cache = memories[level - 1]
         wave_bytes = _distance(job, route, cores, cache.domains, 1.0)
@@ -86,7 +87,7 @@ def miss_table(machine: Record, memories: Table, job: Record, route: Table, miss
             misses[level, kind] = min(misses[level - 1, kind], 1.0 - found[kind])
 
 
-@inner
+@lean
 def _begun(job: Record, tiles: int) -> tuple[float, float, float]:
     """Among the first so many tiles: distinct A panels, distinct B panels, and columns of groups."""
     slabs, rest = divmod(tiles, job.tiles_m * job.tiles_n)
@@ -101,7 +102,7 @@ def _begun(job: Record, tiles: int) -> tuple[float, float, float]:
     )
 
 
-@inner
+@lean
 def step_reads(
     machine: Record, job: Record, route: Table, misses: Table, first: int, end: int, reads: Table
 ) -> None:
@@ -133,7 +134,7 @@ def step_reads(
         reads[level] += b_new * job.first_bytes[B] * route[B, level] + b_again * route[B, 0]
 
 
-@inner
+@lean
 def load_latency(machine: Record, memories: Table, job: Record, active: int, reads: Table) -> float:
     """How long a step's data takes to arrive when a wave reads `reads` in one step.
 
@@ -152,7 +153,19 @@ def load_latency(machine: Record, memories: Table, job: Record, active: int, rea
     return machine.startup_s + machine.stage_latency_s + latency_s
 
 
-@inner
+@lean
+def step_pace(job: Record, service_s: float, latency_s: float) -> float:
+    """The least time between a core's loads, if the busiest memory takes `service_s` over a wave's step.
+
+    Requests fall on channels and banks at random, so some stand idle while others queue. Mean-value analysis
+    of such a network gives a memory the share n / (n + bandwidth x latency) of its bandwidth, with n bytes
+    in flight. A buffer that is being multiplied from is not in flight.
+    """
+    in_flight = max(job.depth - min(job.unit_s / max(service_s, 1e-30), 1.0), 1.0)
+    return service_s + latency_s / in_flight
+
+
+@lean
 def store_latency(machine: Record, memories: Table, route: Table) -> float:
     """A store is done when the first shared memory on its way has it."""
     latency_s = 0.0
@@ -162,7 +175,7 @@ def store_latency(machine: Record, memories: Table, route: Table) -> float:
     return latency_s
 
 
-@inner
+@lean
 def queue_seconds(machine: Record, memory: Record, size_bytes: float, active: int) -> float:
     """A private memory has a copy for each core, and idle cores' copies are no help."""
     return size_bytes / memory.bytes_per_s * (machine.cores / active if memory.is_private else 1.0)

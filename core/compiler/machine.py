@@ -1,12 +1,14 @@
 """Lowers a chip to the records that the kernels read, with its time calibration applied."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from ..chip.chip import Chip
+from ..chip.costs import resolve
 from ..chip.parts import (
     Cache,
     CopyEngine,
@@ -39,6 +41,7 @@ _TILE_SHARE_OF_CACHE = 0.5  # tiles share a core's cache with the lines that the
 # straight ramp of this half-width has the same slope as that distribution.
 _SOFTNESS = math.sqrt(2 * math.pi) / 2
 _MOST_SOFTNESS = 0.9
+_CACHE_WRITE_COST = 2.0  # a write holds a bank twice: to check and read the line, then to write it
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +71,24 @@ def _index(parts: tuple[Part, ...], part: Part | None) -> int:
     return next((index for index, other in enumerate(parts) if other is part), NO_PART)
 
 
-def lower(chip: Chip, physical: Physical) -> Machine:
-    """The chip must have passed `check_composition`."""
+_RECENT: deque[Machine] = deque(maxlen=4)
+
+
+def forget_machines() -> None:
+    _RECENT.clear()
+
+
+def machine_of(chip: Chip) -> Machine:
+    """Checks the chip's composition. The last few are remembered, for when only the workload changes."""
+    for machine in tuple(_RECENT):
+        if machine.chip is chip:
+            return machine
+    machine = _lower(chip, resolve(chip))
+    _RECENT.append(machine)
+    return machine
+
+
+def _lower(chip: Chip, physical: Physical) -> Machine:
     parts = chip.core + chip.shared
     unit = _first(chip.core, MatrixUnit)
     pad, registers = _first(chip.core, Scratchpad), _first(chip.core, RegisterFile)
@@ -115,6 +134,7 @@ def _lower_compute(core: Record, chip: Chip, physical: Physical, unit: MatrixUni
     core["units"], core["rows"], core["cols"] = unit.count, unit.rows, unit.cols
     core["dataflow"] = _DATAFLOWS[unit.dataflow]
     core["overlap_weights"], core["asynchronous"] = unit.overlap_weights, unit.asynchronous
+    core["weight_rows"] = unit.weight_rows
     core["operands_in_registers"] = unit.operands == "registers"
     core["matrix_efficiency"] = chip.calibration.matrix_efficiency
     if vector := _first(chip.core, VectorUnit):
@@ -160,8 +180,11 @@ def _lower_options(core: Record, chip: Chip) -> None:
     compiler, calibration = chip.compiler, chip.calibration
     core["tile_menu"], core["forced_buffers"] = _MENUS[compiler.tile_menu], compiler.buffers or 0
     core["may_split"], core["softmax_overlap"] = compiler.split_k, compiler.softmax_overlap
+    core["split_ungrouped"] = compiler.split_ungrouped
     core["barrier_s"] = calibration.barrier_clocks / chip.clock
     core["launch_s"] = calibration.launch.at(chip.clock)
+    core["attention_setup_s"] = calibration.attention_setup.at(chip.clock)
+    core["regroup_s"] = calibration.regroup_overhead.at(chip.clock)
     core["split_s"] = calibration.split_overhead.at(chip.clock)
 
 
@@ -174,6 +197,7 @@ def _lower_memory(memory: Record, chip: Chip, physical: Physical, part: Part, la
     memory["latency_s"] = figures.latency_s * chip.calibration.latency_factor
     memory["capacity_bytes"], memory["domains"] = max(figures.capacity_bytes, 1.0), 1
     memory["remote_share"] = 1.0 - 1.0 / chip.cores if in_core and type(part) is Scratchpad else 1.0
+    memory["write_cost"] = _CACHE_WRITE_COST if type(part) is Cache and not in_core else 1.0
     if isinstance(part, Cache):
         memory["is_cache"], memory["is_private"], memory["write_back"] = True, in_core, part.write_back
         memory["domains"] = chip.cores if in_core else min(part.partitions, chip.cores)

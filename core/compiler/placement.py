@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..chip.parts import Scratchpad
-from ..workload.ops import Matmul
 from .machine import Machine
 from .program import Program
 from .records import NO_PART, Table
@@ -106,11 +105,12 @@ def _reserve_prefetch(program: Program, space: Table | None, shares: Table) -> t
     outside = dict(zip((life.name for life in program.tensors), 1.0 - shares.sum(axis=1), strict=True))
     previous = 0
     for index, launch in enumerate(program.launches):
-        if isinstance(launch.op, Matmul) and launch.op.b.role == "weight":
+        if program.has_weights[index]:
             first = max(previous, program.block_spans[index][0])
             if first < index:
                 span = space[first : index + 1]
-                wanted = launch.op.b.size_bytes * outside[launch.op.b.name]
+                weights = launch.op.reads[1]
+                wanted = weights.size_bytes * outside[weights.name]
                 room[index], since[index] = max(min(wanted, span.min(), most), 0.0), first
                 span -= room[index]
             previous = index

@@ -33,6 +33,7 @@ class Program:
     tasks: Table  # the fields that do not depend on the chip
     repeats: Table
     flops: Table
+    has_weights: Table  # products whose second operand is a weight
     tensors: list[Lifetime]
     # A row for each use of a tensor, in order.
     use_op: Table
@@ -83,10 +84,11 @@ def _build(ops: list[Launch]) -> Program:
     use_share = use_bytes / tasks["size_bytes"][use_op, use_slot]
     repeats = np.array([launch.repeat for launch in ops], np.float64)
     flops = 2.0 * tasks["useful_macs"]
+    has_weights = np.array([isinstance(each.op, Matmul) and each.op.b.role == "weight" for each in ops])
     block_spans = [spans[launch.block] for launch in ops]
     return Program(
-        ops, tasks, repeats, flops, tensors, use_op, use_slot, use_tensor, use_bytes, use_share, types,
-        block_spans,
+        ops, tasks, repeats, flops, has_weights, tensors,
+        use_op, use_slot, use_tensor, use_bytes, use_share, types, block_spans,
     )  # fmt: skip
 
 

@@ -31,11 +31,12 @@ def record(integers: str, reals: str, **arrays: int) -> np.dtype[Any]:
 MACHINE = record(
     """cores units rows cols dataflow overlap_weights operands_in_registers asynchronous
     stage accumulators tmem_lanes tmem_columns has_copy_engine in_flight multicast chain prefetch_site
-    tile_menu forced_buffers may_split softmax_overlap
+    tile_menu forced_buffers may_split split_ungrouped softmax_overlap
     matrix_part vector_part register_part tmem_part copy_part stage_part port_part""",
-    """clock_hz matrix_efficiency alu_per_s exp_per_s register_bytes tmem_bytes_per_s
+    """clock_hz weight_rows matrix_efficiency alu_per_s exp_per_s register_bytes tmem_bytes_per_s
     stage_bytes_per_s stage_latency_s port_bytes_per_s store_bytes_per_s
-    startup_s issue_s max_transfer_bytes granule_bytes barrier_s launch_s split_s""",
+    startup_s issue_s max_transfer_bytes granule_bytes
+    barrier_s launch_s split_s attention_setup_s regroup_s""",
 )
 
 # A memory that cores queue for. The first `chain` of them are the caches in order and then main
@@ -44,13 +45,14 @@ MACHINE = record(
 # tensor in this memory that a core has to fetch: less than all for the cores' own scratchpads.
 MEMORY = record(
     "part is_cache is_private domains peers write_back latency_bound",
-    "capacity_bytes softness bytes_per_s rated_bytes_per_s latency_s remote_share",
+    "capacity_bytes softness bytes_per_s rated_bytes_per_s latency_s remote_share write_cost",
 )
 
 # One op after fusion. Attention has m query rows and k positions in each of `batch` KV heads, n value
 # columns and `depth` key columns. A vector op has m elements.
 TASK = record(
-    "kind m n k batch depth q_len window causal passes tile_m tile_n tile_k block twin prefetch_from",
+    """kind m n k batch depth q_len window causal passes
+    tile_m tile_n tile_k block twin prefetch_from preloads""",
     """rate a_element_bytes b_element_bytes out_element_bytes useful_macs convert_a convert_b
     alu_ops exp_ops budget_bytes prefetch_bytes""",
     size_bytes=4,
@@ -62,10 +64,10 @@ TASK = record(
 # c, c + cores and so on. Figures are for one step of one core unless they say "tile".
 JOB = record(
     """tile_m tile_n tile_k pack split buffers resident group_rows tiles_m tiles_n entries slabs
-    tiles steps waves depth accumulator_sets serial""",
-    """work_share matrix_s stream_s operand_s unit_s vector_s port_s transfers load_bytes
+    tiles steps waves depth accumulator_sets is_block""",
+    """work_share matrix_s stream_s operand_s unit_s vector_s overlap_s port_s transfers load_bytes
     padded_macs alu_ops exp_ops stage_read_bytes register_read_bytes accumulator_bytes
-    fill_s tile_vector_s tile_store_s tile_store_bytes reduce_s
+    fill_s tile_setup_s tile_vector_s tile_store_s tile_store_bytes reduce_s preload_bytes
     buffer_bytes stage_space_bytes register_space_bytes tmem_space_bytes estimate_s""",
     request_bytes=3,  # asked of the memories, after multicast
     block_bytes=2,  # one step of one panel

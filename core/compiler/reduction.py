@@ -1,12 +1,12 @@
-"""The second pass of a split K, which sums the partial results."""
+"""The second pass of a split K, which sums the partial results, and what else follows a job's tiles."""
 
-from ..jit import inner
+from ..jit import lean
 from .jobs import vector_seconds
 from .locality import store_latency, survival
 from .records import ACCUMULATOR_BYTES, OUT, Record, Table
 
 
-@inner
+@lean
 def partial_share(machine: Record, memories: Table, job: Record, route: Table, level: int) -> float:
     """The share of the partial results that is written to, and read back from, a memory."""
     if level == 0 or level >= machine.chain:
@@ -19,16 +19,17 @@ def partial_share(machine: Record, memories: Table, job: Record, route: Table, l
     return share
 
 
-@inner
+@lean
 def store_share(machine: Record, memories: Table, job: Record, route: Table, level: int) -> float:
     """The share of what the tiles store that reaches a memory."""
     return partial_share(machine, memories, job, route, level) if job.split > 1 else route[OUT, level]
 
 
-@inner
+@lean
 def reduce_seconds(machine: Record, memories: Table, task: Record, job: Record, route: Table) -> float:
+    regroup_s = machine.regroup_s if job.is_block and task.q_len == 1 and task.m > 1 else 0.0
     if job.split == 1:
-        return 0.0
+        return regroup_s
     partial_bytes = job.tile_store_bytes * job.tiles
     port_s = partial_bytes / machine.port_bytes_per_s + task.size_bytes[OUT] / machine.store_bytes_per_s
     add_s = vector_seconds(machine, partial_bytes / ACCUMULATOR_BYTES, 0.0)
@@ -39,4 +40,4 @@ def reduce_seconds(machine: Record, memories: Table, task: Record, job: Record, 
         size_bytes = partial_bytes * partial_share(machine, memories, job, route, level)
         size_bytes += task.size_bytes[OUT] * route[OUT, level]
         longest_s = max(longest_s, size_bytes / memories[level].bytes_per_s)
-    return machine.split_s + store_latency(machine, memories, route) + longest_s
+    return regroup_s + machine.split_s + store_latency(machine, memories, route) + longest_s

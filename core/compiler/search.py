@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..jit import inner
+from ..jit import inner, lean
 from .estimate import core_seconds, estimate
-from .jobs import deal_job, shape_job
+from .jobs import USABLE_REGISTERS, deal_job, runs_as_blocks, shape_job
 from .locality import MISS_KINDS
 from .records import (
     ACCUMULATOR_BYTES,
@@ -14,6 +14,7 @@ from .records import (
     FITTED,
     INPUT_STATIONARY,
     JOB,
+    MATMUL,
     OUTPUT_STATIONARY,
     POWERS_OF_TWO,
     VECTOR,
@@ -24,7 +25,9 @@ from .systolic import ceil_div
 
 FINALISTS = 5
 STREAM_GRAIN = 8  # rows that stream through an array together
-DEPTH_GRAIN = 16  # K of one tensor-core instruction
+DEPTH_GRAIN = 64  # of K: a 128 B line of 16-bit operands
+BLOCK_POSITIONS = 128  # in a step of the FlashAttention kernels
+DECODE_QUERIES = 64  # their smallest block, which the heads of a group share
 LARGEST_SIDE = 1 << 17
 SMALLEST_VECTOR_TILE = 1024
 MOST_SPLIT_WAVES = 4  # splitting K further than this many waves only adds partial sums
@@ -32,10 +35,9 @@ MOST_TILES = 2.0**60
 MENU_LENGTH = 48
 
 
-@inner
+@lean
 def _menu(style: int, extent: int, grain: int, smallest: float, sizes: Table) -> int:
     """Tile sizes for one dimension, ascending. Returns how many."""
-    whole = ceil_div(extent, grain) * grain
     count, grains = 0, 1
     while 2 * grains * grain <= smallest:
         grains *= 2
@@ -44,7 +46,7 @@ def _menu(style: int, extent: int, grain: int, smallest: float, sizes: Table) ->
         if style == FITTED:  # as many tiles, but evenly sized
             size = ceil_div(ceil_div(extent, ceil_div(extent, size)), grain) * grain
         if style != POWERS_OF_TWO:
-            size = min(size, whole)
+            size = min(size, extent)
         if count == 0 or size > sizes[count - 1]:
             sizes[count] = size
             count += 1
@@ -57,14 +59,13 @@ def _menu(style: int, extent: int, grain: int, smallest: float, sizes: Table) ->
     return count
 
 
-@inner
+@lean
 def _grains(machine: Record, task: Record) -> tuple[int, int, int]:
     """The steps in m, n and k that leave no cell of the array idle."""
     if machine.dataflow == OUTPUT_STATIONARY:
-        side = min(machine.rows, machine.cols)
-        m, n, k = side, side, DEPTH_GRAIN
-        if machine.units == 1:
-            m, n = machine.rows, machine.cols
+        m, n, k = machine.rows, machine.cols, DEPTH_GRAIN
+        if machine.units > 1:  # they may stand along either side, and each needs its own fragments
+            m = n = min(m, n) * (machine.units if machine.operands_in_registers else 1)
     elif machine.dataflow == INPUT_STATIONARY:
         m, n, k = machine.cols, STREAM_GRAIN, machine.rows
     else:
@@ -72,7 +73,13 @@ def _grains(machine: Record, task: Record) -> tuple[int, int, int]:
     return m, n, max(k, n) if task.kind == ATTENTION else k
 
 
-@inner
+@lean
+def _least_side(machine: Record) -> int:
+    """An instruction spans all of a core's output-stationary units, so one side of a tile must too."""
+    return machine.units * machine.rows if machine.dataflow == OUTPUT_STATIONARY else 1
+
+
+@lean
 def _keep(finalists: Table, job: Record, scratch: Table) -> None:
     """Files the job among the finalists, which are sorted and hold one plan for each output tile."""
     place = FINALISTS - 1
@@ -89,7 +96,18 @@ def _keep(finalists: Table, job: Record, scratch: Table) -> None:
     finalists[place] = scratch[0]
 
 
-@inner
+@lean
+def _block_queries(machine: Record, task: Record) -> int:
+    """A kernel is compiled for long prompts: its block is the largest whose accumulators fit."""
+    room_bytes = machine.tmem_lanes * machine.tmem_columns * ACCUMULATOR_BYTES
+    room_bytes = room_bytes or machine.register_bytes * USABLE_REGISTERS
+    queries = 1
+    while 2 * queries * (max(task.n, BLOCK_POSITIONS) + BLOCK_POSITIONS) * ACCUMULATOR_BYTES <= room_bytes:
+        queries *= 2
+    return queries
+
+
+@lean
 def _menus(machine: Record, task: Record, cramped: bool, menus: Table) -> tuple[int, int, int]:
     """Fills in the sizes to try for m, n and k. A `cramped` core gets sizes smaller than its array."""
     if task.tile_m:
@@ -116,15 +134,27 @@ def _menus(machine: Record, task: Record, cramped: bool, menus: Table) -> tuple[
     m_count = _menu(style, task.m, m_grain, min(side, task.m / spread), menus[0])
     n_count = _menu(style, task.n, n_grain, min(side, task.n / spread), menus[1])
     k_style = FITTED if style == FITTED and machine.dataflow != OUTPUT_STATIONARY else POWERS_OF_TWO
-    k_least = 1.0 if cramped else min(max(side / 2, 2.0 * DEPTH_GRAIN), task.k)
+    k_least = 1.0 if cramped else min(side / 2, task.k)
     k_count = _menu(k_style, task.k, k_grain, k_least, menus[2])
-    menus[2, k_count - 1] = min(menus[2, k_count - 1], ceil_div(task.k, k_grain) * k_grain)
+    menus[2, k_count - 1] = min(menus[2, k_count - 1], task.k)
     if task.kind == ATTENTION:
         menus[1, 0], n_count = task.n, 1
+    if runs_as_blocks(machine, task) and not cramped:
+        menus[2, 0], menus[2, 1], k_count = BLOCK_POSITIONS // 2, BLOCK_POSITIONS, 2
+        most = _block_queries(machine, task)
+        menus[0, 0], m_count = most if task.q_len > 1 else min(most, DECODE_QUERIES), 1
     return m_count, n_count, k_count
 
 
-@inner
+@lean
+def _may_split(machine: Record, task: Record, job: Record) -> bool:
+    """A forced tile is run as it is, and among attention kernels only those for decoding split."""
+    if job.is_block and (task.q_len > 1 or (task.m == 1 and not machine.split_ungrouped)):
+        return False
+    return machine.may_split != 0 and task.tile_m == 0 and machine.alu_per_s > 0.0 and machine.cores > 1
+
+
+@lean
 def _try_tile(
     machine: Record,
     memories: Table,
@@ -151,12 +181,12 @@ def _try_tile(
                     machine, memories, task, job, route, work[1:], work[0, : len(memories)]
                 )
                 _keep(finalists, job, scratch)
-            if not machine.may_split or task.tile_m or machine.alu_per_s == 0.0:
+            if not _may_split(machine, task, job):
                 break
             # The next split: half as many again, but not past the one that just fills a wave.
             fills = ceil_div(tiles * (job.split + 1), machine.cores) * machine.cores // tiles
             job.split = min(job.split + max(job.split // 2, 1), fills)
-            too_many = tiles * job.split > MOST_SPLIT_WAVES * machine.cores or machine.cores == 1
+            too_many = tiles * job.split > MOST_SPLIT_WAVES * machine.cores
             if too_many or job.split > steps or not deal_job(machine, task, job):
                 break
         # A core with no thread contexts takes several small batch entries in one step instead.
@@ -177,10 +207,14 @@ def search(machine: Record, memories: Table, task: Record, route: Table, finalis
         finalists[index].tile_m, finalists[index].estimate_s = 0, np.inf
     for cramped in (False, True):
         m_count, n_count, k_count = _menus(machine, task, cramped, menus)
+        least_side = 1 if cramped or task.kind != MATMUL else _least_side(machine)
         # Large tiles first: they are usually good, and a good finalist lets most others be skipped.
         for m_index in range(m_count - 1, -1, -1):
             for n_index in range(n_count - 1, -1, -1):
                 job.tile_m, job.tile_n = menus[0, m_index], menus[1, n_index]
+                whole = m_index == m_count - 1 and n_index == n_count - 1
+                if max(job.tile_m, job.tile_n) < least_side and not whole:
+                    continue
                 for k_index in range(k_count):
                     job.tile_k = menus[2, k_index]
                     if not _try_tile(machine, memories, task, route, scratch, work, finalists):

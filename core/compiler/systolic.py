@@ -2,35 +2,37 @@
 
 import math
 
-from ..jit import inner
+from ..jit import lean
 from .records import INPUT_STATIONARY, OUTPUT_STATIONARY, WEIGHT_STATIONARY, Record
 
 WIDEST_INSTRUCTION = 256  # columns that one matrix instruction covers on one read of its other operand
 
 
-@inner
+@lean
 def ceil_div(count: int, size: int) -> int:
     return (count + size - 1) // size
 
 
-@inner
+@lean
 def fill_cycles(machine: Record) -> float:
     """Clocks for the last operand to cross the array."""
     return machine.rows + machine.cols - 2.0
 
 
-@inner
+@lean
 def _fold_cycles(machine: Record, folds: int, ways: int, streamed: int, rate: float) -> tuple[float, float]:
     """Busy and streaming clocks, with each fold's stream cut `ways` ways among the units."""
     rounds = ceil_div(folds * ways, machine.units)
     stream = float(math.ceil(ceil_div(streamed, ways) / rate))
-    weight_load = 0.0 if machine.dataflow == OUTPUT_STATIONARY else machine.rows / rate
+    weight_load = (
+        0.0 if machine.dataflow == OUTPUT_STATIONARY else machine.rows / (rate * machine.weight_rows)
+    )
     if machine.overlap_weights:
         return rounds * max(stream, weight_load), rounds * stream
     return rounds * (weight_load + stream + fill_cycles(machine)), rounds * stream
 
 
-@inner
+@lean
 def product(
     machine: Record, m: int, n: int, k: int, count: int, rate: float
 ) -> tuple[float, float, float, float, float]:

@@ -10,7 +10,7 @@ from ..errors import SandboxError
 from .machine import Machine
 from .placement import Placement
 from .program import Program
-from .records import ATTENTION, Table
+from .records import ATTENTION, B, Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,10 @@ def complete_tasks(program: Program, machine: Machine, placement: Placement) -> 
                     warnings.append(f"{unit.name} has no {given}, so {given} is converted to {dtype}.")
     if chip.compiler.tile or chip.compiler.op_tiles:
         _force_tiles(program, machine, table)
+    if chip.compiler.preload_weights and machine.core["has_copy_engine"][0]:
+        # A matrix-vector product uses each weight once, so it has nothing to gain and always streams.
+        small = table["size_bytes"][:, B] <= chip.compiler.preload_weights
+        table["preloads"] = program.has_weights & small & (table["m"] > 1)
     if machine.find(VectorUnit) is None:
         _refuse_vector_work(program, table)
     peak = table["rate"] * (2.0 * chip.cores * unit.count * unit.rows * unit.cols * chip.clock)

@@ -6,15 +6,16 @@ from ..compiler.records import (
     IN_REGISTERS,
     IN_TENSOR_MEMORY,
     OUT,
+    B,
     Record,
     Table,
 )
 from ..compiler.reduction import partial_share
-from ..jit import inner
+from ..jit import lean
 from .ledger import ASKED, BUSY, LANE_OPS, MISSED, READ, WRITTEN
 
 
-@inner
+@lean
 def count_memories(machine: Record, memories: Table, reads: Table, writes: Table, parts: Table) -> None:
     """Adds traffic to the memories. A cache is filled by its misses, and read for what it evicts."""
     for level in range(len(memories)):
@@ -29,7 +30,7 @@ def count_memories(machine: Record, memories: Table, reads: Table, writes: Table
             parts[MISSED, memory.part] += min(reads[level + 1], reads[level])
 
 
-@inner
+@lean
 def memory_traffic(
     machine: Record,
     memories: Table,
@@ -50,12 +51,14 @@ def memory_traffic(
         traffic[1, level] = task.size_bytes[OUT] * route[OUT, level] + partial_bytes
 
 
-@inner
+@lean
 def count_core(machine: Record, task: Record, job: Record, totals: Record, parts: Table) -> None:
     cores, steps = machine.cores, float(job.tiles) * job.steps
     worked = steps * job.work_share
     partial_bytes = job.tile_store_bytes * job.tiles if job.split > 1 else 0.0
-    loaded_bytes = steps * job.load_bytes + partial_bytes * task.moved[OUT]
+    loaded_bytes = (
+        steps * job.load_bytes + partial_bytes * task.moved[OUT] + job.preload_bytes * task.moved[B]
+    )
     result_bytes = task.size_bytes[OUT] + partial_bytes
     stored_bytes = result_bytes * task.moved[OUT]
     operand_bytes, sum_bytes = worked * job.stage_read_bytes, worked * job.accumulator_bytes

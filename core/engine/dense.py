@@ -5,7 +5,7 @@ import numpy as np
 from ..compiler.estimate import waste_seconds
 from ..compiler.records import GATHER, JOB, B, Record, Table
 from ..compiler.search import FINALISTS, search
-from ..jit import inner, kernel
+from ..jit import inner, kernel, lean
 from .counters import count_core, count_memories, memory_traffic
 from .ledger import BUSY, READ, WRITTEN
 from .losses import assign_losses
@@ -16,7 +16,7 @@ MOST_EXACT_STEPS = 5e8
 HOPELESS = 1.3  # a finalist estimated this much slower than the best run is not run
 
 
-@inner
+@lean
 def _note_moved(machine: Record, task: Record, route: Table) -> None:
     for operand in range(4):
         task.moved[operand] = route[operand, machine.chain :].sum() + (

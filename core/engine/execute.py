@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..chip.chip import Chip
-from ..chip.costs import resolve
-from ..compiler.machine import Machine, lower
+from ..compiler.machine import Machine, machine_of
 from ..compiler.placement import Placement, place
 from ..compiler.program import Program, program_of
 from ..compiler.records import Table
@@ -43,7 +42,7 @@ class Execution:
 
 
 def execute(chip: Chip, graph: Graph, conditions: Conditions) -> Execution:
-    machine = lower(chip, resolve(chip))
+    machine = machine_of(chip)
     program = program_of(graph, chip.compiler.fusion, chip.compiler.shapes == "bucketed")
     placement = place(program, machine, conditions.rotate)
     tasks = complete_tasks(program, machine, placement)

@@ -2,13 +2,13 @@
 
 from ..compiler.locality import queue_seconds
 from ..compiler.records import Record, Table
-from ..jit import inner
+from ..jit import lean
 from .ledger import BANDWIDTH, FILL, IDLE_CORES, LATENCY, LAUNCHING, PADDING, SYNC, VECTOR_WORK
 
 NOTICEABLE_SHARE = 0.02  # of the reads, for a memory's latency to be the one that cores wait for
 
 
-@inner
+@lean
 def _busiest(machine: Record, memories: Table, job: Record, traffic: Table) -> tuple[float, int, int]:
     """The busy time of the memory or port that has most to do, and the layer and part to blame."""
     longest_s = job.waves * max(job.steps * job.port_s, job.tile_store_s)
@@ -22,7 +22,7 @@ def _busiest(machine: Record, memories: Table, job: Record, traffic: Table) -> t
     return longest_s, layer, part
 
 
-@inner
+@lean
 def _slowest(machine: Record, memories: Table, traffic: Table) -> int:
     part, latency_s, most_bytes = machine.stage_part, 0.0, traffic[0].max()
     for level in range(len(memories)):
@@ -31,7 +31,7 @@ def _slowest(machine: Record, memories: Table, traffic: Table) -> int:
     return part
 
 
-@inner
+@lean
 def assign_losses(
     machine: Record, memories: Table, job: Record, run: Record, traffic: Table, totals: Record, parts: Table
 ) -> None:
@@ -48,9 +48,10 @@ def assign_losses(
     paced_s = job.matrix_s / machine.matrix_efficiency
     operand_s = max(job.operand_s - paced_s, 0.0)
     fill_s = 0.0 if machine.asynchronous else min(job.fill_s / job.resident, job.unit_s - paced_s - operand_s)
-    vector_s = min(run.vector_wait_s, max(body_s - job.reduce_s - steps * job.unit_s, 0.0))
-    data_s = max(body_s - job.reduce_s - steps * job.unit_s - vector_s, 0.0)
-    own_s = steps * job.unit_s + vector_s
+    setup_s = job.waves * job.tile_setup_s
+    waiting_s = max(body_s - job.reduce_s - setup_s - steps * job.unit_s, 0.0)
+    vector_s = min(run.vector_wait_s, waiting_s)
+    data_s, own_s = waiting_s - vector_s, setup_s + steps * job.unit_s + vector_s
     busiest_s, layer, part = _busiest(machine, memories, job, traffic)
     # A wait for data is bandwidth as far as the busiest memory outlasts the core; the rest is shared
     # between the transfers and the round trips that the buffers could not hide.
@@ -65,6 +66,7 @@ def assign_losses(
     loss_s[SYNC] = (
         occupied * max(steps * (job.unit_s - job.matrix_s - operand_s - fill_s), 0.0) + job.reduce_s
     )
+    loss_s[SYNC] += occupied * setup_s
     loss_s[VECTOR_WORK] = occupied * vector_s
     operand_s *= occupied * steps
     latency_s *= occupied

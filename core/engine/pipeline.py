@@ -6,14 +6,14 @@ are, the second stands for the last core, with `unseen` others queued ahead of i
 """
 
 from ..compiler.records import Record, Table
-from ..jit import inner
+from ..jit import lean
 
 # Columns of a core's row: when each resource is next free, then the buffers, then the accumulators.
 PORT, UNIT, VECTOR, READY, STORE, BUFFERS = range(6)
 LOAD_EVENT, MULTIPLY_EVENT, VECTOR_EVENT, STORE_EVENT = range(4)
 
 
-@inner
+@lean
 def note(events: Table, kind: int, start_s: float, end_s: float, buffer: int) -> None:
     """Row 0 of `events` holds the count and the current tile; the others kind, start, end, tile, buffer."""
     row = int(events[0, 0]) + 1
@@ -23,7 +23,28 @@ def note(events: Table, kind: int, start_s: float, end_s: float, buffer: int) ->
         events[row, 3], events[row, 4] = events[0, 1], buffer
 
 
-@inner
+@lean
+def _queue(queues: Table, service_s: Table, turns: int, asked: float) -> float:
+    """When a request that is made at `asked`, behind `turns - 1` like it, has passed all the memories."""
+    served = asked
+    for level in range(len(queues)):
+        if service_s[level] > 0.0:
+            queues[level] = max(queues[level] + turns * service_s[level], asked + service_s[level])
+            served = max(served, queues[level])
+    return served
+
+
+@lean
+def start_block(
+    job: Record, cores: Table, followed: int, unseen: int, queues: Table, service_s: Table
+) -> None:
+    """A block starts when the one before has left, and loads its queries before its first keys."""
+    for core in range(followed):
+        asked = max(cores[core, STORE], cores[core, PORT]) + job.tile_setup_s
+        cores[core, PORT] = _queue(queues, service_s, 1 + unseen if core else 1, asked)
+
+
+@lean
 def step(
     job: Record,
     cores: Table,
@@ -32,6 +53,7 @@ def step(
     queues: Table,
     service_s: Table,
     port_s: float,
+    pace_s: float,
     latency_s: float,
     buffer: int,
     accumulator: int,
@@ -44,13 +66,8 @@ def step(
     waited_s = 0.0
     for core in range(followed):
         asked = max(cores[core, BUFFERS + buffer], cores[core, PORT])
-        arrived = cores[core, PORT] = asked + port_s
-        turns = 1 + unseen if core else 1
-        for level in range(len(queues)):
-            if service_s[level] > 0.0:
-                queues[level] = max(queues[level] + turns * service_s[level], asked + service_s[level])
-                arrived = max(arrived, queues[level])
-        arrived += latency_s
+        cores[core, PORT] = asked + max(port_s, pace_s)
+        arrived = max(_queue(queues, service_s, 1 + unseen if core else 1, asked), asked + port_s) + latency_s
         could = max(arrived, cores[core, UNIT])
         start = max(could, cores[core, READY])
         waited_s = start - could
@@ -62,9 +79,8 @@ def step(
         done = cores[core, UNIT] = cores[core, BUFFERS + buffer] = start + job.unit_s
         vector_start = max(done, cores[core, VECTOR])
         if job.vector_s > 0.0:
-            # Overlapped, the next product needs only the vector work before this one to be done.
-            cores[core, READY] = vector_start + job.vector_s if job.serial else cores[core, VECTOR]
             cores[core, VECTOR] = vector_start + job.vector_s
+            cores[core, READY] = cores[core, VECTOR] - job.overlap_s
         if core == 0 and len(events) > 1:
             note(events, LOAD_EVENT, asked, arrived, buffer)
             note(events, MULTIPLY_EVENT, done - job.matrix_s, done, buffer)
@@ -72,7 +88,7 @@ def step(
     return waited_s
 
 
-@inner
+@lean
 def finish_tile(job: Record, cores: Table, followed: int, accumulator: int, events: Table) -> float:
     """The epilogue: results pass through the vector unit and leave by the port as they come.
 
@@ -92,14 +108,14 @@ def finish_tile(job: Record, cores: Table, followed: int, accumulator: int, even
     return began
 
 
-@inner
+@lean
 def mark(cores: Table, core: int, queues: Table, marks: Table) -> None:
     marks[0], marks[1] = cores[core, UNIT], cores[core, STORE]
     for level in range(len(queues)):
         marks[2 + level] = queues[level]
 
 
-@inner
+@lean
 def repeat_since_mark(cores: Table, core: int, queues: Table, marks: Table, times: float) -> None:
     """Extrapolates a steady pipeline: everything moves on at the pace of its slowest resource."""
     pace_s = max(cores[core, UNIT] - marks[0], cores[core, STORE] - marks[1])

@@ -1,5 +1,6 @@
 """Prices the counters in joules, and holds the run to the chip's power limit."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from ..compiler.tasks import Tasks
 from .ledger import BUSY, ENERGY, LANE_OPS, READ, THROTTLING, WRITTEN, Ledger
 
 SLOWEST_CLOCK = 0.25  # of the nominal one; below it, the chip pauses instead
+BURST_HEADROOM = 0.5  # of the limit, that a run too short for the controller to react may add
 _TOLERANCE = 1e-4
 _OFF_DIE = ("dram", "link")  # their supplies and clocks are their own
 
@@ -39,6 +41,8 @@ def apply_power(machine: Machine, program: Program, tasks: Tasks, ledger: Ledger
 
     limit_w, idle_w = chip.power_limit, physical.idle_power_w
     part_j, time_s = program.repeats @ energy_j, program.repeats @ totals["time_s"]
+    if limit_w is not None and (burst_s := chip.calibration.burst.at(chip.clock)):
+        limit_w *= 1.0 + BURST_HEADROOM * math.exp(-time_s / burst_s)
     if limit_w is None or part_j.sum() / time_s + idle_w <= limit_w:
         return Power(idle_w, 1.0, busy_cycles)
 

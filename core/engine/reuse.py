@@ -14,7 +14,7 @@ from ..workload.ops import Gather
 _NEVER = 1e30
 _SAMPLES = (np.arange(16) + 0.5) / 16  # points along a tensor
 
-# The share of the repeats that it applies to, and the distances at the tensor's start and end.
+# The share of a use's bytes and repeats that it applies to, and the distances at the tensor's start and end.
 Link = tuple[float, float, float]
 _UNUSED: Link = (0.0, 0.0, 0.0)
 
@@ -65,7 +65,7 @@ class _Distances:
         count = len(program.launches)
         self.touched = [0.0] * count  # bytes of each op's operands
         fresh, repeated = [0.0] * count, [0.0] * count  # those that its block first meets there
-        seen: set[tuple[int, int]] = set()
+        seen: dict[tuple[int, int], float] = {}
         inputs_bytes = 0.0
         for (op, slot, tensor), size in zip(self.uses, (program.use_bytes * cached).tolist(), strict=True):
             launch, life = program.launches[op], program.tensors[tensor]
@@ -74,41 +74,45 @@ class _Distances:
                 size *= min(sum(table.lookups for table in tables) / sum(table.rows for table in tables), 1.0)
             self.touched[op] += size
             scope = launch.block if launch.repeat > 1 else -1
-            if (scope, tensor) not in seen:
-                seen.add((scope, tensor))
-                fresh[op] += size
-                repeated[op] += size * life.copies
-                inputs_bytes += size * life.copies if slot != OUT and life.role != "activation" else 0.0
+            new_bytes = max(size - seen.get((scope, tensor), 0.0), 0.0)
+            seen[scope, tensor] = seen.get((scope, tensor), 0.0) + new_bytes
+            fresh[op] += new_bytes
+            repeated[op] += new_bytes * life.copies
+            inputs_bytes += new_bytes * life.copies if slot != OUT and life.role != "activation" else 0.0
         self.once = np.concatenate(([0.0], np.cumsum(fresh))).tolist()
         self.total = np.concatenate(([0.0], np.cumsum(repeated))).tolist()
         self.pass_bytes = self.total[-1] + other_bytes
         self.rotation_bytes = self.pass_bytes + ((rotate or 1) - 1) * inputs_bytes
 
-    def links(self) -> list[tuple[Link, Link]]:
+    def links(self) -> list[tuple[Link, Link, Link]]:
         program = self.program
         last_in_block = {(program.block_spans[op][0], tensor): op for op, _, tensor in self.uses}
         previous: dict[int, int] = {}
+        met_bytes: dict[int, float] = {}
+        last_pass = self.rotation_bytes if self.rotate else _NEVER
         result = []
-        for op, slot, tensor in self.uses:
-            life, repeat = program.tensors[tensor], program.launches[op].repeat
+        for (op, slot, tensor), size in zip(self.uses, program.use_bytes.tolist(), strict=True):
+            copies, repeat = program.tensors[tensor].copies, program.launches[op].repeat
             first, last = program.block_spans[op]
-            again = 0.0 if life.copies > 1 else 1.0 - 1.0 / repeat  # repeats that follow one with this tensor
+            again = 0.0 if copies > 1 else 1.0 - 1.0 / repeat  # the repeats that follow one with this tensor
+            met = min(met_bytes.get(tensor, 0.0) / size, 1.0)  # an earlier op may have touched only a slice
             if slot == OUT:
                 loop_bytes = self.once[last + 1] - self.once[first]
-                result.append(
-                    ((1.0 - again, *self._until_end(op, life.copies)), (again, loop_bytes, loop_bytes))
-                )
+                links = (1.0 - again, *self._until_end(op, copies)), (again, loop_bytes, loop_bytes), _UNUSED
             elif previous.get(tensor, -1) >= first:
-                result.append(((1.0, *self._between(previous[tensor], op)), _UNUSED))
-            else:
-                if tensor in previous:
-                    near, far = self._across(previous[tensor], op, life.copies)
-                else:
-                    near = far = self.rotation_bytes if self.rotate else _NEVER
-                result.append(
-                    ((1.0 - again, near, far), (again, *self._around(last_in_block[first, tensor], op)))
+                links = (
+                    (met, *self._between(previous[tensor], op)),
+                    (1.0 - met, last_pass, last_pass),
+                    _UNUSED,
                 )
-            previous[tensor] = op
+            else:
+                links = (
+                    ((1.0 - again) * met, *self._across(previous[tensor], op, copies)) if met else _UNUSED,
+                    ((1.0 - again) * (1.0 - met), last_pass, last_pass),
+                    (again, *self._around(last_in_block[first, tensor], op)),
+                )
+            result.append(links)
+            previous[tensor], met_bytes[tensor] = op, max(met_bytes.get(tensor, 0.0), size)
         return result
 
     def _ends(self, before: int, gap_bytes: float, op: int) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..compiler.locality import survival
 from ..compiler.records import EXTRA, OUT, A, B, Record, Table
-from ..jit import inner
+from ..jit import inner, lean
 
 MOST_SLOTS = 1 << 22
 HORIZON = 2.0  # capacities; nothing survives a longer distance
@@ -29,13 +29,13 @@ class Stacks(NamedTuple):
     tree: Table
 
 
-@inner
+@lean
 def _a_entries(machine: Record, job: Record) -> int:
     """A panels are numbered in order, and only two groups and a wave of them are in use at once."""
     return min(2 * job.group_rows + machine.cores, job.slabs * job.tiles_m)
 
 
-@inner
+@lean
 def _b_entries(machine: Record, job: Record) -> int:
     return min(2 * job.tiles_n + machine.cores, job.slabs * job.tiles_n)
 
@@ -68,7 +68,7 @@ def new_stacks(machine: Record, memories: Table, job: Record, caches: int) -> St
     )
 
 
-@inner
+@lean
 def _add(tree: Table, start: int, length: int, slot: int, size_bytes: float) -> None:
     """The tree runs from the top down, so that a prefix is what lies above a slot."""
     node = length - slot
@@ -77,7 +77,7 @@ def _add(tree: Table, start: int, length: int, slot: int, size_bytes: float) -> 
         node += node & -node
 
 
-@inner
+@lean
 def _distance(stacks: Stacks, stack: int, entry: int, key: int) -> float:
     start, slot = stacks.extent[stack, START], stacks.slot_of[stack, entry]
     if stacks.key[start + slot] != key:
@@ -90,12 +90,14 @@ def _distance(stacks: Stacks, stack: int, entry: int, key: int) -> float:
     return distance_bytes
 
 
-@inner
+@lean
 def _compact(stacks: Stacks, stack: int) -> None:
     """Keeps the newest blocks, at most half a stack of them, packed at the bottom."""
     start, length = stacks.extent[stack, START], stacks.extent[stack, LENGTH]
-    surplus = (stacks.key[start : start + length] >= 0).sum() - length // 2
-    stacks.tree[start : start + length] = 0.0
+    surplus = -(length // 2)
+    for slot in range(start, start + length):
+        surplus += stacks.key[slot] >= 0
+        stacks.tree[slot] = 0.0
     top = 0
     for old in range(start, start + length):
         key, stacks.key[old] = stacks.key[old], -1
@@ -114,7 +116,7 @@ def _compact(stacks: Stacks, stack: int) -> None:
     stacks.extent[stack, TOP] = top
 
 
-@inner
+@lean
 def _touch(stacks: Stacks, stack: int, entry: int, key: int, size_bytes: float) -> None:
     start, length = stacks.extent[stack, START], stacks.extent[stack, LENGTH]
     slot = stacks.slot_of[stack, entry]
@@ -131,7 +133,7 @@ def _touch(stacks: Stacks, stack: int, entry: int, key: int, size_bytes: float) 
     _add(stacks.tree, start, length, slot, size_bytes)
 
 
-@inner
+@lean
 def locate(job: Record, tile: int) -> tuple[int, int, int]:
     """A tile's slab, row and column."""
     slab, rest = divmod(tile, job.tiles_m * job.tiles_n)
@@ -140,7 +142,7 @@ def locate(job: Record, tile: int) -> tuple[int, int, int]:
     return slab, group * job.group_rows + row, column
 
 
-@inner
+@lean
 def walk_step(
     machine: Record,
     memories: Table,

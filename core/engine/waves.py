@@ -11,14 +11,27 @@ from ..compiler.locality import (
     load_latency,
     miss_table,
     queue_seconds,
+    step_pace,
     step_reads,
     store_latency,
 )
-from ..compiler.records import Record, Table, record
+from ..compiler.records import EXTRA, B, Record, Table, record
 from ..compiler.reduction import store_share
 from ..compiler.systolic import ceil_div
-from ..jit import inner
-from .pipeline import BUFFERS, STORE, UNIT, finish_tile, mark, repeat_since_mark, step
+from ..jit import inner, lean
+from .pipeline import (
+    BUFFERS,
+    LOAD_EVENT,
+    PORT,
+    STORE,
+    UNIT,
+    finish_tile,
+    mark,
+    note,
+    repeat_since_mark,
+    start_block,
+    step,
+)
 from .stacks import new_stacks, walk_step
 
 # An op's time is reported in these segments.
@@ -29,7 +42,7 @@ FEW_WAVES = 16  # up to here, each wave has its own traffic; beyond, runs of wav
 RUN = record("", "time_s vector_wait_s latency_s", segment_s=SEGMENTS, segment_tiles=SEGMENTS)
 
 
-@inner
+@lean
 def _span_end(machine: Record, job: Record, wave: int) -> int:
     """Waves are alike except for the first, the first group of rows, the last group and the last wave."""
     if job.waves <= FEW_WAVES or wave == 0 or wave == job.waves - 1:
@@ -43,10 +56,24 @@ def _span_end(machine: Record, job: Record, wave: int) -> int:
     return end
 
 
-@inner
+@lean
 def _is_entry(machine: Record, memories: Table, level: int) -> bool:
     """Stores go straight to such a memory. Deeper ones get them later, as caches evict."""
     return level == 0 or level >= machine.chain or memories[level - 1].is_private != 0
+
+
+@lean
+def _preload(
+    machine: Record, memories: Table, job: Record, route: Table, reads: Table, events: Table
+) -> float:
+    """Copies in the weights that the compiler wants before the first step. Returns how long that takes."""
+    time_s = 0.0
+    for level in range(len(memories)):
+        reads[level] = job.preload_bytes * route[B, level]
+        rate = min(memories[level].bytes_per_s, machine.port_bytes_per_s * machine.cores)
+        time_s = max(time_s, reads[level] / rate)
+    note(events, LOAD_EVENT, 0.0, time_s, 0)
+    return time_s
 
 
 @inner
@@ -64,24 +91,27 @@ def run_job(
     levels, recording = len(memories), len(events) > 1
     followed = min(machine.cores if exact else 2, machine.cores, job.tiles)
     cores = np.zeros((followed, BUFFERS + job.depth + job.accumulator_sets))
-    work = np.zeros((7, levels + 2))
+    work = np.zeros((8, levels + 2))
     queues, service_s, asked, stored = work[0, :levels], work[1, :levels], work[2, :levels], work[3, :levels]
-    writes, step_marks, wave_marks = work[4, :levels], work[5], work[6]
+    writes, opening_s, step_marks, wave_marks = work[4, :levels], work[5, :levels], work[6], work[7]
     misses = np.zeros((max(machine.chain, 1), MISS_KINDS))
     miss_table(machine, memories, job, route, misses)
     stacks = new_stacks(machine, memories, job, max(machine.chain - 1, 0) if exact else 0)
     for level in range(levels):
         stored[level] = job.tile_store_bytes * store_share(machine, memories, job, route, level)
+        stored[level] *= memories[level].write_cost
     reads[:] = 0.0
     run.segment_s[:] = 0.0
     run.segment_tiles[:] = 0.0
+
+    cores[:, PORT] = _preload(machine, memories, job, route, reads[LEAD_IN], events)
 
     shortcut = not (exact or recording)
     round_steps = max(job.depth, 2)
     round_waves = max(job.accumulator_sets, ceil_div(job.depth, job.steps))
     warm_waves = max(2, round_waves + ceil_div(job.depth, job.steps))
     wave = buffer = accumulator = previous = active = 0
-    waited_s = latency_sum_s = latency_s = port_s = began = lead_s = marked_wait_s = 0.0
+    waited_s = latency_sum_s = latency_s = port_s = pace_s = began = lead_s = marked_wait_s = 0.0
     while wave < job.waves:
         start, end = wave, wave + 1 if exact else _span_end(machine, job, wave)
         active = min(machine.cores, job.tiles - wave * machine.cores)
@@ -104,6 +134,13 @@ def run_job(
                 marked_wait_s = waited_s
             events[0, 1] = wave * machine.cores
             round_wait_s = 0.0
+            if job.is_block:
+                for level in range(levels):
+                    size_bytes = job.request_bytes[EXTRA] * route[EXTRA, level] * active + writes[level]
+                    opening_s[level] = queue_seconds(
+                        machine, memories[level], size_bytes * job.steps / active, active
+                    )
+                start_block(job, cores, followed, active - followed, queues, opening_s)
             for index in range(job.steps):
                 if exact:
                     walk_step(machine, memories, job, route, stacks, wave, index, asked)
@@ -115,12 +152,14 @@ def run_job(
                     for level in range(levels):
                         size_bytes = (asked[level] + writes[level]) / active
                         service_s[level] = queue_seconds(machine, memories[level], size_bytes, active)
+                        service_s[level] = max(service_s[level] - opening_s[level] / job.steps, 0.0)
+                    pace_s = step_pace(job, service_s.max() * active, latency_s)
                     latency_sum_s += latency_s * (1.0 if exact else float(job.steps) * (end - start))
                 if index == 2 * round_steps:
                     mark(cores, followed - 1, queues, step_marks)
                     round_wait_s = waited_s
                 waited_s += step(
-                    job, cores, followed, active - followed, queues, service_s, port_s, latency_s, buffer,
+                    job, cores, followed, active - followed, queues, service_s, port_s, pace_s, latency_s, buffer,
                     -1 if index else accumulator, events,
                 )  # fmt: skip
                 buffer = buffer + 1 if buffer + 1 < job.depth else 0

@@ -1,26 +1,24 @@
 """SCALE-Sim topologies: one convolution or one matrix product to a row."""
 
-import csv
-import io
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import SandboxError
-from ..limits import MAX_COLUMNS, MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
+from ..limits import MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
 from ..units import quote
 from ..workload.builder import Builder, Convolution, ceil_div
 from ..workload.ops import Graph
 from ..workload.parameters import DTYPE, WEIGHT_DTYPE, count, typed_number
 from ..workload.workload import Model, Params, Progress, Request, Workload
+from .spreadsheet import csv_rows
 from .text import read_text
 
 _CONV = ("input height", "input width", "filter height", "filter width", "channels", "filters", "stride")
 _GEMM = ("M", "N", "K")
 # Where a heading may stand, by the first of these words in it. Headings are otherwise too various to trust.
 _CONV_WORDS = {"stride": (6,), "chan": (4, 5), "ifmap": (0, 1), "height": (0, 1, 2, 3), "width": (0, 1, 2, 3)}
-_DELIMITERS = ",;\t|"
 _SPARSITY = re.compile(r"(\d{1,4}) ?: ?(\d{1,4})")
 _DOTTED_THOUSANDS = re.compile(r"\d{1,3}\.\d{3}")
 _PARAMETERS = (
@@ -65,31 +63,7 @@ def read_topology(path: Path, progress: Progress) -> Workload:
 
 
 def _rows(text: str, path: Path) -> list[_Row]:
-    if text.count("\n") > 2 * MAX_OPS:
-        raise SandboxError(f"{path} has too many lines; a topology may have up to {MAX_OPS:,} layers")
-    text = re.sub(
-        r"(?m)^[ \t]*#.*", "", text.replace("\u00a0", " ").replace("\u202f", " ").replace("\u200b", "")
-    )
-    sample = text[:20_000]
-    # A comma may also be a decimal mark, or stand in a title, so the others win wherever they part sizes.
-    delimiter = next((mark for mark in _DELIMITERS[1:] if _parts_sizes(mark, sample)), ",")
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=False)
-    table: list[tuple[int, list[str]]] = []
-    try:
-        for cells in reader:
-            if any(cells[MAX_COLUMNS:]):
-                raise SandboxError(
-                    f"{path}, line {reader.line_num}: a row may have up to {MAX_COLUMNS} columns"
-                )
-            del cells[MAX_COLUMNS:]
-            if any("\n" in cell and cell.count(delimiter) >= len(_GEMM) for cell in cells):
-                raise csv.Error("a quotation mark before here is never closed")
-            if "".join(cells).strip():
-                table.append((reader.line_num, [cell.strip() for cell in cells]))
-    except csv.Error as error:
-        raise SandboxError(f"{path}, line {reader.line_num}: this is not CSV ({error})") from None
-    if len(table) > MAX_OPS:
-        raise SandboxError(f"{path} has more than {MAX_OPS:,} rows, which is the limit")
+    table = csv_rows(text, path, MAX_OPS)
     indents = (
         next(i for i, cell in enumerate(cells) if cell) for _, cells in table if sum(map(bool, cells)) > 3
     )
@@ -98,11 +72,6 @@ def _rows(text: str, path: Path) -> list[_Row]:
         _Row(line, "".join(cells[: indent + 1]), _before_comment(cells[indent + 1 :]))
         for line, cells in table
     ]
-
-
-def _parts_sizes(mark: str, sample: str) -> bool:
-    size = r""" {0,40}"?\d(?:[\d., ]{0,20}\d)?"? {0,40}"""
-    return bool(re.search(f"(?:{re.escape(mark)}{size}){{2}}{re.escape(mark)}", sample))
 
 
 def _before_comment(cells: list[str]) -> list[str]:

@@ -24,9 +24,9 @@ def test_each_kind_of_file_simulates_with_all_its_flops(tmp_path, chip):
         assert 0 < result.flops / result.peak_flops_per_s < result.time_s
 
 
-def test_a_scale_sim_chip_takes_scale_sim_s_cycles_for_a_layer_in_one_tile(tmp_path):
+def test_a_scale_sim_chip_takes_scale_sim_s_cycles(tmp_path):
     (tmp_path / "layer.csv").write_text("fc,100,70,50")
-    chip = load_chip(SAMPLES / "array.cfg").with_values({"compiler.tile": [100, 70, 50]})
+    chip = load_chip(SAMPLES / "array.cfg")
     result = simulate(chip, load_workload(tmp_path / "layer.csv"))
     # Output stationary on 16 x 32: ceil(M / R) ceil(N / C) (R + C + K - 2).
     assert result.parts["mxu"].busy_cycles == pytest.approx(7 * 3 * (16 + 32 + 50 - 2))

@@ -1,0 +1,129 @@
+"""What follows from buffers, capacities and arrays on chips whose compiler manages the memory."""
+
+import itertools
+
+import pytest
+from support.runs import chip, gemm, run, share, tiling, traffic, worst
+
+from chipsandbox.core.analysis.result import pipeline_of, residents_of
+
+
+def overlapping_loads(result):
+    """The share of loads that are under way during some multiply."""
+    events = pipeline_of(result, 0)
+    starts, ends = events.multiply[:, 0], events.multiply[:, 1]
+    return sum(
+        ((starts < end - 1e-12) & (ends > start + 1e-12)).any() for start, end, *_ in events.load
+    ) / len(events.load)
+
+
+def test_two_buffers_hide_the_dma_and_with_one_loads_and_compute_take_turns():
+    two, one = (gemm(chip("tpu-v5e", compiler__buffers=n), 8192, 8192, 8192) for n in (2, 1))
+    assert two.share_of_peak > 0.85
+    assert share(two, "bandwidth", "latency") < 0.03
+    assert overlapping_loads(two) > 0.9
+    assert overlapping_loads(one) == 0
+    loading_s = one.parts["hbm"].read_bytes / 820e9
+    assert one.time_s > one.flops / one.peak_flops_per_s + loading_s > 1.03 * two.flops / two.peak_flops_per_s
+    assert one.time_s > 1.05 * two.time_s
+
+
+def test_a_smaller_vmem_means_smaller_tiles_and_more_traffic_until_memory_or_steps_bind():
+    sizes = ("128 MiB", "8 MiB", "1 MiB", "256 KiB")
+    runs = [gemm(chip("tpu-v5e", vmem__capacity=size), 8192, 8192, 8192) for size in sizes]
+    for large, small in itertools.pairwise(runs):
+        assert tiling(small).tile[0] * tiling(small).tile[1] < tiling(large).tile[0] * tiling(large).tile[1]
+        assert traffic(small) > traffic(large)
+        assert small.time_s > large.time_s
+    assert runs[-1].share_of_peak < 0.4
+    assert worst(runs[-1]) in ("bandwidth:hbm", "latency:hbm", "sync", "fill")
+
+
+def test_without_cmem_a_model_that_fitted_it_crosses_hbm():
+    model = {"rotate": 1, "batch": 8}
+    kept, lost = (
+        run("tpu-v4i", "resnet50", **model),
+        run(chip("tpu-v4i").without("cmem"), "resnet50", **model),
+    )
+    weight_bytes, image_bytes = 25.5e6 * 2, 8 * 224 * 224 * 3 * 2
+    assert kept.parts["hbm"].read_bytes == pytest.approx(image_bytes, rel=0.05)
+    assert lost.parts["hbm"].read_bytes > 2 * weight_bytes
+    assert lost.parts["hbm"].write_bytes > weight_bytes > 100 * kept.parts["hbm"].write_bytes
+    assert lost.time_s > 1.2 * kept.time_s
+
+
+def test_one_large_array_keeps_up_on_large_products_and_drowns_in_padding_on_small_ones():
+    base = chip("tpu-v5e", hbm__bandwidth="8 TB/s", power_limit="none")
+    many = base.with_values({"mxu.count": 16})
+    one = base.with_values({"mxu.count": 1, "mxu.rows": 512, "mxu.cols": 512})
+    assert gemm(one, 8192, 8192, 8192).time_s == pytest.approx(gemm(many, 8192, 8192, 8192).time_s, rel=0.05)
+    for n, k in ((128, 128), (520, 520)):
+        small, large = gemm(many, 65536, n, k), gemm(one, 65536, n, k)
+        assert large.time_s > 1.5 * small.time_s
+        assert worst(large) == "padding"
+        assert share(large, "padding") > 0.5
+
+
+@pytest.mark.parametrize("name", ["tpu-v5e", "h100"])
+def test_prefill_is_bound_by_compute_and_decode_by_memory_until_the_batch_grows(name):
+    assert run(name, "llama3-8b", phase="prefill").share_of_peak > 0.55
+    decodes = [run(name, "llama3-8b", phase="decode", batch=batch, seq=256) for batch in (1, 16, 256)]
+    assert worst(decodes[0]) == "bandwidth:hbm"
+    assert decodes[0].parts["hbm"].utilization > 0.7
+    for small, large in itertools.pairwise(decodes):
+        assert large.flops / traffic(large) > 8 * small.flops / traffic(small)
+        assert large.share_of_peak > 5 * small.share_of_peak
+    narrow = run(name, "llama3-8b", phase="decode", batch=1, seq=256, dtype="int8")
+    assert narrow.flops / traffic(narrow) == pytest.approx(
+        2 * decodes[0].flops / traffic(decodes[0]), rel=0.05
+    )
+    assert narrow.time_s < 0.65 * decodes[0].time_s
+
+
+def test_buckets_waste_time_on_padding():
+    static, dynamic = (
+        run(chip("tpu-v5e", compiler__shapes=how), "serving") for how in ("bucketed", "dynamic")
+    )
+    assert static.flops == dynamic.flops
+    assert static.time_s > 1.05 * dynamic.time_s
+    assert static.losses["padding"] - dynamic.losses["padding"] > 0.5 * (static.time_s - dynamic.time_s)
+
+
+def test_a_cache_in_place_of_a_scratchpad_pays_for_tags_and_misses():
+    planned = chip("tpu-v5e")
+    cached = planned.without("vmem").with_part(
+        "cache", name="l1", zone="core", capacity="128 MiB", bandwidth=planned.part("vmem").bandwidth
+    )
+    before, after = gemm(planned, 4096, 4096, 4096), gemm(cached, 4096, 4096, 4096)
+    assert after.parts["l1"].area_mm2 > before.parts["vmem"].area_mm2
+    per_byte = [r.parts[name].energy_j / traffic(r, name) for r, name in ((before, "vmem"), (after, "l1"))]
+    assert per_byte[1] > per_byte[0]
+    assert after.time_s > 1.03 * before.time_s
+    assert share(after, "bandwidth", "latency") > 2 * share(before, "bandwidth", "latency")
+
+
+def test_weights_arrive_during_the_ops_before_them():
+    result = run("tpu-v5e", "llama3-8b", phase="prefill", seq=1024)
+    early = [resident for resident in residents_of(result) if "prefetched" in resident.tensor]
+    out = next(each for each in early if result.ops[each.last_op].name == "out")
+    assert out.size_bytes == 4096 * 4096 * 2
+    attention = result.ops[out.last_op - 1]
+    assert attention.read_bytes["hbm"] == pytest.approx(out.size_bytes)  # its own operands are in VMEM
+
+
+def test_a_newer_tpu_does_more_work_for_a_joule():
+    """Google's figure for v6e over v5e is 67%, on workloads that it does not name."""
+    old, new = (run(name, "llama3-8b", phase="prefill") for name in ("tpu-v5e", "tpu-v6e"))
+    assert 1.1 < old.energy_j / new.energy_j < 1.67
+    assert old.parts["other"].energy_j > 1.5 * new.parts["other"].energy_j  # it idles for less time
+
+
+def test_stacked_dram_helps_decode_and_hardly_prefill():
+    hbm = chip("tpu-v5e")
+    stacked = hbm.with_values({"hbm.technology": "3d-stacked", "hbm.bandwidth": "3.3 TB/s"})
+    gains = {}
+    for phase in ("decode", "prefill"):
+        before, after = (run(design, "llama3-8b", phase=phase) for design in (hbm, stacked))
+        gains[phase] = (before.time_s / after.time_s, before.energy_j / after.energy_j)
+    assert min(gains["decode"]) > 1.6
+    assert max(gains["prefill"]) < 1.1
