@@ -159,8 +159,8 @@ def run_job(
                     mark(cores, followed - 1, queues, step_marks)
                     round_wait_s = waited_s
                 waited_s += step(
-                    job, cores, followed, active - followed, queues, service_s, port_s, pace_s, latency_s, buffer,
-                    -1 if index else accumulator, events,
+                    job, cores, followed, active - followed, queues, service_s, port_s, pace_s, latency_s,
+                    buffer, -1 if index else accumulator, events,
                 )  # fmt: skip
                 buffer = buffer + 1 if buffer + 1 < job.depth else 0
                 if wave == 0 and index == 0:

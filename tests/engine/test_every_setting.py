@@ -10,11 +10,13 @@ from chipsandbox.core.dtypes import DTYPES
 
 GEMM = ("gemm", {"m": 2000, "n": 2000, "k": 2000})
 THIN = ("gemm", {"m": 16, "n": 4096, "k": 4096})
+SHALLOW = ("gemm", {"m": 2048, "n": 4096, "k": 32})
+POOLED = ("embedding", {"rows": 100, "lookups": 100_000})
 ATTENTION = ("attention", {"seq": 1024, "head_dim": 64})
 LOOKUPS = ("embedding", {"rows": 2_000_000, "lookups": 100_000, "dim": 16, "skew": 0.9})
 SHARDED = ("gpt2", {"chips": 4})
 
-# For each kind: the preset and part to try it on, and for each setting a workload with a slow and a fast value.
+# For each kind: a preset and its part, and for each setting a workload with a slow and a fast value.
 TRIALS = {
     "matrix_unit": ("tpu-v5e", "mxu", {
         "count": (GEMM, 2, 4), "rows": (GEMM, 64, 128), "cols": (GEMM, 64, 128),
@@ -29,21 +31,24 @@ TRIALS = {
         "latency": (GEMM, "200 ns", "5 ns"),
     }),
     "tensor_memory": ("b200", "tmem", {
-        "lanes": (GEMM, 16, 128), "columns": (GEMM, 32, 512), "bandwidth": (ATTENTION, "16 B/clk", "512 B/clk"),
+        "lanes": (GEMM, 16, 128), "columns": (GEMM, 32, 512),
+        "bandwidth": (ATTENTION, "16 B/clk", "512 B/clk"),
     }),
     "cache": ("h100", "l2", {
-        "capacity": (LOOKUPS, "256 KiB", "50 MiB"), "line": (LOOKUPS, 1024, 128), "sector": (LOOKUPS, 128, 32),
-        "ways": (LOOKUPS, 1, 16), "policy": (LOOKUPS, "fifo", "srrip"), "write_back": (GEMM, False, True),
+        "capacity": (LOOKUPS, "256 KiB", "50 MiB"), "line": (LOOKUPS, 1024, 128),
+        "sector": (LOOKUPS, 128, 32),
+        "ways": (LOOKUPS, 1, 16), "policy": (LOOKUPS, "fifo", "srrip"), "write_back": (SHALLOW, False, True),
         "misses_in_flight": (THIN, 256, 16384), "bandwidth": (GEMM, "1 TB/s", "9 TB/s"),
         "latency": (GEMM, "300 ns", "50 ns"), "partitions": (GEMM, 8, 1),
     }),
     "copy_engine": ("tpu-v5e", "dma", {
         "startup": (THIN, "2 us", "50 ns"), "issue_interval": (GEMM, "1 us", "20 ns"),
         "row_interval": (LOOKUPS, "40 clk", "10 clk"), "max_transfer": (GEMM, "16 KiB", "16 MiB"),
-        "granule": (LOOKUPS, 16384, 32), "in_flight": (LOOKUPS, 4, 256), "bandwidth": (THIN, "100 GB/s", "2 TB/s"),
+        "granule": (LOOKUPS, 16384, 32), "in_flight": (LOOKUPS, 4, 256),
+        "bandwidth": (THIN, "100 GB/s", "2 TB/s"),
     }),
     "sparse_core": ("tpu-v4", "sparsecore", {
-        "count": (LOOKUPS, 2, 4), "tiles": (LOOKUPS, 8, 16), "lanes": (LOOKUPS, 1, 8),
+        "count": (LOOKUPS, 2, 4), "tiles": (LOOKUPS, 8, 16), "lanes": (POOLED, 1, 8),
         "spmem": (LOOKUPS, "4 KiB", "8 MiB"), "reads_in_flight": (LOOKUPS, 4, 32),
         "merge_duplicates": (LOOKUPS, False, True), "granule": (LOOKUPS, 4096, 32),
         "bandwidth": (LOOKUPS, "0.25 B/clk", "32 B/clk"),
@@ -52,10 +57,12 @@ TRIALS = {
         "technology": (THIN, "ddr4", "3d-stacked"), "capacity": (THIN, "1 MiB", "32 GiB"),
         "bandwidth": (THIN, "200 GB/s", "800 GB/s"), "latency": (THIN, "900 ns", "100 ns"),
     }),
-    "link": ("starter", "ici", {"bandwidth": (SHARDED, "20 GB/s", "200 GB/s"), "latency": (SHARDED, "5 us", "200 ns")}),
+    "link": ("starter", "ici", {
+        "bandwidth": (SHARDED, "20 GB/s", "200 GB/s"), "latency": (SHARDED, "5 us", "200 ns"),
+    }),
 }  # fmt: skip
 ELSEWHERE = {
-    ("matrix_unit", "operands"): ("h100", "tensor_core", (GEMM, "registers", "scratchpad")),
+    ("matrix_unit", "operands"): ("b200", "tensor_core", (GEMM, "registers", "scratchpad")),
     ("cache", "split_with_scratchpad"): ("h100", "l1", (LOOKUPS, True, False)),
     ("copy_engine", "multicast"): ("h100", "copy", (GEMM, 1, 4)),
 }
