@@ -17,6 +17,7 @@ from PyInstaller.building.build_main import Analysis
 from PyInstaller.building.datastruct import Tree
 from PyInstaller.building.osx import BUNDLE
 from PyInstaller.config import CONF
+from PyInstaller.depend.bindepend import get_imports
 from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
 CHECKOUT, WORK = Path(CONF["specpath"]), Path(CONF["workpath"])
@@ -24,9 +25,11 @@ sys.path.insert(0, str(CHECKOUT / "packaging"))
 
 import licences  # noqa: E402
 
+Files = list[tuple[str, str, str]]  # the path in the bundle, the source and the kind
+
 UNUSED_MODULES = [
     *("_pytest", "curses", "hypothesis", "IPython", "matplotlib", "mypy", "pkg_resources", "pytest"),
-    *("pydantic.mypy", "pydantic.v1", "readline", "scipy", "setuptools", "sqlite3", "tkinter"),
+    *("pydantic.mypy", "readline", "scipy", "setuptools", "sqlite3", "tkinter"),
     *("dask", "distributed", "hf_xet", "jinja2", "psutil", "tornado"),
     *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool", "numba.tests", "numpy.f2py"),
     *("pyqtgraph.examples", "pyqtgraph.jupyter", "pyqtgraph.opengl"),
@@ -37,9 +40,8 @@ UNUSED_FILES = re.compile(
     r"|plugins/(egldeviceintegrations|generic|tls|networkinformation|platformthemes/libqgtk3"
     r"|imageformats/(?!(lib)?q(svg|ico))|platforms/libq(eglfs|linuxfb|minimal|vkkhr|vnc)"
     r"|platforminputcontexts/(lib)?qtvirtual)"
-    r"|^lib(gtk-3|gdk|cairo|pango|atk|atspi|epoxy|harfbuzz|gio-2|pixman)"
     # The system's own are used: its graphics drivers need them to be at least as new as themselves.
-    r"|^lib(stdc\+\+|gcc_s|expat)\."
+    r"|^lib(stdc\+\+|gcc_s|expat|gbm)\."
     # These record where the checkout was.
     r"|-info/(direct_url\.json|uv_\w+\.json|RECORD)"
 )
@@ -64,8 +66,18 @@ def draw_icon() -> str | None:
     return icon
 
 
-def used(files: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+def used(files: Files) -> Files:
     return [file for file in files if not UNUSED_FILES.search(Path(file[0]).as_posix())]
+
+
+def without_orphans(binaries: Files) -> Files:
+    """Leaves out the system's libraries that only unused plugins needed, such as GTK."""
+    if sys.platform != "linux":
+        return binaries
+    system = {name for name, _, _ in binaries if name.startswith("lib") and not name.startswith("libpython")}
+    own = [source for name, source, _ in binaries if name not in system]
+    orphans = system - {Path(name).name for source in own for name, _ in get_imports(source)}
+    return [file for file in binaries if file[0] not in orphans]
 
 
 package = installed_layout()
@@ -84,7 +96,7 @@ analysis = Analysis(
     ],
     excludes=UNUSED_MODULES,
 )
-files = used(analysis.binaries) + used(analysis.datas)
+files = without_orphans(used(analysis.binaries)) + used(analysis.datas)
 notices = WORK / "licences"
 licences.gather([source for _, source, kind in (*files, *analysis.pure) if kind != "SYMLINK"], notices)
 

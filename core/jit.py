@@ -13,6 +13,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
@@ -30,6 +31,7 @@ from numba.core import caching  # noqa: E402
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[Any] = []  # every entry point from Python that has been imported
+_STALE_S = 30 * 24 * 3600
 
 
 def shipped_cache() -> Path:
@@ -43,6 +45,8 @@ def cache_folder() -> Path:
             folder = platformdirs.user_cache_path("chipsandbox", appauthor=False) / _source_hash()
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
+            os.utime(folder)  # marks it as in use
+            _prune(folder.parent)
             return folder
     folder = Path(tempfile.mkdtemp(prefix="chipsandbox-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -50,6 +54,14 @@ def cache_folder() -> Path:
         for file in shipped_cache().glob("*"):
             shutil.copyfile(file, folder / file.name)
     return folder
+
+
+def _prune(caches: Path) -> None:
+    """Every release leaves a folder. Other installations may share `caches`, so only long-unused ones go."""
+    for folder in caches.glob(f"kernels-{'[0-9a-f]' * 16}"):
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _STALE_S:
+                shutil.rmtree(folder)
 
 
 def _source_hash() -> str:

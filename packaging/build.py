@@ -1,6 +1,5 @@
 """Builds the app and this system's installers into dist/: `uv run packaging/build.py`."""
 
-import argparse
 import os
 import platform
 import re
@@ -14,7 +13,6 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 VERSION = metadata.version("chipsandbox")
 MOST_BYTES = 130_000_000
-XZ_LEVEL = 2  # higher levels take minutes
 
 
 def run(*command: str | Path) -> None:
@@ -27,7 +25,7 @@ def output(*command: str | Path) -> str:
 
 def portable_archive(dist: Path, work: Path) -> Path:
     archive = dist / f"chipsandbox-{VERSION}-linux-{platform.machine()}.tar.xz"
-    packing = f"--use-compress-program=xz -T0 -{XZ_LEVEL}"
+    packing = "--use-compress-program=xz -T0 -2"  # higher levels take minutes
     run(
         "tar", packing, "--owner=0", "--group=0", "--numeric-owner", "-cf", archive, "-C", dist, "chipsandbox"
     )
@@ -64,7 +62,7 @@ def debian_package(dist: Path, work: Path) -> Path:
         )
     )
     package = dist / f"chipsandbox_{VERSION}_{architecture}.deb"
-    run("dpkg-deb", "--root-owner-group", "-Zxz", f"-z{XZ_LEVEL}", "--build", root, package)
+    run("dpkg-deb", "--root-owner-group", "-Zzstd", "-z12", "--build", root, package)
     return package
 
 
@@ -94,9 +92,7 @@ INSTALLERS = {"linux": (debian_package, portable_archive), "win32": (windows_set
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=CHECKOUT / "dist", help="the folder to build into")
-    dist = parser.parse_args().out.resolve()
+    dist = CHECKOUT / "dist"
     os.umask(0o022)  # whoever builds, everyone must be able to read what is installed
     with tempfile.TemporaryDirectory(prefix="chipsandbox-build-") as work:
         folders = ("--distpath", dist, "--workpath", work)
