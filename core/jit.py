@@ -27,6 +27,7 @@ if FROZEN:  # shipped kernels must run on any CPU of their architecture; numba r
 
 import numba  # noqa: E402
 from numba.core import caching  # noqa: E402
+from numba.core.runtime import rtsys  # noqa: E402
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -101,7 +102,10 @@ class _Cache(caching.FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # numba would first import all that it needs to compile, which slows every start.
+            # Compiled code needs only the runtime, unless it hashes strings.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:  # a damaged file can fail to unpickle in any way; compiling repairs it
             with contextlib.suppress(OSError):
                 self.flush()

@@ -1,9 +1,9 @@
 """What the bundle's executable runs."""
 
+import gc
+import os
 import shutil
 import sys
-
-from chipsandbox.cli.main import main
 
 
 def warm_kernels() -> None:
@@ -16,7 +16,19 @@ def warm_kernels() -> None:
     jit.shipped_cache().chmod(0o755)  # the copy of a temporary folder is private
 
 
+def start() -> None:
+    # Starting is mostly importing. That makes no garbage to collect, and no product needs numpy's threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    from chipsandbox.cli.main import main
+
+    gc.freeze()
+    if sys.argv[1:]:  # otherwise the window opens, and it collects for itself
+        gc.enable()
+    main()
+
+
 if sys.argv[1:] == ["--warm-kernels"]:
     warm_kernels()
 else:
-    main()
+    start()
