@@ -10,7 +10,7 @@ from . import preflight, warmup
 if TYPE_CHECKING:
     from .window import Window
 
-_SWITCH_INTERVAL_S = 0.002  # how long a worker may keep the interface's thread waiting for the interpreter
+_SWITCH_INTERVAL_S = 0.0005  # how long a worker may keep the interface's thread waiting for the interpreter
 
 
 def open_window(file: str | None = None) -> "Window":

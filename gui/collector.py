@@ -5,6 +5,7 @@ thread, which crashes Qt; and a full pass over numba's objects stalls the window
 """
 
 import gc
+import sys
 import time
 
 from PySide6.QtCore import QObject, QTimer
@@ -19,12 +20,15 @@ class Collector(QObject):
         super().__init__(parent)
         gc.disable()
         gc.freeze()  # modules and the window's own widgets never go
-        self._ticks = 0
+        self._ticks, self._modules = 0, len(sys.modules)
         timer = QTimer(self, interval=_TICK_MS)
         timer.timeout.connect(self._collect)
         timer.start()
 
     def _collect(self) -> None:
+        if len(sys.modules) != self._modules:  # a library is loading, and what it makes is there for good
+            self._modules = len(sys.modules)
+            gc.freeze()
         self._ticks += 1
         generation = 2 if self._ticks % _TICKS_TO_FULL == 0 else int(self._ticks % _TICKS_TO_MIDDLE == 0)
         started = time.thread_time()

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QSizePolicy, QStackedWidget, QTabBar
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSizePolicy, QStackedWidget
 
 from .view import View
-from .widgets import button, column, frame, literal, row
+from .widgets import button, column, frame, literal, row, tab_bar
 
 
 class Pane(QDockWidget):
@@ -17,10 +17,7 @@ class Pane(QDockWidget):
         super().__init__()
         self.views: list[View] = []
         self._home = home
-        self.tabs = QTabBar()
-        self.tabs.setDrawBase(False)
-        self.tabs.setExpanding(False)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.tabs = tab_bar()
         self.tabs.currentChanged.connect(self._show_current)
         hint = "Move this view beside the others" if home else "Put this view back among the tabs"
         self.mover = button("◫" if home else "✕", self._ask_move, "flat", hint)

@@ -23,15 +23,21 @@ class Design:
     workload: Workload
     steady: bool = False  # one pass of a loop, instead of a run from cold
 
+    @property
+    def rotate(self) -> int | None:
+        """`steady`, as the core takes it."""
+        return 1 if self.steady else None
+
     def simulate(self) -> Result:
         """Slow the first time, so call it from a `Worker`."""
-        return core.simulate(self.chip, self.workload, rotate=1 if self.steady else None)
+        return core.simulate(self.chip, self.workload, rotate=self.rotate)
 
 
 class Document(QObject):
     """A design, its undo stack and its file. A document with `scratch` set is never saved or recovered."""
 
     changed = Signal()  # the design
+    replaced = Signal()  # by an unrelated design; `changed` follows
     saved = Signal()  # the path, or what counts as unmodified
 
     def __init__(self, design: Design, path: Path | None = None, scratch: bool = False) -> None:
@@ -67,6 +73,7 @@ class Document(QObject):
         """Starts afresh, with nothing to undo."""
         self.undo_stack.clear()
         self.path, self.saved_chip = path, design.chip
+        self.replaced.emit()
         self._show(design)
 
     def mark_saved(self, path: Path | None, chip: Chip | None) -> None:

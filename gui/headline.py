@@ -14,7 +14,7 @@ from .inspector.values import trust
 from .session import Session
 from .view import View
 from .widgets import row, tip
-from .wording import change, part_title, percent
+from .wording import change, change_in_points, part_title, percent
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,8 @@ class Headline(View):
     def refresh(self) -> None:
         session = self.session
         if session.result is None or session.result_design is None:
+            for tile in self.tiles:
+                tile.clear()
             return
         figures = figures_of(session.result, session.result_design.chip)
         pinned: list[Figure | None] = [None] * len(figures)
@@ -118,17 +120,20 @@ class Tile(QWidget):
     def __init__(self, session: Session, title: str) -> None:
         super().__init__()
         self._session = session
-        self.title, self.value, self.note, self.difference, self.verdict = title, "–", "", "", "muted"
+        self.title, self.verdict = title, "muted"
+        self.clear()
+
+    def clear(self) -> None:
+        self.value, self.note, self.difference = "–", "", ""
+        self.setToolTip("")
+        self.setAccessibleName(self.title)
+        self.update()
 
     def set(self, figure: Figure, baseline: Figure | None) -> None:
         self.title, self.value, self.note = figure.title, figure.show(figure.value), figure.note
         self.difference = compared = ""
         if baseline is not None:
-            self.difference = change(figure.value, baseline.value)
-            if figure.is_share:
-                points = 100 * (figure.value - baseline.value)
-                text = f"{points:+.{0 if abs(points) >= 10 else 1}f} pt".replace("-", "−")
-                self.difference = "same" if abs(points) < 0.05 else text
+            self.difference = (change_in_points if figure.is_share else change)(figure.value, baseline.value)
             better = (figure.value > baseline.value) == figure.is_share
             self.verdict = "muted" if self.difference == "same" else "good" if better else "bad"
             compared = f"Baseline: {baseline.show(baseline.value)}, {baseline.note}."
@@ -139,7 +144,10 @@ class Tile(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = self._session.theme
         left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-        room = self.width() - theme.px(18)
+        inset = theme.px(10 if self.width() >= theme.px(110) else 6)
+        room = self.width() - 2 * inset + theme.px(2)
+        # On a narrow card the difference takes the note's line, which the tooltip repeats.
+        beside = room >= theme.metrics(11).horizontalAdvance("Share of peak −8.8 pt") - theme.px(4)
         with QPainter(self) as painter:
 
             def write(
@@ -151,7 +159,7 @@ class Tile(QWidget):
                 painter.setFont(theme.font(size, bold))
                 painter.setPen(theme.colour(colour))
                 text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(width) + 2)
-                line = QRectF(theme.px(10), theme.px(top - 12), room, theme.px(24))
+                line = QRectF(inset, theme.px(top - 12), room, theme.px(24))
                 painter.drawText(line, align | Qt.AlignmentFlag.AlignVCenter, text)
                 return painter.fontMetrics().horizontalAdvance(text)
 
@@ -160,7 +168,10 @@ class Tile(QWidget):
             painter.setBrush(theme.colour("panel"))
             painter.drawRoundedRect(self.rect(), theme.px(8), theme.px(8))
             painter.setOpacity(0.35 if self._session.stale else 1.0)
-            used = write(self.difference, 13, 11, self.verdict, right, room)
-            write(self.title, 13, 11, "muted", left, room - used - 3)
+            used = write(self.difference, 13, 11, self.verdict, right, room) + 3 if beside else 0
+            write(self.title, 13, 11, "muted", left, room - used)
             write(self.value, 32, 19, "text", left, room)
-            write(self.note, 52, 11, "muted", left, room)
+            if beside or self.difference in ("", "same"):
+                write(self.note, 52, 11, "muted", left, room)
+            else:
+                write(self.difference, 52, 11, self.verdict, left, room)

@@ -11,7 +11,7 @@ from ..core.errors import SandboxError
 from .report import show_report
 from .session import Session
 from .widgets import button, clear, column, label, row, set_role
-from .wording import in_sentence
+from .wording import titled
 
 Level = Literal["info", "warning", "bad"]
 Actions = Mapping[str, Callable[[], object]]
@@ -83,6 +83,13 @@ class Notices(QWidget):
             notice.deleteLater()
             self.setVisible(bool(self.shown))
 
+    def explain(self, key: str, error: Exception) -> None:
+        """Tells why something failed: in the error's own words, or as a bug if it has none for users."""
+        if isinstance(error, SandboxError):
+            self.post(key, str(error), "bad")
+        else:
+            self.report(error)
+
     def report(self, error: BaseException) -> None:
         """Tells of an error that is a bug, and offers its details to copy."""
         actions = {"Show report": partial(self._show_report, error), "✕": partial(self.withdraw, "bug")}
@@ -97,12 +104,17 @@ class Notices(QWidget):
 
     def _show_outcome(self) -> None:
         session, error = self.session, self.session.error
-        warnings = list(session.result.warnings) if session.result is not None else []
+        warnings = [titled(one, session.chip) for one in session.result.warnings] if session.result else []
         if session.baseline_error is not None:
             warnings.append(f"The baseline cannot run this workload: {session.baseline_error}")
         if isinstance(error, SandboxError):
             undo = {"Undo": session.document.undo_stack.undo} if session.document.undo_stack.canUndo() else {}
-            self.post("outcome", f"This cannot run: {in_sentence(str(error))}", "bad", undo)
+            self.post(
+                "outcome",
+                f"This cannot run yet. {_as_sentence(titled(str(error), session.chip))}",
+                "bad",
+                undo,
+            )
         elif error is not None:
             text = (
                 "The simulator failed on this design. That is a bug in Chip Sandbox; the design is unharmed."
@@ -117,3 +129,9 @@ class Notices(QWidget):
             self.post("outcome", text, "warning", {more: self._toggle_warnings} if len(warnings) > 1 else {})
         else:
             self.withdraw("outcome")
+
+
+def _as_sentence(text: str) -> str:
+    """A path or a data type that opens it keeps its spelling."""
+    opening = text[:1].upper() if text.partition(" ")[0].isalpha() else text[:1]
+    return f"{opening}{text[1:].rstrip('.')}."

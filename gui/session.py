@@ -6,6 +6,7 @@ scratch document with `set_document`, and the user's own comes back untouched wi
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -18,11 +19,17 @@ from ..core.chip.physical import Physical
 from ..core.errors import SandboxError
 from .document import Design, Document
 from .live.track import Moment
-from .theme import Theme
+from .theme import Theme, colour_family
 from .warmup import fill_kernel_cache
 from .worker import Worker
 
 _PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker
+_PAINT_FIRST_MS = 2  # from a result to the next simulation: painting gets the interpreter to itself
+AdviceRule = Callable[[Design], bool]
+
+
+def any_design(design: Design) -> bool:
+    return True
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Session(QObject):
     part_selected = Signal()
     op_selected = Signal()
     playhead_moved = Signal()
+    advice_rule_changed = Signal()
     theme_changed = Signal()
 
     def __init__(self, document: Document, theme: Theme, parent: QObject | None = None) -> None:
@@ -56,12 +64,16 @@ class Session(QObject):
         self.selected_op: str | None = None  # a name, so that it survives edits
         self.playhead: Moment | None = None  # None shows means over the run
         self.playing = False
+        self.advice_rule: AdviceRule | None = any_design
         self._baseline_run: _Run | None = None
         self._colours: dict[str, tuple[str, int]] = {}
         self._worker = Worker(self)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self._run_overdue)
-        self._started = False
+        self._pause = QTimer(self, singleShot=True, interval=_PAINT_FIRST_MS)
+        self._pause.timeout.connect(self._run_newest)
+        self._started = self._edited = False  # `_edited`: since the latest simulation began
+        self._result_is_foreign = False  # it is from before this design was opened
         self._listen(document)
         self._read_design()
 
@@ -76,7 +88,7 @@ class Session(QObject):
     @property
     def settled(self) -> bool:
         """Whether `result` or `error` belongs to the design as it is now."""
-        return self._started and not self._worker.busy
+        return self._started and not self._edited and not self._worker.busy
 
     @property
     def baseline(self) -> Design | None:
@@ -104,15 +116,17 @@ class Session(QObject):
         self._simulate()
 
     def stop(self) -> None:
-        self._started = False
+        self._started = self._edited = False
         self._patience.stop()
         self._worker.cancel()
 
     def set_document(self, document: Document) -> None:
         self.document.changed.disconnect(self._design_edited)
         self.document.saved.disconnect(self.document_changed)
+        self.document.replaced.disconnect(self._disown_result)
         self.document = document
         self._listen(document)
+        self._disown_result()
         self._design_edited()
         self.document_changed.emit()
 
@@ -143,6 +157,12 @@ class Session(QObject):
             self.playhead, self.playing = moment, playing
             self.playhead_moved.emit()
 
+    def limit_advice(self, rule: AdviceRule | None) -> None:
+        """Advice leads only to designs that `rule` accepts. None withholds it all."""
+        if rule is not self.advice_rule:
+            self.advice_rule = rule
+            self.advice_rule_changed.emit()
+
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme
         self.theme_changed.emit()
@@ -158,6 +178,10 @@ class Session(QObject):
     def _listen(self, document: Document) -> None:
         document.changed.connect(self._design_edited)
         document.saved.connect(self.document_changed)
+        document.replaced.connect(self._disown_result)
+
+    def _disown_result(self) -> None:
+        self._result_is_foreign = True
 
     def _design_edited(self) -> None:
         self._read_design()
@@ -178,8 +202,7 @@ class Session(QObject):
         families: dict[str, str] = {}
         for chip in filter(None, chips):
             for part in chip.shared + chip.core:
-                shared_pad = part.kind == "scratchpad" and part in chip.shared
-                families.setdefault(part.name, "shared_scratchpad" if shared_pad else part.kind)
+                families.setdefault(part.name, colour_family(part.kind, part in chip.shared))
         kept = {name: shade for name, shade in self._colours.items() if families.get(name) == shade[0]}
         own = {part.name for part in self.chip.core + self.chip.shared}
         for name, family in families.items():
@@ -192,6 +215,15 @@ class Session(QObject):
     def _simulate(self) -> None:
         if not self._started:
             return
+        self._edited = True
+        if not self._patience.isActive():
+            self._patience.start()
+        self._run_newest()
+
+    def _run_newest(self) -> None:
+        if not self._edited or self._worker.busy or self._pause.isActive():
+            return
+        self._edited = False
         design, baseline, known = self.design, self.baseline, self._baseline_run
 
         def work() -> tuple[_Run, _Run | None]:
@@ -200,23 +232,26 @@ class Session(QObject):
             return _run(design), known if known is not None and known.design == baseline else _run(baseline)
 
         self._worker.submit(work, self._run_finished, lambda error: None)
-        if not self._patience.isActive():
-            self._patience.start()
 
     def _run_finished(self, runs: tuple[_Run, _Run | None]) -> None:
         run, baseline_run = runs
-        if self._worker.busy:  # a newer design is already running
-            self._patience.start()
-            if run.result is None:
-                return
-        else:
+        if not self._edited:
             self._patience.stop()
+        elif run.result is None:
+            self._run_newest()
+            return
+        else:
+            self._patience.start()
         self.error, self.stale = run.error, run.result is None
         if run.result is not None:
             self.result, self.result_design, self.playhead = run.result, run.design, None
+            self._result_is_foreign &= self._edited
+        elif self._result_is_foreign:  # another chip's figures would mislead, even dimmed
+            self.result = self.result_design = self.playhead = None
         if baseline_run is not None and baseline_run.design.chip is self.baseline_chip:
             self._baseline_run = baseline_run
         self.result_changed.emit()
+        self._pause.start()
 
     def _run_overdue(self) -> None:
         if not self.stale:

@@ -15,6 +15,7 @@ from .. import resources
 RESOURCES = Path(resources.__file__).parent
 THEMES = ("dark", "light")
 SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+SIDE_PANEL_WIDTH = 284
 _LEAST_WIDTH, _LEAST_HEIGHT = 1040, 560  # that the panels need at the normal text size
 
 
@@ -54,10 +55,15 @@ def load_theme(name: str = "dark", scale: float = 1.0) -> Theme:
     return Theme(name, scale, table["colours"], table["parts"])
 
 
-def fitting_scale(wanted: float, width: int, height: int) -> float:
+def fitting_scale(wanted: float, width: int, height: int, side_panel: bool = False) -> float:
     """The text size nearest to `wanted` at which the panels still fit in a window of this size."""
-    room = max(min(width / _LEAST_WIDTH, height / _LEAST_HEIGHT), 1.0)
+    room = max(min(width / (_LEAST_WIDTH + SIDE_PANEL_WIDTH * side_panel), height / _LEAST_HEIGHT), 1.0)
     return wanted if wanted <= room else max(scale for scale in SCALES if scale <= room)
+
+
+def colour_family(kind: str, shared: bool) -> str:
+    """A part's key in `Theme.parts`."""
+    return "shared_scratchpad" if kind == "scratchpad" and shared else kind
 
 
 def faded(colour: QColor, alpha: float) -> QColor:

@@ -82,6 +82,7 @@ class Window(QMainWindow):
         if panel is not None:
             self._body.insertWidget(0, panel)
             panel.show()
+        self._fit_look()
 
     def set_look(self, name: str | None = None, scale: float | None = None) -> None:
         """Text is never larger than the window can hold; it reaches `scale` when the window grows."""
@@ -93,7 +94,8 @@ class Window(QMainWindow):
 
     def _fit_look(self, name: str | None = None) -> None:
         now = self.session.theme
-        name, scale = name or now.name, fitting_scale(self._wanted_scale, self.width(), self.height())
+        name = name or now.name
+        scale = fitting_scale(self._wanted_scale, self.width(), self.height(), self._side_panel is not None)
         if (name, scale) != (now.name, now.scale):
             self.session.theme = theme = load_theme(name, scale)
             self._apply_theme()

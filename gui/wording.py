@@ -1,7 +1,10 @@
 """How parts and figures are put into words."""
 
+import re
+
 from ..core import units
 from ..core.chip import parts
+from ..core.chip.chip import Chip
 from ..core.chip.physical import PartFigures
 
 _SPELLINGS = {"sparsecore": "SparseCore", "nvlink": "NVLink", "copy": "Copy", "core": "core", "link": "Link"}
@@ -17,6 +20,16 @@ def part_title(name: str) -> str:
     words = [_SPELLINGS.get(w, w.upper() if len(w.rstrip("0123456789")) <= 4 else w) for w in name.split("_")]
     title = " ".join(words)
     return title[:1].upper() + title[1:]
+
+
+def titled(text: str, *chips: Chip) -> str:
+    """`text` with the parts named as on the canvas, except in quotes and paths, and everyday words."""
+    names = {part.name for chip in chips for part in chip.core + chip.shared} - {"copy", "link", "cache"}
+    return re.sub(
+        r"(?<![\w'\"./])\w+\b(?!\.\w)",
+        lambda word: part_title(word[0]) if word[0] in names else word[0],
+        text,
+    )
 
 
 def in_sentence(text: str) -> str:
@@ -65,3 +78,10 @@ def change(new: float, old: float) -> str:
     if abs(ratio - 1) < 5e-4:
         return "same"
     return f"×{ratio:,.1f}" if ratio >= 2 else ("+" if ratio > 1 else "−") + percent(abs(ratio - 1))
+
+
+def change_in_points(new: float, old: float) -> str:
+    """From one share to another."""
+    points = 100 * (new - old)
+    text = f"{points:+.{0 if abs(points) >= 10 else 1}f} pt".replace("-", "−")
+    return "same" if abs(points) < 0.05 else text

@@ -28,7 +28,7 @@ from ..wording import in_sentence
 from .editor import Editor
 from .gestures import Gesture, MovePart, ResizePart, StepCores
 from .layout import Place, arrange
-from .painting import Picture, handle_box, paint, remove_box, stepper_box
+from .painting import Picture, Screen, handle_box, paint, remove_box, stepper_box
 from .palette import Stock, stock_in
 from .picture import describe, part_tip
 from .places import items_of, places_for
@@ -47,9 +47,11 @@ class Canvas(View):
         super().__init__(session)
         self.editor = Editor(session, self)
         self.picture = Picture()
+        self._screen = Screen()
         self._offered: tuple[str, tuple[Place, ...]] = "", ()
         self._gesture: Gesture | None = None
         self.setAccessibleName("Chip")
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAcceptDrops(True)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -80,7 +82,7 @@ class Canvas(View):
         held = [] if picture.layout.places or picture.carried else [picture.selected, picture.hovered]
         picture.handles = tuple({name for name in held if name is not None and name in picture.layout.blocks})
         with QPainter(self) as painter:
-            paint(painter, picture, self.session.theme, QRectF(self.rect()))
+            self._screen.paint(painter, picture, self.session.theme, QRectF(self.rect()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.invalidate()
@@ -125,7 +127,7 @@ class Canvas(View):
         self._arrange()
 
     def offer_stock(self, stock: Stock) -> None:
-        colour = QColor(self.session.theme.parts[stock.family][0])
+        colour = stock.colour(self.session.theme)
         self.offer(stock.kind, places_for(self.session.chip, stock.kind, stock.zone), colour)
 
     def aim(self, point: QPointF | None) -> None:

@@ -1,5 +1,7 @@
 """The edits that the canvas offers, by mouse, key or menu. Each is one undo step."""
 
+import itertools
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
@@ -10,7 +12,7 @@ from ...core.chip.rules import why_not, zones_for
 from ...core.errors import SandboxError
 from ...core.limits import MAX_CORES
 from ..session import Session
-from ..wording import part_title
+from ..wording import part_title, titled
 from .layout import Place
 from .palette import Stock
 from .places import places_for, present_place
@@ -28,7 +30,7 @@ class Editor(QObject):
         """Why the chip can take no more of these, or None if it can."""
         zones = [zone for zone in zones_for(stock.kind) if stock.zone in (None, zone)]
         reasons = [why_not(self.session.chip, stock.kind, zone) for zone in zones]
-        return reasons[0] if all(reasons) else None
+        return titled(str(reasons[0]), self.session.chip) if all(reasons) else None
 
     def add(self, stock: Stock, place: Place | None = None) -> None:
         """At `place`, or else where such a part usually goes. The new part is selected."""
@@ -41,7 +43,7 @@ class Editor(QObject):
             self.refused.emit(f"{reason}.")
             return
         zone, position = (stock.zone, None) if place is None else (place.zone, place.index)
-        self._edit(f"add {stock.title}", lambda: chip.with_part(stock.kind, zone=zone, position=position))
+        self._edit(f"add {stock.title}", lambda: _with_part(chip, stock.kind, zone, position))
         known = {part.name for part in chip.core + chip.shared}
         now = self.session.chip
         self.session.select_part(next((p.name for p in now.core + now.shared if p.name not in known), None))
@@ -81,3 +83,18 @@ class Editor(QObject):
             self.refused.emit(str(error))
         else:
             self.session.document.edit(text, chip, gesture=gesture)
+
+
+def _with_part(chip: Chip, kind: str, zone: str | None, position: int | None) -> Chip:
+    """A cache that would be an L3 above the L2 gets no number: renumbering would break comparisons."""
+    grown = chip.with_part(kind, zone=zone, position=position)
+    if _levels_in_order(grown) or not _levels_in_order(chip):
+        return grown
+    taken = {part.name for part in chip.core + chip.shared}
+    names = itertools.chain(["cache"], (f"cache{number}" for number in itertools.count(2)))
+    return chip.with_part(kind, next(name for name in names if name not in taken), zone, position)
+
+
+def _levels_in_order(chip: Chip) -> bool:
+    levels = [int(part.name[1:]) for part in chip.core + chip.shared if re.fullmatch(r"l[0-9]+", part.name)]
+    return levels == sorted(levels)

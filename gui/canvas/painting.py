@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 
 from ..theme import Theme, blend, faded
 from .layout import Layout, Place, Wire
@@ -49,6 +49,11 @@ class Picture:
     carried: tuple[QPointF, str] | None = None  # while moving a part: the mouse, and the part's title
     flow: float | None = None  # while playing: how far the dashes on the links have moved
 
+    @property
+    def cores_behind(self) -> int:
+        """The outlines that stand for the core's other copies."""
+        return min(self.cores - 1, 2)
+
 
 def stepper_box(layout: Layout, theme: Theme) -> QRectF:
     """The core count, between its minus and plus."""
@@ -73,18 +78,49 @@ def remove_box(block: QRectF, theme: Theme) -> QRectF:
 
 
 def paint(painter: QPainter, picture: Picture, theme: Theme, bounds: QRectF) -> None:
-    _Brush(painter, picture, theme).paint(bounds)
+    brush = _Brush(painter, picture, theme)
+    brush.backdrop(bounds)
+    brush.contents(bounds)
+
+
+class Screen:
+    """Paints as `paint` does, and keeps the backdrop, whose large rounded boxes are slow to draw."""
+
+    def __init__(self) -> None:
+        self._backdrop = QPixmap()
+        self._drawn_for: object = None
+
+    def paint(self, painter: QPainter, picture: Picture, theme: Theme, bounds: QRectF) -> None:
+        ratio, layout = painter.device().devicePixelRatioF(), picture.layout
+        wanted = (theme, bounds, ratio, layout.die, layout.core, picture.die_too_big, picture.cores_behind)
+        if wanted != self._drawn_for:
+            self._drawn_for, self._backdrop = wanted, QPixmap((bounds.size() * ratio).toSize())
+            self._backdrop.setDevicePixelRatio(ratio)
+            self._backdrop.fill(theme.colour("window"))
+            with QPainter(self._backdrop) as keeper:
+                _Brush(keeper, picture, theme).backdrop(bounds)
+        painter.drawPixmap(0, 0, self._backdrop)
+        _Brush(painter, picture, theme).contents(bounds)
 
 
 class _Brush:
     def __init__(self, painter: QPainter, picture: Picture, theme: Theme) -> None:
         self.painter, self.picture, self.theme = painter, picture, theme
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def paint(self, bounds: QRectF) -> None:
+    def backdrop(self, bounds: QRectF) -> None:
+        picture, colour, px = self.picture, self.theme.colour, self.theme.px
+        die, core = picture.layout.die, picture.layout.core
+        self._box(bounds, colour("well"), colour("border"), 8)
+        self._box(die, colour("panel"), colour("bad" if picture.die_too_big else "outline"), 11)
+        behind = blend(colour("panel"), colour("raised"), 0.6)
+        for copy in range(picture.cores_behind, 0, -1):
+            self._box(core.translated(copy * px(3.5), copy * px(2.5)), behind, colour("border"), 9)
+        self._box(core, colour("raised"), blend(colour("raised"), colour("outline"), 0.6), 9)
+
+    def contents(self, bounds: QRectF) -> None:
         picture, theme, layout = self.picture, self.theme, self.picture.layout
-        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self._box(bounds, theme.colour("well"), theme.colour("border"), 8)
-        self._frames()
+        self._headings()
         for wire in layout.wires:
             self._wire(wire)
         for box, wanted in layout.vacant:
@@ -110,11 +146,10 @@ class _Brush:
         self._box(pill, colour, None, 6)
         self._text(pill, text, theme.colour("panel"), 12, _CENTRE, bold=True)
 
-    def _frames(self) -> None:
+    def _headings(self) -> None:
         picture, theme = self.picture, self.theme
         die, core = picture.layout.die, picture.layout.core
         alarm = theme.colour("bad")
-        self._box(die, theme.colour("panel"), alarm if picture.die_too_big else theme.colour("outline"), 11)
         line = QRectF(
             core.left(), die.top() + 1, die.width() - 2 * (core.left() - die.left()), core.top() - die.top()
         )
@@ -126,13 +161,6 @@ class _Brush:
         line.adjust(used + theme.px(12), 0, 0, 0)
         if self._width(picture.caption, 11) < line.width():
             self._text(line, picture.caption, theme.colour("muted"), 11, _RIGHT)
-        edge = blend(theme.colour("raised"), theme.colour("outline"), 0.6)
-        for copy in range(min(picture.cores - 1, 2), 0, -1):
-            behind = blend(theme.colour("panel"), theme.colour("raised"), 0.6)
-            self._box(
-                core.translated(copy * theme.px(3.5), copy * theme.px(2.5)), behind, theme.colour("border"), 9
-            )
-        self._box(core, theme.colour("raised"), edge, 9)
         stepper = stepper_box(picture.layout, theme)
         title = QRectF(core.left() + theme.px(12), stepper.top(), theme.px(44), stepper.height())
         self._text(title, "Core", theme.colour("text"), 12, _LEFT, bold=True)

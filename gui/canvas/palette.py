@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QWidget
 
 from ...core.chip.parts import KINDS
 from ..session import Session
+from ..theme import Theme, colour_family
 from ..widgets import column, label, scrolled, swatch, tip
 
 MIME_TYPE = "application/x-chipsandbox-part"
@@ -21,9 +22,8 @@ class Stock:
     kind: str
     zone: str | None = None  # None is wherever the kind may go
 
-    @property
-    def family(self) -> str:
-        return "shared_scratchpad" if (self.kind, self.zone) == ("scratchpad", "shared") else self.kind
+    def colour(self, theme: Theme) -> QColor:
+        return QColor(theme.parts[colour_family(self.kind, self.zone == "shared")][0])
 
     def mime_data(self) -> QMimeData:
         data = QMimeData()
@@ -81,15 +81,12 @@ class Palette(QFrame):
         session.theme_changed.connect(self._retheme)
         self._retheme()
 
-    def colour(self, stock: Stock) -> QColor:
-        return QColor(self.session.theme.parts[stock.family][0])
-
     def _retheme(self) -> None:
         theme = self.session.theme
         self.setFixedWidth(theme.px(182))
         self._contents.setMaximumHeight(theme.px(600))
         for title, button in self.buttons.items():
-            button.setIcon(swatch(self.colour(STOCK[title])))
+            button.setIcon(swatch(STOCK[title].colour(theme)))
             button.setIconSize(QSize(theme.px(16), theme.px(13)))
             button.setMaximumHeight(theme.px(32))
 
@@ -140,7 +137,7 @@ class _StockButton(QPushButton):
         size = QSize(self.fontMetrics().horizontalAdvance(self._stock.title) + theme.px(28), theme.px(24))
         pixmap = QPixmap(size * ratio)
         pixmap.setDevicePixelRatio(ratio)
-        pixmap.fill(self._palette.colour(self._stock))
+        pixmap.fill(self._stock.colour(theme))
         with QPainter(pixmap) as painter:
             painter.setFont(theme.font(12, bold=True))
             painter.setPen(theme.colour("panel"))

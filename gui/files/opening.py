@@ -192,10 +192,7 @@ class Opener(QObject):
 
     def _failed(self, error: Exception) -> None:
         self._finish()
-        if isinstance(error, SandboxError):
-            self._notices.post("open", str(error), "bad")
-        else:
-            self._notices.report(error)
+        self._notices.explain("open", error)
 
     def _opened(self, source: str, opened: Chip | Workload) -> None:
         if isinstance(opened, Workload):

@@ -27,6 +27,7 @@ from .saving import Saver
 from .stored import Stamp, chip_to_store
 
 AUTOSAVE_MS = 2000
+_PAUSE_MS = 300  # writing shares the interpreter with the window, so it waits for a drag to pause
 
 
 class Recovery(QObject):
@@ -39,7 +40,7 @@ class Recovery(QObject):
         self._offered: QLockFile | None = None  # held, so that a second window does not offer the same file
         self._closed = self._warned = False
         self.worker = Worker(self)  # writing waits for the disk
-        self._timer = QTimer(self, singleShot=True, interval=AUTOSAVE_MS)
+        self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.autosave)
         self._document.changed.connect(self._schedule)
         self._document.saved.connect(self.autosave)
@@ -85,8 +86,9 @@ class Recovery(QObject):
             return
 
     def _schedule(self) -> None:
-        if not self._timer.isActive():
-            self._timer.start()
+        self._timer.start(
+            max(self._timer.remainingTime(), _PAUSE_MS) if self._timer.isActive() else AUTOSAVE_MS
+        )
 
     def _write(self, design: Design, path: Path | None) -> None:
         from ...core.formats.design_writer import dumps  # tomlkit is slow to import

@@ -1,5 +1,6 @@
 """Saves the user's document, and notices when another program changes its file."""
 
+import contextlib
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -42,12 +43,15 @@ class Saver(QObject):
         document = document or self._session.document
         suggestion = document.path or Path(f"{preset_name(document.design.chip.name) or 'chip'}.toml")
         path = dialogs.ask_save_path(self._window, "Save the design", "Chip designs (*.toml)", suggestion)
+        if path and document.design.chip.name == Chip().name:
+            with contextlib.suppress(SandboxError):  # a file's name may be no name for a chip
+                document.edit("name the chip", document.design.chip.with_values({"name": Path(path).stem}))
         return bool(path) and self._write(document, Path(path))
 
     def save_as_preset(self) -> None:
         document = self._session.document
         prompt = "Its name in the chip picker:"
-        name = dialogs.ask_text(self._window, "Save as preset", prompt, f"My {document.design.chip.name}")
+        name = dialogs.ask_text(self._window, "Save as preset", prompt, _own_name(document.design.chip))
         if not name:
             return
         taken = any(p.name == preset_name(name) and p.group == "user" for p in chip_presets())
@@ -131,3 +135,11 @@ class Saver(QObject):
 
     def _dismiss(self) -> None:
         self._notices.withdraw("save")
+
+
+def _own_name(chip: Chip) -> str:
+    """The chip's name, unless that is a shipped preset's or no name at all."""
+    if chip.name == Chip().name:
+        return "My chip"
+    shipped = any(preset.title == chip.name and preset.group != "user" for preset in chip_presets())
+    return f"My {chip.name}" if shipped else chip.name

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QPushButton, QTabBar, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...core import units
 from ...core.chip.chip import Chip
@@ -12,9 +12,10 @@ from ...core.chip.edits import rename_part, zone_of
 from ...core.chip.options import Calibration, Compiler
 from ...core.chip.settings import Described, settings_of
 from ...core.errors import SandboxError
+from ..inputs import Entry
 from ..session import Session
 from ..view import View
-from ..widgets import ElidedLabel, Entry, button, clear, column, frame, label, row, scrolled, tip
+from ..widgets import ElidedLabel, button, clear, column, frame, label, row, scrolled, tab_bar, tip
 from ..wording import part_title
 from ..worker import Worker
 from .effects import without_effect
@@ -32,11 +33,7 @@ class Inspector(View):
         self._built: tuple[object, ...] = ()
         self._touched = ""
         self._glossary: Callable[[str], object] | None = None
-        self.tabs = QTabBar()
-        self.tabs.setDrawBase(False)
-        self.tabs.setExpanding(False)
-        for title in ("Chip", "Compiler", "Calibration"):
-            self.tabs.addTab(title)
+        self.tabs = tab_bar("Chip", "Compiler", "Calibration")
         self.tabs.currentChanged.connect(self.invalidate)
         self.heading, self._kind = ElidedLabel(role="title"), label(role="note")
         self._back = button(

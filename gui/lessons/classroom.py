@@ -123,10 +123,7 @@ class Classroom(QObject):
         self.browser.raise_()
 
     def _failed(self, error: Exception) -> None:
-        if isinstance(error, SandboxError):
-            self._window.notices.post("open", str(error), "bad")
-        else:
-            self._window.notices.report(error)
+        self._window.notices.explain("open", error)
 
     def _finish(self) -> None:
         self.player.close()

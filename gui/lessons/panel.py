@@ -7,10 +7,12 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QSizePolicy, QWidget
 
 from ...core.analysis.lesson_checks import Verdict
 from ...core.analysis.lesson_ranking import name_changes
+from ...core.formats.lessons import Step
+from ..knobs import knob_titles
+from ..theme import SIDE_PANEL_WIDTH
 from ..widgets import ElidedLabel, button, clear, column, frame, label, row, scrolled, set_role
+from ..wording import in_sentence
 from .player import Player
-
-_WIDTH = 284
 
 
 class _ChoiceButton(QPushButton):
@@ -118,7 +120,7 @@ class LessonPanel(QFrame):
         if player.lesson is None:
             return
         step, predicting, passed = player.step, player.predicting, player.passed
-        self.setFixedWidth(player.session.theme.px(_WIDTH))
+        self.setFixedWidth(player.session.theme.px(SIDE_PANEL_WIDTH))
         # The explanation takes the introduction's place, so that it is read without scrolling.
         explaining = passed and bool(step.check or step.choices)
         _put(self._faults, "\n".join(f"For the author: {fault}" for fault in player.faults))
@@ -131,7 +133,7 @@ class LessonPanel(QFrame):
         _put(self.hint, f"Hint: {player.written(step.hint) or step.focus}" if player.hinted else "")
         self._task_box.setVisible(bool(step.task) and not predicting and not passed)
         _put(self.explanation, player.verdict.explanation if passed and player.verdict else "")
-        _put(self._allowed, f"You may change: {', '.join(step.may_change)}." if step.score else "")
+        _put(self._allowed, _changeable(step) if step.score else "")
         self._score_box.setVisible(bool(step.score))
         self._show_score(player.verdict)
         self._show_status()
@@ -191,6 +193,11 @@ class LessonPanel(QFrame):
             text, role = "Not there yet. Each change is checked as you make it.", "note"
         _put(self.status, text)
         set_role(self.status, role)
+
+
+def _changeable(step: Step) -> str:
+    titles = knob_titles(step.start.chip)
+    return f"You may change: {', '.join(in_sentence(titles.get(path, path)) for path in step.may_change)}."
 
 
 def _put(widget: QLabel, text: str) -> None:

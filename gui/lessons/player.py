@@ -2,9 +2,11 @@
 
 import contextlib
 from dataclasses import dataclass, field
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from ...core.analysis.lesson_changes import forbidden_changes
 from ...core.analysis.lesson_checks import Attempt, Verdict, step_faults
 from ...core.analysis.lesson_figures import Figures
 from ...core.analysis.result import Result
@@ -16,7 +18,7 @@ from ...core.formats.lesson_setups import Setup
 from ...core.formats.lessons import Lesson, Step
 from ...core.formats.writing import is_shipped
 from ..document import Design, Document
-from ..session import Session
+from ..session import AdviceRule, Session, any_design
 from ..worker import Worker
 from . import progress
 
@@ -45,6 +47,7 @@ class Player(QObject):
         self.hinted = False
         self._start = _Start()
         self._own_baseline: Chip | None = None
+        self._rule: AdviceRule = any_design
         self._worker = Worker(self)
         self._saving = QTimer(self, singleShot=True, interval=_SAVE_AFTER_MS)
         self._saving.timeout.connect(self.save)
@@ -96,6 +99,7 @@ class Player(QObject):
             self.lesson = self.verdict = None
             self._worker.cancel()
             self.session.restore_document()
+            self.session.limit_advice(any_design)
             self.session.pin_baseline(self._own_baseline)
             self.step_changed.emit()
 
@@ -145,6 +149,7 @@ class Player(QObject):
         self.progress.step, self.verdict, self.hinted, self._start = index, None, False, _Start()
         start = self.step.start
         document = Document(Design(start.chip, start.workload, start.steady), scratch=True)
+        self._rule = partial(_allows, self.step)
         if draft := self.progress.drafts.get(index):
             with contextlib.suppress(SandboxError):  # the lesson has changed since
                 chip, workload = design_file.loads(draft.chip), start.workload.with_params(**draft.params)
@@ -175,6 +180,7 @@ class Player(QObject):
 
     def _show(self, verdict: Verdict | None) -> None:
         self.verdict = verdict
+        self.session.limit_advice(None if self.predicting else self._rule)  # it would give the answer away
         if self.passed:
             self.progress.passed.add(self.progress.step)
         self._saving.start()
@@ -189,6 +195,10 @@ class Player(QObject):
 
 def _setup_of(design: Design) -> Setup:
     return Setup(design.chip, design.workload, design.steady)
+
+
+def _allows(step: Step, design: Design) -> bool:
+    return not forbidden_changes(step, _setup_of(design))
 
 
 def _verdict(step: Step, start: _Start, setup: Setup, result: Result, trusted: bool) -> Verdict:

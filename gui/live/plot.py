@@ -10,6 +10,7 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen, QTransform, QWheelEvent
 
 from ...core.analysis.result import Floats
+from ..plot_base import BarePlot
 from ..theme import Theme, blend, load_theme
 from .series import Ticks
 
@@ -33,6 +34,10 @@ class OpAxis(pg.AxisItem):
         self.ops: list[tuple[float, float, str]] = []
         self.selected = ""
         self.ends = ("", "")
+
+    def name_ops(self, ops: list[tuple[float, float, str]], selected: str, ends: tuple[str, str]) -> None:
+        self.ops, self.selected, self.ends = ops, selected, ends
+        self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         theme, width = self.theme, self.size().width()
@@ -116,7 +121,7 @@ class Traces(pg.GraphicsObject):
             painter.drawPolyline(pg.functions.arrayToQPolygonF(*steps(curve.edges, curve.values)))
 
 
-class TimePlot(pg.PlotWidget):
+class TimePlot(BarePlot):
     """Draws what it is given and reports gestures, as shares of its width. The view owns the range."""
 
     zoomed = Signal(float, float)  # where, and the factor on the visible length
@@ -128,16 +133,12 @@ class TimePlot(pg.PlotWidget):
 
     def __init__(self) -> None:
         op_axis = OpAxis()
-        super().__init__(axisItems={"bottom": op_axis}, enableMenu=False)
+        super().__init__(axisItems={"bottom": op_axis})
         self.op_axis = op_axis
         self._ticks: Ticks = []
         self._pressed_at: float | None = None
         self._dragged = False
         self.pans = False  # whether a drag pans, or moves the playhead
-        self.setFrameShape(self.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.hideButtons()
-        self.disableAutoRange()
         self.traces = Traces()
         self.playhead = pg.InfiniteLine(angle=90)
         self.playhead.setZValue(10)
@@ -146,15 +147,10 @@ class TimePlot(pg.PlotWidget):
         self.addItem(self.playhead, ignoreBounds=True)
 
     def retheme(self, theme: Theme, widest_tick: str) -> None:
-        self.setBackground(theme.colour("panel"))
+        self.style_axes(theme, right_margin_px=2)
         self.op_axis.theme = theme
         self.op_axis.setHeight(theme.px(28) + 4)
-        left = self.getAxis("left")
-        left.setPen(pg.mkPen(None))
-        left.setTextPen(theme.colour("muted"))
-        left.setStyle(tickFont=theme.font(10), tickLength=0, hideOverlappingLabels=False)
-        left.setWidth(theme.metrics(10).horizontalAdvance(widest_tick) + 8)
-        self.plotItem.layout.setContentsMargins(0, theme.px(7), 2, 0)
+        self.getAxis("left").setWidth(theme.metrics(10).horizontalAdvance(widest_tick) + 8)
         self.traces.grid_colour = theme.colour("border")
         self.playhead.setPen(pg.mkPen(theme.colour("text"), style=Qt.PenStyle.DashLine))
 

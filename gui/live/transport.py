@@ -5,8 +5,9 @@ import time
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from ..inputs import Choice, Slider
 from ..theme import Theme
-from ..widgets import Choice, ElidedLabel, Slider, button, row, tip
+from ..widgets import ElidedLabel, button, row, tip
 
 _STEPS = 1000
 _CROSSING_S = 8.0  # for the playhead to cross the plots

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QGridLayout, QToolTip
 
 from ...core import units
 from ...core.analysis.result import Floats
+from ..legend import Entry, Legend
 from ..session import Session
 from ..theme import blend
 from ..view import View
 from ..widgets import tip
 from ..wording import part_title
-from .legend import Entry, Legend
 from .plot import Curve, TimePlot
 from .series import POWER, QUANTITIES, TRAFFIC, UTILIZATION, Quantity, Ticks, linear_ticks, log_ticks, plotted
 from .track import Span, Track
@@ -73,7 +73,9 @@ class LiveView(View):
         if self.track is None:
             for quantity, plot in self.plots.items():
                 self.legends[quantity].set(self.session.theme, quantity.title, "", [])
+                plot.op_axis.name_ops([], "", ("", ""))
                 plot.draw(0, 1, [(0, ""), (0.5, ""), (1, "")])
+            self._show_playhead()
             return
         start_s, end_s = self._time_at(0), self._time_at(1)
         edges = self.track.edges(start_s, end_s, _MOST_STEPS)
@@ -82,9 +84,7 @@ class LiveView(View):
         labels = self.track.labels(start_s, end_s, 80)
         for quantity, plot in self.plots.items():
             plot.pans = self.zoom != (0.0, 1.0)
-            plot.op_axis.ops, plot.op_axis.selected = labels, self.session.selected_op or ""
-            plot.op_axis.ends = _end_times(start_s, end_s)
-            plot.op_axis.update()
+            plot.op_axis.name_ops(labels, self.session.selected_op or "", _end_times(start_s, end_s))
             self._draw(quantity, self.track, edges, baseline_edges)
         self.transport.span.show_value(self.track.span)
         self._show_playhead()
@@ -118,6 +118,7 @@ class LiveView(View):
     def _lay_tracks(self) -> None:
         result, baseline = self.session.result, self.session.baseline_result
         if result is None:
+            self.track = self._baseline_track = None
             return
         if self.track is None or self.track.result is not result:
             self.track = Track(result, self._span)

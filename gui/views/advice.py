@@ -1,5 +1,7 @@
 """What would help: edits simulated once the design has settled, each one click from being made."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QFrame, QSizePolicy
@@ -7,14 +9,16 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 from ...core import units
 from ...core.analysis.advice import Advice, ranked, stream_advice
 from ..document import Design
-from ..session import Session
+from ..session import AdviceRule, Session, any_design
 from ..widgets import button, column, label, row, tip
-from ..wording import change
+from ..wording import change, titled
 from .feed import FedView
-from .shown import rotation, titled
+from .shown import WAITING
 
 _FIRST_CARDS = 3
 _NOTHING = "No single edit that was tried gains 1% and still fits."
+_WITHHELD = "Make your prediction first."
+_NOTHING_ALLOWED = "None of the edits that were tried both helps and is allowed in this step."
 
 
 class AdviceCard(QFrame):
@@ -23,12 +27,12 @@ class AdviceCard(QFrame):
         self.session = session
         self.advice: Advice | None = None
         self.setProperty("role", "inset")
-        self.text, self.effect = label(wrap=True), label(role="good", wrap=True)
-        self.apply = button("Apply", self._apply, "primary", "Make this edit. Undo takes it back.")
+        self.text, self.effect = label(role="small", wrap=True), label(role="good", wrap=True)
+        self.apply = button("Apply", self._apply, "small", "Make this edit. Undo takes it back.")
         self.apply.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        line = row(column(self.text, self.effect, spacing=0), self.apply, spacing=3, margins=(6, 3))
+        line = row(self.text, self.apply, spacing=3)
         line.setStretch(0, 1)
-        self.setLayout(line)
+        self.setLayout(column(line, self.effect, spacing=0, margins=(6, 3)))
 
     def show_advice(self, advice: Advice, design: Design) -> None:
         self.advice = advice
@@ -62,28 +66,40 @@ class AdviceList(FedView):
         self.cards: list[AdviceCard] = []
         self.found: list[Advice] = []
         self.advised: Design | None = None  # what `found` is about
+        self._dealt_from: object = None  # the feed's items
         self._all = False
-        self.status, self.nothing = label(role="note"), label(_NOTHING, "note", wrap=True)
+        self.status, self.nothing = label(role="note"), label(role="note", wrap=True)
         self.status.setToolTip(
             tip("Each edit to the chip, the compiler or the precision is simulated in full.")
         )
         self.more = button("", self._toggle_all, "link")
         self._column = column(spacing=4)
-        heading = row(label("What would help", "title"), None, self.status)
+        self.heading = label("What would help", "title")
+        heading = row(self.heading, None, self.status)
         self.setLayout(column(heading, self.nothing, self._column, self.more, spacing=4))
-        self.follow(session.design_changed)
+        self.follow(session.design_changed, session.advice_rule_changed)
 
     def refresh(self) -> None:
-        session, design = self.session, self.session.design
+        session, design, rule = self.session, self.session.design, self.session.advice_rule
         runs = session.result_design == design and session.error is None
-        if runs:
-            self.study(design, partial(stream_advice, design.chip, design.workload, 0, rotation(design)))
-            if not self.feed.busy and self.advised is not design:
-                self.found, self.advised = ranked(one for _, one in self.feed.items if one), design
+        if rule is None or session.result is None:
+            self.found, self._dealt_from = [], None
+            self._deal(design)
+        elif runs:
+            self.study((design, rule), partial(_allowed_advice, design, rule))
+            if not self.feed.busy and self._dealt_from is not self.feed.items:
+                self.found, self.advised = ranked(filter(None, self.feed.items)), design
+                self._dealt_from = self.feed.items
                 self._deal(design)
         current = runs and not self.feed.busy
-        self.status.setText("simulated" if current else "" if session.error else "simulating…")
-        self.nothing.setVisible(current and not self.found)
+        self.status.setText(
+            "" if session.error or rule is None else "simulated" if current else "simulating…"
+        )
+        self.status.setVisible(self.heading.isVisibleTo(self))
+        nothing = _NOTHING if rule is any_design else _NOTHING_ALLOWED
+        waiting = WAITING if session.error else "Simulating…"
+        self.nothing.setText(_WITHHELD if rule is None else nothing if current else waiting)
+        self.nothing.setVisible(not self.found)
         self.more.setVisible(len(self.found) > _FIRST_CARDS)
         for card in self.cards:
             card.setEnabled(current)
@@ -103,6 +119,15 @@ class AdviceList(FedView):
         self._all = not self._all
         self._deal(self.advised or self.session.design)
         self.invalidate()
+
+
+def _allowed_advice(design: Design, allows: AdviceRule) -> Iterator[Advice | None]:
+    """An item for every edit that is tried, so that the feed can pause between them."""
+    for _, advice in stream_advice(design.chip, design.workload, 0, design.rotate):
+        if advice is not None:
+            chip, workload = advice.edit.apply(design.chip, design.workload)
+            advice = advice if allows(replace(design, chip=chip, workload=workload)) else None
+        yield advice
 
 
 def _varied(found: list[Advice]) -> list[Advice]:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ..live.legend import Legend
+from ..legend import Legend
 from ..session import Session
 from ..widgets import column, scrolled
 from .chart import STALE_OPACITY

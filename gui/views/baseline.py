@@ -10,13 +10,14 @@ from ...core.analysis.compare import Comparison, Gap, compare_runs
 from ...core.analysis.differences import with_calibration_of
 from ...core.chip.costs import resolve
 from ...core.errors import SandboxError
+from ..inputs import Choice
+from ..knobs import area_titles
 from ..session import Session
 from ..view import View
-from ..widgets import Choice, button, column, label, literal, row
-from ..wording import change, percent
+from ..widgets import button, column, label, literal, row
+from ..wording import change, change_in_points, percent, titled
 from .bars import Bar, BarChart
-from .knobs import area_titles
-from .shown import baseline_run, invitation, shown_run, titled
+from .shown import WAITING, baseline_run, invitation, shown_run
 from .table import Cell, Column, Row, Table
 
 TOO_CLOSE = "too close to call"
@@ -75,7 +76,7 @@ class BaselinePage(View):
         )
         if found is None:
             failed = f"The baseline cannot run this workload: {session.baseline_error}"
-            waiting = failed if session.baseline_error else "Simulating…"
+            waiting = failed if session.baseline_error else WAITING
             self.sentence.setText("" if session.baseline_chip is None else waiting)
             return
         self.sentence.setText(found.sentence)
@@ -142,9 +143,8 @@ def _figure_rows(found: Comparison) -> list[Row]:
         ("Area", old.area_mm2, new.area_mm2, units.show_area, None),
         ("Share of peak", old.share_of_peak, new.share_of_peak, percent, None),
     ):
-        text, better = change(after, before), after > before if show is percent else after < before
-        if show is percent and text != "same":
-            text = f"{100 * (after - before):+.1f} pt".replace("-", "−")
+        text = (change_in_points if show is percent else change)(after, before)
+        better = (after > before) == (show is percent)
         verdict = Cell(text, role="muted" if text == "same" else "good" if better else "bad")
         if gap is not None and gap.too_close and text != "same":
             verdict = Cell(f"≈ {text}", role="muted", note=f"This is {TOO_CLOSE}. {margin_note(gap)}")

@@ -8,7 +8,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QTransform
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from ..live.legend import Entry, Legend
+from ..legend import Entry, Legend
+from ..plot_base import BarePlot
 from ..session import Session
 from ..theme import Theme
 from ..widgets import column
@@ -49,22 +50,18 @@ class Chart(QWidget):
         self.plot.layer.message = message
 
 
-class Plot(pg.PlotWidget):
+class Plot(BarePlot):
     """Its view box runs from 0 to 1 on both axes, and the scales say what that means."""
 
     def __init__(self, theme: Theme, zooms: str) -> None:
-        super().__init__(enableMenu=False, background=theme.colour("panel"))
+        super().__init__(background=theme.colour("panel"))
         self.zoom: tuple[Range, Range] | None = None  # in data values, so that it survives an edit
         self.layer = _Layer(theme)
         self._home: Range | None = None
         self._styled: Theme | None = None
         self._pressed_at = QPointF()
         self._zooms = zooms
-        self.setFrameShape(self.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setMinimumSize(60, 60)
-        self.hideButtons()
-        self.disableAutoRange()
         self.addItem(self.layer, ignoreBounds=True)
         box = self.plotItem.vb
         box.setMouseEnabled("x" in zooms, "y" in zooms)
@@ -89,13 +86,7 @@ class Plot(pg.PlotWidget):
 
     def _restyle(self, theme: Theme) -> None:
         self._styled, self.layer.ticks = theme, None
-        self.setBackground(theme.colour("panel"))
-        self.plotItem.layout.setContentsMargins(0, theme.px(7), 4, 0)
-        for axis in map(self.getAxis, ("left", "bottom")):
-            axis.setPen(pg.mkPen(None))
-            axis.setTextPen(theme.colour("muted"))
-            axis.setStyle(tickFont=theme.font(10), tickLength=0, textFillLimits=[(0, 2.0)])
-        self.getAxis("left").setStyle(hideOverlappingLabels=False)
+        self.style_axes(theme, right_margin_px=4)
         self.getAxis("bottom").setHeight(theme.px(17))
 
     def _aim(self) -> None:

@@ -2,9 +2,10 @@
 
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from ..inputs import Choice
 from ..session import Session
 from ..view import View
-from ..widgets import Choice, row
+from ..widgets import row
 from .baseline import BaselinePage
 from .matrix import MatrixPage
 

@@ -12,6 +12,7 @@ from ..widgets import row, tip
 from ..wording import change, part_title, percent
 from .bars import Bar, BarChart
 
+_TITLES = _ENERGY, _AREA, _BY_OP = "Energy by part", "Area by part", "Energy by op"
 _MOST_OPS = 40
 _ENERGY_HELP = "Its operations and bytes, each at its own energy. Idle is what the board draws regardless."
 _AREA_HELP = "All copies, estimated from settings and process. The rest is fabric, control and I/O."
@@ -33,17 +34,19 @@ class CostsView(View):
     def refresh(self) -> None:
         session, result = self.session, self.session.result
         if result is None:
+            for chart, title in zip((self.energy, self.area, self.by_op), _TITLES, strict=True):
+                chart.set(title, "", [])
             return
         part, op = session.selected_part, session.selected_op
         note = "" if session.baseline_result is None else " · ticks are the baseline's"
         bars = self._bars(_energies, units.show_energy, part_title, session.colour, _ENERGY_HELP)
-        self.energy.set("Energy by part", units.show_energy(result.energy_j) + note, bars, part)
+        self.energy.set(_ENERGY, units.show_energy(result.energy_j) + note, bars, part)
         bars = self._bars(_areas, units.show_area, _area_title, session.colour, _AREA_HELP)
-        self.area.set("Area by part", units.show_area(result.area_mm2), bars, part)
+        self.area.set(_AREA, units.show_area(result.area_mm2), bars, part)
         colour = session.theme.colour("idle")
         bars = self._bars(_op_energies, units.show_energy, str, lambda name: colour, _OP_HELP)
         note = f"the largest {_MOST_OPS}" if len(result.ops) > _MOST_OPS else ""
-        self.by_op.set("Energy by op", note, bars, op)
+        self.by_op.set(_BY_OP, note, bars, op)
 
     def _bars(
         self, read: Callable[[Result], Mapping[str, float]], show: Callable[[float], str],

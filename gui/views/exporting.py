@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 from ...core.analysis.advice import advise
 from ...core.analysis.compare import Run, compare_runs
 from ...core.analysis.sweep_file import save_points
-from ...core.errors import SandboxError
 from ...core.formats.chips import preset_name
 from ...core.formats.writing import write_atomically
 from .. import dialogs
@@ -82,7 +81,10 @@ class Exporter(QObject):
             )
         if tab:
             window.docks.show(tab)
-            QApplication.processEvents()  # lays out a view that has not been in front before
+        for panel in window.findChildren(WhyPanel):
+            if panel.findings in widgets:
+                panel.show_findings()
+        QApplication.processEvents()  # lays out a view that has not been in front before
         return picture_of(widgets, window.session.theme.colour("panel"))
 
     def save_picture(self, subject: str, suffix: str) -> None:
@@ -135,10 +137,8 @@ class Exporter(QObject):
             if error is None:
                 notices.withdraw("export")
                 notices.mention(f"Exported {path}")
-            elif isinstance(error, SandboxError):
-                notices.post("export", str(error), "bad")
             else:
-                notices.report(error)
+                notices.explain("export", error)
 
         worker.submit(write, finish, finish)
 

@@ -12,12 +12,12 @@ from ...core.chip.chip import Chip
 from ...core.formats.chips import chip_presets, load_chip
 from ...core.formats.workloads import workload_presets
 from ...core.workload.workload import Workload
+from ..inputs import Choice
 from ..session import Session
-from ..widgets import Choice, button, column, label, literal, row, tip
+from ..widgets import button, column, label, literal, row, tip
 from ..wording import percent
 from .baseline import TOO_CLOSE, margin_note
 from .feed import FedView
-from .shown import rotation
 from .table import Cell, Column, Row, Table
 
 _KEY = f"Factors are against the first row. ≈ is {TOO_CLOSE}; ⚠ does not fit; * is calibrated differently."
@@ -61,6 +61,7 @@ class MatrixPage(FedView):
     def refresh(self) -> None:
         design, pinned = self.session.result_design, self.session.baseline_chip
         if design is None:
+            self.table.set((), ())
             return
         own = (
             {"This design": design.chip}
@@ -72,7 +73,7 @@ class MatrixPage(FedView):
             design.workload,
             *(presets[name] for name in self.workloads if presets[name] != design.workload),
         ]
-        asked = (list(own.values()), tuple(self.chips), works, rotation(design), self.equalize.isChecked())
+        asked = (list(own.values()), tuple(self.chips), works, design.rotate, self.equalize.isChecked())
         self.study(asked, partial(_cells, *asked))
         self.key.setText(f"⚠  {self.feed.problem}" if self.feed.problem else _KEY)
         if not self.feed.items and self.feed.busy:

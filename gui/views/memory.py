@@ -12,7 +12,7 @@ from ...core.analysis.result import Floats, OpResult, Resident, residents_of
 from ...core.chip.costs import resolve
 from ...core.chip.parts import Part
 from ...core.chip.physical import PartFigures
-from ..live.legend import Entry
+from ..legend import Entry
 from ..session import Session
 from ..theme import blend
 from ..view import View

@@ -9,7 +9,8 @@ from ..session import Session
 from ..theme import faded
 from ..view import View
 from ..widgets import column
-from .shown import cause_colour, shown_run, titled
+from ..wording import titled
+from .shown import cause_colour, shown_run
 from .table import Cell, Column, Row, Table
 from .tiling import TileControl, has_tile, plan_text, tile_text
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...core import units
 from ...core.analysis.result import Floats, OpResult, Pipeline, Result, pipeline_of
 from ...core.chip.chip import Chip
-from ..live.legend import Entry
+from ..legend import Entry
 from ..session import Session
 from ..theme import blend
 from ..view import View
@@ -45,6 +45,9 @@ class PipelineView(View):
     def refresh(self) -> None:
         result, design, at = self.session.result, self.session.result_design, self.session.selected_op_index
         if result is None or design is None:
+            self.worker.cancel()
+            self.tile.show_op(None)
+            self.chart.name("Pipeline")
             self.chart.say(WAITING)
             return
         at = _longest(result) if at is None else at

@@ -9,11 +9,12 @@ from ...core.analysis.compare import Run
 from ...core.analysis.explain import show_share
 from ...core.analysis.result import OpResult
 from ...core.chip.costs import resolve
-from ..live.legend import Entry
+from ..inputs import Choice
+from ..legend import Entry
 from ..session import Session
 from ..theme import faded
 from ..view import View
-from ..widgets import Choice, column, tip
+from ..widgets import column, tip
 from ..wording import part_title
 from .chart import ZOOM_HELP, Chart
 from .marks import Dots, Line, Mark

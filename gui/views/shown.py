@@ -1,6 +1,4 @@
-"""The session's runs in the form that the analyses take, and wording that the views share."""
-
-import re
+"""The session's runs in the form that the analyses take, and other pieces that the views share."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
@@ -9,18 +7,12 @@ from PySide6.QtWidgets import QWidget
 from ...core.analysis.compare import Run
 from ...core.analysis.explain import Cause
 from ...core.analysis.result import Result
-from ...core.chip.chip import Chip
 from ..document import Design
 from ..session import Session
 from ..widgets import column, label, row
-from ..wording import part_title
 
-WAITING = "Waiting for the first result."
+WAITING = "No result yet."
 _NO_PARTS_FAULT = ("padding", "idle_cores", "fill", "sync")
-
-
-def rotation(design: Design) -> int | None:
-    return 1 if design.steady else None
 
 
 def shown_run(session: Session) -> Run | None:
@@ -38,13 +30,7 @@ def baseline_run(session: Session) -> Run | None:
 def _run(design: Design | None, result: Result | None) -> Run | None:
     if design is None or result is None:
         return None
-    return Run(design.chip, design.workload, result, rotate=rotation(design))
-
-
-def titled(text: str, *chips: Chip) -> str:
-    """`text` with the parts named as on the canvas. Names that are everyday words, and paths, stay."""
-    names = {part.name for chip in chips for part in chip.core + chip.shared} - {"copy", "link", "cache"}
-    return re.sub(r"\b\w+\b(?!\.\w)", lambda word: part_title(word[0]) if word[0] in names else word[0], text)
+    return Run(design.chip, design.workload, result, rotate=design.rotate)
 
 
 def cause_colour(session: Session, cause: Cause) -> QColor:

@@ -10,10 +10,11 @@ from ...core.analysis.result import Floats
 from ...core.analysis.spread import Spread, stream_times
 from ...core.chip.chip import Chip
 from ...core.workload.workload import Workload
-from ..live.legend import Entry
+from ..inputs import Choice
+from ..legend import Entry
 from ..session import Session
 from ..theme import faded
-from ..widgets import Choice, column, tip
+from ..widgets import column, tip
 from .chart import Chart
 from .feed import FedView
 from .marks import Boxes, Line, Mark
@@ -46,6 +47,7 @@ class SpreadView(FedView):
     def refresh(self) -> None:
         session, design, repeats = self.session, self.session.result_design, int(self.repeats.currentData())
         if design is None:
+            self.chart.name("Spread")
             self.chart.say(WAITING)
             return
         pinned = session.baseline_chip if session.baseline_result is not None else None

@@ -5,8 +5,9 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from ...core.analysis.result import OpResult, Tiling
 from ...core.errors import SandboxError
+from ..inputs import Choice, Entry
 from ..session import Session
-from ..widgets import Choice, Entry, button, label, row, set_role, tip
+from ..widgets import button, label, row, set_role, tip
 
 _TILED = ("matmul", "attention")
 

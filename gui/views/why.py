@@ -8,12 +8,14 @@ from ...core import units
 from ...core.analysis.explain import Cause, explain, show_share
 from ..session import Session
 from ..view import View
-from ..widgets import button, column, frame, label, literal, row, scrolled, tip
+from ..widgets import button, column, frame, label, literal, row, scrolled, tab_bar, tip
+from ..wording import titled
 from .advice import AdviceList
 from .bars import Bar, BarList
-from .shown import WAITING, cause_colour, shown_run, titled
+from .shown import WAITING, cause_colour, shown_run
 
-_ROOMY_PX = 290  # a shorter panel lists one cause fewer, which keeps the first advice in sight
+_ROOMY_PX = 290  # in a shorter panel, the advice is a page of its own
+_MOST_BARS = 5
 _REST = "rest"
 
 
@@ -32,20 +34,27 @@ class WhyPanel(View):
         self.waterfall.clicked.connect(self._mark)
         self.advice = AdviceList(session)
         self.findings = frame("")
-        heading = row(label("Why not peak?", "title"), None, self.scope)
-        self.findings.setLayout(column(heading, self.sentence, self.waterfall, spacing=2))
+        self._heading = label("Why not peak?", "title")
+        self.tabs = tab_bar("Why not peak?", "What would help")
+        session.advice_rule_changed.connect(self.show_findings)  # lessons speak of them
+        self.tabs.currentChanged.connect(self.invalidate)
+        self.findings.setLayout(
+            column(row(self._heading, None, self.scope), self.sentence, self.waterfall, spacing=2)
+        )
         contents = frame("")
         contents.setLayout(column(self.findings, self.advice, None, spacing=5, margins=(9, 2)))
         card = frame()
-        card.setLayout(column(scrolled(contents), margins=(1, 4)))
+        card.setLayout(column(self.tabs, scrolled(contents), spacing=2, margins=(1, 4)))
         self.setLayout(column(card))
         self.follow(session.op_selected, session.part_selected)
 
     def refresh(self) -> None:
         session, run, at = self.session, shown_run(self.session), self.session.selected_op_index
+        self._turn_pages()
         self.scope.setVisible(at is not None)
         if run is None:
             self.sentence.setText(WAITING)
+            self.waterfall.set([])
             return
         if at is not None:
             metrics, name = session.theme.metrics(), run.result.ops[at].name
@@ -55,7 +64,7 @@ class WhyPanel(View):
         self.sentence.setText(titled(found.sentence, run.chip))
         self.sentence.setEnabled(not session.stale)
         causes = [found.useful, *found.causes]
-        most = 5 if self.height() >= session.theme.px(_ROOMY_PX) else 4
+        most = _MOST_BARS + self.tabs.isVisibleTo(self)
         if len(causes) > most and not self._unfolded:
             causes[most - 1 :] = [_summed(causes[most - 1 :])]
         self._causes = {cause.key: cause for cause in causes}
@@ -69,8 +78,19 @@ class WhyPanel(View):
         marked = self._causes.get(self._clicked or "")
         self.waterfall.set(bars, self._clicked if marked and marked.part == session.selected_part else None)
 
+    def show_findings(self) -> None:
+        self.tabs.setCurrentIndex(0)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.invalidate()
+
+    def _turn_pages(self) -> None:
+        paged, page = self.height() < self.session.theme.px(_ROOMY_PX), self.tabs.currentIndex()
+        self.tabs.setVisible(paged)
+        for heading in (self._heading, self.advice.heading):
+            heading.setVisible(not paged)
+        self.findings.setVisible(not paged or page == 0)
+        self.advice.setVisible(not paged or page == 1)
 
     def _mark(self, key: str) -> None:
         if key == _REST:

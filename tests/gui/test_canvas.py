@@ -51,17 +51,17 @@ def test_a_chip_with_every_kind_of_part_is_dragged_together_from_nothing(window)
 def test_a_cache_lands_at_the_level_it_is_dropped_on(open_window):
     window = open_window("h100")
     drop_part(window, "Cache level", "shared", 0)
-    assert names(window.session.chip.shared)[:3] == ["l3", "l2", "hbm"]
+    assert names(window.session.chip.shared)[:3] == ["cache", "l2", "hbm"]
     drop_part(window, "Cache level", "shared", -1)
-    assert names(window.session.chip.shared)[:4] == ["l3", "l2", "l4", "hbm"]
-    assert window.session.selected_part == "l4"
+    assert names(window.session.chip.shared)[:4] == ["cache", "l2", "l3", "hbm"]
+    assert window.session.selected_part == "l3"
 
 
 def test_a_part_that_has_no_place_is_refused_with_the_reason(window):
     before = window.session.chip
     drop(window.canvas, STOCK["HBM / DRAM"].mime_data(), QPointF(300, 200))
     assert window.session.chip is before
-    assert "hbm is already here" in window.notices.shown["brief"].text.text()
+    assert "HBM is already here" in window.notices.shown["brief"].text.text()
 
 
 def test_dragging_moves_a_part_between_zones_and_reorders_levels(open_window):

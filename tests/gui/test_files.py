@@ -60,6 +60,14 @@ def test_a_saved_design_opens_again_with_its_workload(window, open_window, answe
     assert not other.session.document.modified
 
 
+def test_an_untitled_chip_takes_the_name_of_its_file(window, answers, tmp_path):
+    window.opener.new()
+    answers.append(str(tmp_path / "Falcon.toml"))
+    window.saver.save()
+    assert load_chip(tmp_path / "Falcon.toml").name == window.session.chip.name == "Falcon"
+    assert not window.session.document.modified
+
+
 def test_a_shipped_preset_is_never_the_file_to_save_to(window):
     drop_files(window, next(preset.path for preset in chip_presets() if preset.name == "h100"))
     assert (window.session.chip.name, window.session.document.path) == ("H100", None)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PySide6.QtTest import QTest
+from support.views import finish
 from support.window import LEFT, drop_files, settle, type_into, wait_until
 
 from chipsandbox.core import load_chip
@@ -33,6 +34,28 @@ def click(window, widget):
     assert widget.isVisible() and widget.isEnabled()
     QTest.mouseClick(widget, LEFT)
     judged(window)
+
+
+def test_advice_waits_for_the_prediction_and_keeps_to_the_steps_rules(open_window):
+    window = open_window(size=(1600, 1100))
+    room, advice = play(window, "tour"), window.panels[0].advice
+    finish(window)
+    assert not advice.found
+    click(window, room.panel.choices[0])
+    finish(window)
+    assert [dict(one.edit.values) for one in advice.found] == [{"cores": 4}]
+    room.player.close()
+    finish(window)
+    assert len(advice.found) > 1
+
+
+def test_large_text_leaves_room_for_the_lesson(window):
+    window.set_look(scale=1.3)
+    room = play(window, "tour")
+    assert window.width() == 1366
+    assert window.headline.tiles[0].width() >= window.session.theme.px(85)
+    room.player.close()
+    assert window.session.theme.scale == 1.3
 
 
 def test_the_tour_is_played_by_hand_and_leaves_the_learners_design_alone(window):

@@ -41,6 +41,7 @@ def test_the_waterfall_adds_up_and_a_cause_marks_its_part(open_window):
 
 
 def test_advice_gives_the_promised_time_in_one_undo_step(window):
+    window.panels[0].tabs.setCurrentIndex(1)
     finish(window)
     before, card = window.session.design, window.panels[0].advice.cards[0]
     promised_s = card.advice.time_s
@@ -49,6 +50,29 @@ def test_advice_gives_the_promised_time_in_one_undo_step(window):
     assert settle(window).time_s == promised_s
     window.session.document.undo_stack.undo()
     assert window.session.design == before
+
+
+def test_three_pieces_of_advice_are_in_sight_on_a_small_screen(window):
+    panel = window.panels[0]
+    QTest.mouseClick(panel.tabs, LEFT, pos=panel.tabs.tabRect(1).center())
+    finish(window)
+    assert [card.visibleRegion().boundingRect() == card.rect() for card in panel.advice.cards] == [True] * 3
+
+
+def test_a_new_chip_shows_none_of_the_last_ones_figures(window):
+    window.session.pin_baseline(window.session.chip)
+    window.live.transport.seek(0.5)
+    for view in window.docks.views:
+        window.docks.show(view.title)
+    window.opener.new()
+    assert finish(window) is None
+    for view in window.docks.views:
+        window.docks.show(view.title)
+        finish(window)
+    assert window.headline.tiles[0].value == "–"
+    assert not window.panels[0].waterfall.bars
+    assert not window.docks.show("Energy and area").energy.list.bars
+    assert window.docks.show("Live").track is None
 
 
 def test_the_pipeline_shows_loads_under_multiplies_only_with_two_buffers(open_window):

@@ -2,18 +2,19 @@
 
 import csv
 import json
+import multiprocessing
 from xml.etree import ElementTree
 
 import pytest
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from support.views import click_plot, finish
-from support.window import LEFT, wait_until
+from support.window import COMPILE_TIMEOUT_S, LEFT, wait_until
 
 from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.analysis.sweep_plan import plan_sweep
+from chipsandbox.gui.knobs import knob_titles, suggested_values
 from chipsandbox.gui.views.exporting import Exporter
-from chipsandbox.gui.views.knobs import knob_titles, suggested_values
 from chipsandbox.gui.views.sweep.view import SweepView
 
 
@@ -88,6 +89,19 @@ def test_a_cancelled_sweep_resumes_from_its_file(window, tmp_path):
     finish(window)
     assert sorted(point.index for point in view.feed.items) == list(range(100))
     assert len(out.read_text().splitlines()) == 101
+
+
+def test_a_large_sweep_runs_in_processes_that_end_with_it(window, monkeypatch):
+    monkeypatch.setattr("chipsandbox.gui.views.sweep.view.POOLED_FROM", 4)
+    view, design, workers = window.findChild(SweepView), window.session.design, set()
+    view.run(plan_sweep(design.chip, design.workload, {"cores": "1..4"}))
+    wait_until(
+        lambda: workers.update(multiprocessing.active_children()) or not view.feed.busy, COMPILE_TIMEOUT_S
+    )
+    assert workers and not any(worker.is_alive() for worker in workers)
+    chips = [design.chip.with_values({"cores": cores}) for cores in range(1, 5)]
+    times_s = [point.time_s for point in sorted(view.feed.items, key=lambda point: point.index)]
+    assert times_s == [simulate(chip, design.workload).time_s for chip in chips]
 
 
 def test_exports_hold_the_run_on_screen(window, answers, tmp_path):

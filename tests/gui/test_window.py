@@ -154,7 +154,7 @@ def test_parameters_are_typed_checked_and_undone(window):
     assert entry.property("role") == "invalid"
     type_into(entry, "1k")
     assert (window.session.design.workload.params["batch"], entry.text()) == (1024, "1024")
-    assert settle(window).warnings[0] in window.notices.shown["outcome"].text.text()
+    assert settle(window).warnings[0].replace("hbm", "HBM") in window.notices.shown["outcome"].text.text()
     window.menus.undo.trigger()
     assert entry.text() == "1"
 

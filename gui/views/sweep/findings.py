@@ -14,9 +14,8 @@ from ....core.analysis.pareto import pareto_front
 from ....core.analysis.sweep_plan import Plan
 from ....core.analysis.sweep_point import Point
 from ....core.errors import SandboxError
-from ...wording import percent
-from ..knobs import knob_titles, mid_sentence
-from ..shown import titled
+from ...knobs import knob_titles
+from ...wording import in_sentence, percent, titled
 
 
 class Figure(NamedTuple):
@@ -50,7 +49,7 @@ class Findings:
         return self._titles.get(path, path)
 
     def noun(self, path: str) -> str:
-        return mid_sentence(self.title(path))
+        return in_sentence(self.title(path))
 
     def value(self, point: Point, path: str) -> str:
         """A solved size is rounded, as it can be any number of KiB."""

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor
 
 from ....core.analysis.axes import Axis
 from ....core.analysis.sweep_point import Point
-from ...live.legend import Entry
+from ...legend import Entry
 from ...theme import Theme, blend, faded
 from ...widgets import tip
 from ..chart import Chart

@@ -15,10 +15,9 @@ from ....core.chip.costs import resolve
 from ....core.chip.technology import RETICLE_MM2
 from ....core.errors import SandboxError
 from ....core.workload.workload import Workload
+from ...knobs import area_titles, first_knob, knob_titles, suggested_values
 from ...session import Session
 from ...widgets import button, column, frame, label, row, set_role, tip
-from ..knobs import area_titles, first_knob, knob_titles, suggested_values
-from ..shown import rotation
 from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
 
 USUAL_SEARCH = 1000
@@ -171,7 +170,7 @@ class SweepSetup(QDialog):
             design.chip, mix, vary, link=links, solve=self.solve.path if hold else None,
             area=(self.area.text().strip() or usual_mm2) if hold else None,
             max_area=self.max_area.text().strip() or None, max_power=self.max_power.text().strip() or None,
-            search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=rotation(design),
+            search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=design.rotate,
         )  # fmt: skip
 
     def _offer_settings(self, works: list[Workload]) -> None:

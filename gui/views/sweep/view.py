@@ -12,10 +12,11 @@ from ....core.analysis.pools import process_pool
 from ....core.analysis.sweep import run_sweep
 from ....core.analysis.sweep_plan import Plan
 from ....core.analysis.sweep_point import Point
+from ...inputs import Choice
 from ...menus import add_action
 from ...session import Session
 from ...view import View
-from ...widgets import Choice, ElidedLabel, button, column, label, row, tip
+from ...widgets import ElidedLabel, button, column, label, row, tip
 from ..chart import ZOOM_HELP, Chart
 from ..feed import Feed
 from ..shown import invitation

@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.analysis.area import start_value
-from ...core.analysis.axes import WORKLOAD_PREFIX, knob_at, magnitude, resized
-from ...core.chip.chip import Chip
-from ...core.chip.costs import resolve
-from ...core.chip.settings import Setting, settings_of
-from ...core.errors import SandboxError
-from ...core.units import Delay, Rate
-from ...core.workload.workload import Workload
-from ..inspector import values
-from ..wording import part_title
+from ..core.analysis.area import start_value
+from ..core.analysis.axes import WORKLOAD_PREFIX, knob_at, magnitude, resized
+from ..core.chip.chip import Chip
+from ..core.chip.costs import resolve
+from ..core.chip.settings import Setting, settings_of
+from ..core.errors import SandboxError
+from ..core.units import Delay, Rate
+from ..core.workload.workload import Workload
+from .inspector import values
+from .wording import in_sentence, part_title
 
 _UNSWEPT = ("text", "path", "tile")
 _AREA_SETTINGS = ("capacity", "count", "cores", "columns", "tiles", "rows", "cols", "lanes")
@@ -101,10 +101,5 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
     return ", ".join(dict.fromkeys(texts))
 
 
-def mid_sentence(title: str) -> str:
-    """Without its capital, unless it begins with an abbreviation."""
-    return title[:1].lower() + title[1:] if title.partition(" ")[0][1:].islower() else title
-
-
 def _joined(owner: str, label: str) -> str:
-    return f"{owner} {mid_sentence(label)}" if owner else label
+    return f"{owner} {in_sentence(label)}" if owner else label
