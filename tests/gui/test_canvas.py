@@ -53,8 +53,8 @@ def test_a_cache_lands_at_the_level_it_is_dropped_on(open_window):
     drop_part(window, "Cache level", "shared", 0)
     assert names(window.session.chip.shared)[:3] == ["cache", "l2", "hbm"]
     drop_part(window, "Cache level", "shared", -1)
-    assert names(window.session.chip.shared)[:4] == ["cache", "l2", "l3", "hbm"]
-    assert window.session.selected_part == "l3"
+    assert names(window.session.chip.shared)[:4] == ["cache", "l2", "l4", "hbm"]
+    assert window.session.selected_part == "l4"
 
 
 def test_a_part_that_has_no_place_is_refused_with_the_reason(window):
