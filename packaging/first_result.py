@@ -33,7 +33,8 @@ def cpu_s(pid: int) -> float:
 
 def launch(program: str, folder: str) -> tuple[float, float]:
     """Seconds by the clock, and of the program's CPU time."""
-    xvfb = ["Xvfb", "-displayfd", "1", "-fbdir", folder, "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
+    # Without -noreset, it refuses clients for a moment after the app has checked that it answers.
+    xvfb = ["Xvfb", "-noreset", "-displayfd", "1", "-fbdir", folder, "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
     with subprocess.Popen(xvfb, stdout=subprocess.PIPE, text=True) as server:
         env = {"DISPLAY": f":{server.stdout.readline().strip()}", "HOME": "/nonexistent", "LANG": "C.UTF-8"}
         try:

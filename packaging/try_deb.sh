@@ -37,7 +37,7 @@ as_student chipsandbox self-test
 
 echo "== Self-test on an X server"
 inside apt-get install -qq --no-install-recommends xvfb xauth >/dev/null
-as_student xvfb-run --auto-servernum --server-args "-screen 0 1366x768x24" chipsandbox self-test
+as_student xvfb-run --auto-servernum --server-args "-noreset -screen 0 1366x768x24" chipsandbox self-test
 
 echo "== Remove"
 inside apt-get remove -qq chipsandbox >/dev/null
