@@ -124,6 +124,7 @@ def _workloads() -> str:
 
 
 def _importers() -> str:
+    from ..core.formats.measurements import read_measurements
     from . import self_test_samples as samples
 
     gpu, written = load_chip("h100"), samples.write_workloads()
@@ -134,12 +135,14 @@ def _importers() -> str:
     for path in traces:
         _run(gpu, load_workload("embedding", trace=str(path)))
     _run(load_chip(samples.write_array()), load_workload("gemm", m=64, n=64, k=64, dtype="int8"))
+    (measured,) = read_measurements(samples.write_measurements(), rotate=None)
+    _run(gpu, measured.work)
     save_chip(gpu, "saved.toml")
     _expect(load_chip("saved.toml") == gpu, "a saved design opens as another chip")
     from huggingface_hub import get_session, hf_hub_download  # noqa: F401
 
     get_session()  # loads the HTTP client that a download needs, and connects to nothing
-    return f"{len(written) + len(traces) + 2} files"
+    return f"{len(written) + len(traces) + 3} files"
 
 
 def _exports() -> str:

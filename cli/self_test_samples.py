@@ -49,6 +49,10 @@ def write_array() -> Path:
     return _write("array.cfg", _ARRAY)
 
 
+def write_measurements() -> Path:
+    return _write("times.csv", f"m,n,k,time_us\n{_M},{_N},{_K},5\n")
+
+
 def _write(name: str, text: str) -> Path:
     Path(name).write_text(text, encoding="utf-8")
     return Path(name)
