@@ -41,7 +41,7 @@ class Campaign:
 
 
 CAMPAIGNS = (
-    Campaign("a100", _NVIDIA, _NVIDIA_DATA, (*_GPU, "regroup_overhead", "sram_energy")),
+    Campaign("a100", _NVIDIA, _NVIDIA_DATA, (*_GPU, "regroup_overhead")),
     Campaign("h100", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst"), ("h200",)),
     Campaign("b200", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst", "compute_energy"), ("gb200", "rubin")),
     Campaign("l40s", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst", "compute_energy", "sram_energy")),

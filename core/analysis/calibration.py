@@ -25,7 +25,7 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
     "store_factor": (0.1, 1.0),
     "barrier_clocks": (5.0, 400.0),
     "split_overhead": (0.3e-6, 6e-6),
-    "attention_setup": (0.2e-6, 6e-6),
+    "attention_setup": (0.1e-6, 6e-6),
     "regroup_overhead": (2e-6, 12e-6),
     "burst": (50e-6, 5e-3),
     # Time shows energy only through throttling.

@@ -5,7 +5,7 @@ from typing import Any
 from ..units import show_area, show_power, show_size
 from . import area, energy, timing
 from .chip import Chip
-from .parts import Cache, CopyEngine, MatrixUnit, Part, Scratchpad, SparseCore, VectorUnit
+from .parts import Cache, CopyEngine, Dram, MatrixUnit, Part, Scratchpad, SparseCore, VectorUnit
 from .physical import PartFigures, Physical
 from .rules import check_composition
 from .technology import RETICLE_MM2, process_at
@@ -31,7 +31,10 @@ def resolve(chip: Chip) -> Physical:
     parts_mm2 = sum(areas.values())
     other_mm2 = area.other_area_mm2(chip, parts_mm2 / calibration.area, process) * calibration.area
     # Distances leave out the areas that follow from them: pinned latencies and the queues of misses.
-    span_mm2 = parts_mm2 + other_mm2
+    # DRAM interfaces lie along the edge and sleep when unused: they add neither distance nor idle power.
+    inner_mm2 = sum(areas[part.name] for part, _ in placed if not isinstance(part, Dram))
+    span_mm2 = inner_mm2 + area.other_area_mm2(chip, inner_mm2 / calibration.area, process) * calibration.area
+    edge_mm2 = parts_mm2 + other_mm2 - span_mm2
     latencies = timing.latencies(chip, sizes, span_mm2)
     misses = timing.misses_in_flight(chip, sizes, latencies)
     entry_mm2 = area.QUEUE_ENTRY_MM2 * process.logic_area * calibration.area
@@ -60,9 +63,12 @@ def resolve(chip: Chip) -> Physical:
         )
 
     total_mm2 = sum(areas.values()) + other_mm2
-    idle_w = energy.idle_watts(chip, total_mm2) if chip.idle_power is None else chip.idle_power
+    powered_mm2 = total_mm2 - edge_mm2
+    idle_w = energy.idle_watts(chip, powered_mm2) if chip.idle_power is None else chip.idle_power
     fits_reticle = total_mm2 / chip.dies <= RETICLE_MM2
-    return Physical(figures, total_mm2, other_mm2, idle_w, fits_reticle, _warnings(chip, total_mm2, idle_w))
+    return Physical(
+        figures, total_mm2, other_mm2, powered_mm2, idle_w, fits_reticle, _warnings(chip, total_mm2, idle_w)
+    )
 
 
 def energy_factor(chip: Chip, clock_factor: float) -> float:
@@ -72,7 +78,7 @@ def energy_factor(chip: Chip, clock_factor: float) -> float:
 
 def idle_factor(chip: Chip, physical: Physical, clock_factor: float) -> float:
     """What idle power is multiplied by when the clock is scaled."""
-    area_mm2 = physical.area_mm2
+    area_mm2 = physical.powered_area_mm2
     return energy.idle_watts(chip, area_mm2, clock_factor) / energy.idle_watts(chip, area_mm2)
 
 

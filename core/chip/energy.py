@@ -41,7 +41,6 @@ LINK_PJ_PER_BYTE = 40.0
 LEAKAGE_W_PER_MM2 = 0.020
 CLOCK_W_PER_MM2_GHZ = 0.008
 BOARD_W_PER_MM2 = 0.010
-REFRESH_W_PER_GIB = 0.08
 LINK_IDLE_W_PER_TB_PER_S = 25.0
 
 
@@ -99,8 +98,7 @@ def idle_watts(chip: Chip, area_mm2: float, clock_factor: float = 1.0) -> float:
     watts = area_mm2 * (_die_idle_w_per_mm2(chip, process_at(chip.process), clock_factor) + BOARD_W_PER_MM2)
     for part in chip.shared:
         if isinstance(part, Dram):
-            watts += DRAM_KINDS[part.technology].idle_w_per_tb_per_s * part.bandwidth.at(chip.clock) / 1e12
-            watts += REFRESH_W_PER_GIB * part.capacity / GiB
+            watts += DRAM_KINDS[part.technology].idle_w_per_gib * part.capacity / GiB
         elif isinstance(part, Link):
             watts += LINK_IDLE_W_PER_TB_PER_S * part.bandwidth.at(chip.clock) / 1e12
     return watts * chip.calibration.idle_power

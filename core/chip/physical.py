@@ -27,6 +27,7 @@ class Physical:
     parts: dict[str, PartFigures]
     area_mm2: float  # all dies
     other_area_mm2: float  # fabric, control and I/O: what no part accounts for
+    powered_area_mm2: float  # what leaks and is clocked while idle
     idle_power_w: float
     fits_reticle: bool
     warnings: tuple[str, ...]

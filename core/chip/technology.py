@@ -49,7 +49,7 @@ class DramKind(NamedTuple):
     phy_pj_per_bit: float
     mm2_per_tb_per_s: float  # PHYs and controllers on the processor; they hardly shrink with the process
     latency_s: float  # from the controller and back
-    idle_w_per_tb_per_s: float
+    idle_w_per_gib: float  # refresh, and the standby of the interfaces that come with each stack or device
 
 
 # Energy: O'Connor et al. (MICRO 2017), Jouppi et al. (ISCA 2021) and vendors' papers; 3D-stacked, GDDR7 and
@@ -57,19 +57,19 @@ class DramKind(NamedTuple):
 # Latencies follow pointer chasing on V100, A100, H100 and L40; those of other kinds, and idle power, are
 # estimates.
 DRAM_KINDS = {
-    "hbm2": DramKind(3.97, 0.5, 52, 200e-9, 9),
-    "hbm2e": DramKind(4.3, 0.4, 38, 200e-9, 8),
-    "hbm3": DramKind(4.05, 0.4, 23, 180e-9, 7),
-    "hbm3e": DramKind(3.4, 0.35, 16, 180e-9, 6),
-    "hbm4": DramKind(2.5, 0.3, 14, 180e-9, 4),
-    "3d-stacked": DramKind(1.1, 0.05, 15, 70e-9, 4),
-    "gddr6": DramKind(6.5, 1.0, 75, 120e-9, 10),
-    "gddr7": DramKind(5.0, 0.9, 50, 120e-9, 9),
-    "lpddr4": DramKind(8.0, 0.8, 180, 130e-9, 4),
-    "lpddr5": DramKind(4.0, 0.6, 110, 120e-9, 3),
-    "ddr3": DramKind(20.0, 2.0, 450, 70e-9, 60),
-    "ddr4": DramKind(17.0, 1.5, 300, 70e-9, 40),
-    "ddr5": DramKind(13.0, 1.2, 200, 80e-9, 30),
+    "hbm2": DramKind(3.97, 0.5, 52, 200e-9, 0.42),
+    "hbm2e": DramKind(4.3, 0.4, 38, 200e-9, 0.3),
+    "hbm3": DramKind(4.05, 0.4, 23, 180e-9, 0.37),
+    "hbm3e": DramKind(3.4, 0.35, 16, 180e-9, 0.3),
+    "hbm4": DramKind(2.5, 0.3, 14, 180e-9, 0.38),
+    "3d-stacked": DramKind(1.1, 0.05, 15, 70e-9, 0.38),
+    "gddr6": DramKind(6.5, 1.0, 75, 120e-9, 0.26),
+    "gddr7": DramKind(5.0, 0.9, 50, 120e-9, 0.3),
+    "lpddr4": DramKind(8.0, 0.8, 180, 130e-9, 0.1),
+    "lpddr5": DramKind(4.0, 0.6, 110, 120e-9, 0.09),
+    "ddr3": DramKind(20.0, 2.0, 450, 70e-9, 0.33),
+    "ddr4": DramKind(17.0, 1.5, 300, 70e-9, 0.2),
+    "ddr5": DramKind(13.0, 1.2, 200, 80e-9, 0.15),
 }
 
 

@@ -20,6 +20,7 @@ from .systolic import ceil_div, fill_cycles, product
 
 MOST_BUFFERS = 8
 MOST_RESIDENT = 4
+BLOCK_POSITIONS = 128  # in a step of the FlashAttention kernels
 USABLE_REGISTERS = 0.75  # addresses, predicates and loop state take the rest
 FRAGMENT_DEPTH = 32  # two instructions' worth of K, so that one loads while the other multiplies
 SMALLEST_TMEM_COLUMNS = 32  # columns are allocated in powers of two from here (CUTLASS)
@@ -43,6 +44,12 @@ def runs_as_blocks(machine: Record, task: Record) -> bool:
     has looked up its sequence's length and pages.
     """
     return task.kind == ATTENTION and machine.register_bytes > 0
+
+
+@lean
+def least_positions(task: Record) -> int:
+    """Many queries or wide heads may halve a block's step. Shorter steps are a last resort, unbuffered."""
+    return BLOCK_POSITIONS // 2 if task.q_len > 1 or task.n > BLOCK_POSITIONS else BLOCK_POSITIONS
 
 
 @lean
@@ -122,6 +129,10 @@ def fit_job(machine: Record, task: Record, job: Record, most_resident: int) -> b
         registers += (job.tile_m + job.tile_n) * min(FRAGMENT_DEPTH, job.tile_k) * task.a_element_bytes
 
     most = machine.forced_buffers if machine.forced_buffers else MOST_BUFFERS
+    if job.is_block and held + job.buffer_bytes > task.budget_bytes:
+        registers, held, most = registers + held, 0.0, machine.forced_buffers or 1  # queries spill
+    if job.is_block and job.tile_k < least_positions(task) and not task.tile_m:
+        most = machine.forced_buffers or 1
     if machine.stage != IN_SCRATCHPAD:
         most = 1  # nothing is fetched before it is asked for
     elif not machine.has_copy_engine:

@@ -197,6 +197,7 @@ def _lower_memory(memory: Record, chip: Chip, physical: Physical, part: Part, la
     memory["latency_s"] = figures.latency_s * chip.calibration.latency_factor
     memory["capacity_bytes"], memory["domains"] = max(figures.capacity_bytes, 1.0), 1
     memory["remote_share"] = 1.0 - 1.0 / chip.cores if in_core and type(part) is Scratchpad else 1.0
+    memory["is_dram"] = type(part) is Dram
     memory["write_cost"] = _CACHE_WRITE_COST if type(part) is Cache and not in_core else 1.0
     if isinstance(part, Cache):
         memory["is_cache"], memory["is_private"], memory["write_back"] = True, in_core, part.write_back

@@ -44,7 +44,7 @@ MACHINE = record(
 # `capacity_bytes`; with `peers`, they serve each other's misses. `remote_share` is the part of a
 # tensor in this memory that a core has to fetch: less than all for the cores' own scratchpads.
 MEMORY = record(
-    "part is_cache is_private domains peers write_back latency_bound",
+    "part is_cache is_dram is_private domains peers write_back latency_bound",
     "capacity_bytes softness bytes_per_s rated_bytes_per_s latency_s remote_share write_cost",
 )
 

@@ -3,7 +3,7 @@
 from ..jit import lean
 from .jobs import vector_seconds
 from .locality import store_latency, survival
-from .records import ACCUMULATOR_BYTES, OUT, Record, Table
+from .records import ACCUMULATOR_BYTES, EXTRA, OUT, Record, Table
 
 
 @lean
@@ -27,7 +27,10 @@ def store_share(machine: Record, memories: Table, job: Record, route: Table, lev
 
 @lean
 def reduce_seconds(machine: Record, memories: Table, task: Record, job: Record, route: Table) -> float:
-    regroup_s = machine.regroup_s if job.is_block and task.q_len == 1 and task.m > 1 else 0.0
+    regroup_s = 0.0
+    if machine.regroup_s and job.is_block and task.q_len == 1 and task.m > 1:
+        copied_bytes = task.size_bytes[EXTRA] + task.size_bytes[OUT]  # each is read and written once more
+        regroup_s = machine.regroup_s + 2.0 * copied_bytes / memories[max(machine.chain - 1, 0)].bytes_per_s
     if job.split == 1:
         return regroup_s
     partial_bytes = job.tile_store_bytes * job.tiles

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import inner, lean
 from .estimate import core_seconds, estimate
-from .jobs import USABLE_REGISTERS, deal_job, runs_as_blocks, shape_job
+from .jobs import BLOCK_POSITIONS, USABLE_REGISTERS, deal_job, least_positions, runs_as_blocks, shape_job
 from .locality import MISS_KINDS
 from .records import (
     ACCUMULATOR_BYTES,
@@ -26,13 +26,14 @@ from .systolic import ceil_div
 FINALISTS = 5
 STREAM_GRAIN = 8  # rows that stream through an array together
 DEPTH_GRAIN = 64  # of K: a 128 B line of 16-bit operands
-BLOCK_POSITIONS = 128  # in a step of the FlashAttention kernels
-DECODE_QUERIES = 64  # their smallest block, which the heads of a group share
+DECODE_QUERIES = 64  # the FlashAttention kernels' smallest block, which the heads of a group share
 LARGEST_SIDE = 1 << 17
 SMALLEST_VECTOR_TILE = 1024
 MOST_SPLIT_WAVES = 4  # splitting K further than this many waves only adds partial sums
 MOST_TILES = 2.0**60
 MENU_LENGTH = 48
+# A cramped core falls back on tiles smaller than its array, and at last on smaller attention blocks too.
+USUAL_TILES, SMALL_TILES, ANY_TILE = range(3)
 
 
 @lean
@@ -108,8 +109,9 @@ def _block_queries(machine: Record, task: Record) -> int:
 
 
 @lean
-def _menus(machine: Record, task: Record, cramped: bool, menus: Table) -> tuple[int, int, int]:
-    """Fills in the sizes to try for m, n and k. A `cramped` core gets sizes smaller than its array."""
+def _menus(machine: Record, task: Record, room: int, menus: Table) -> tuple[int, int, int]:
+    """Fills in the sizes to try for m, n and k."""
+    cramped = room != USUAL_TILES
     if task.tile_m:
         menus[0, 0], menus[1, 0] = min(task.tile_m, task.m), min(task.tile_n, task.n)
         menus[2, 0] = min(task.tile_k, task.k)
@@ -139,8 +141,10 @@ def _menus(machine: Record, task: Record, cramped: bool, menus: Table) -> tuple[
     menus[2, k_count - 1] = min(menus[2, k_count - 1], task.k)
     if task.kind == ATTENTION:
         menus[1, 0], n_count = task.n, 1
-    if runs_as_blocks(machine, task) and not cramped:
-        menus[2, 0], menus[2, 1], k_count = BLOCK_POSITIONS // 2, BLOCK_POSITIONS, 2
+    if runs_as_blocks(machine, task) and room != ANY_TILE:
+        least = least_positions(task)
+        longest = BLOCK_POSITIONS if task.q_len > 1 else least
+        k_count = _menu(POWERS_OF_TWO, longest, 1 if cramped else least, 1.0, menus[2])
         most = _block_queries(machine, task)
         menus[0, 0], m_count = most if task.q_len > 1 else min(most, DECODE_QUERIES), 1
     return m_count, n_count, k_count
@@ -205,9 +209,9 @@ def search(machine: Record, memories: Table, task: Record, route: Table, finalis
     job = scratch[0]
     for index in range(FINALISTS):
         finalists[index].tile_m, finalists[index].estimate_s = 0, np.inf
-    for cramped in (False, True):
-        m_count, n_count, k_count = _menus(machine, task, cramped, menus)
-        least_side = 1 if cramped or task.kind != MATMUL else _least_side(machine)
+    for room in (USUAL_TILES, SMALL_TILES, ANY_TILE):
+        m_count, n_count, k_count = _menus(machine, task, room, menus)
+        least_side = 1 if room != USUAL_TILES or task.kind != MATMUL else _least_side(machine)
         # Large tiles first: they are usually good, and a good finalist lets most others be skipped.
         for m_index in range(m_count - 1, -1, -1):
             for n_index in range(n_count - 1, -1, -1):

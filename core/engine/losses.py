@@ -9,13 +9,23 @@ NOTICEABLE_SHARE = 0.02  # of the reads, for a memory's latency to be the one th
 
 
 @lean
+def _port_seconds(job: Record) -> float:
+    return job.waves * max(job.steps * job.port_s, job.tile_store_s)
+
+
+@lean
+def _memory_seconds(machine: Record, memories: Table, job: Record, traffic: Table, level: int) -> float:
+    size_bytes = traffic[0, level] + traffic[1, level] * memories[level].write_cost
+    return queue_seconds(machine, memories[level], size_bytes, min(machine.cores, job.tiles))
+
+
+@lean
 def _busiest(machine: Record, memories: Table, job: Record, traffic: Table) -> tuple[float, int, int]:
     """The busy time of the memory or port that has most to do, and the layer and part to blame."""
-    longest_s = job.waves * max(job.steps * job.port_s, job.tile_store_s)
+    longest_s = _port_seconds(job)
     layer, part = BANDWIDTH, machine.port_part
     for level in range(len(memories)):
-        size_bytes = traffic[0, level] + traffic[1, level]
-        busy_s = queue_seconds(machine, memories[level], size_bytes, min(machine.cores, job.tiles))
+        busy_s = _memory_seconds(machine, memories, job, traffic, level)
         if busy_s >= longest_s:
             longest_s, part = busy_s, memories[level].part
             layer = LATENCY if memories[level].latency_bound else BANDWIDTH
@@ -85,10 +95,13 @@ def assign_losses(
     parts[BANDWIDTH, machine.stage_part] += operand_s * scale
     parts[LATENCY, _slowest(machine, memories, traffic)] += latency_s * scale
 
-    # Only main memory keeps its pace when the clock drops.
-    main_s = 0.0
-    if machine.chain:
-        main = machine.chain - 1
-        main_s = (traffic[0, main] + traffic[1, main]) / memories[main].bytes_per_s
-    totals.clocked_s = min(own_s if busiest_s == main_s else max(own_s, busiest_s), body_s)
-    totals.slack_s = max(main_s - totals.clocked_s, 0.0)
+    # Only DRAM keeps its pace when the clock drops.
+    clocked_s, dram_s = max(own_s, _port_seconds(job)), 0.0
+    for level in range(len(memories)):
+        busy_s = _memory_seconds(machine, memories, job, traffic, level)
+        if memories[level].is_dram:
+            dram_s = busy_s
+        else:
+            clocked_s = max(clocked_s, busy_s)
+    totals.clocked_s = min(clocked_s, body_s)
+    totals.slack_s = max(dram_s - totals.clocked_s, 0.0)

@@ -1,0 +1,100 @@
+"""Measures every speed target of the core, beside the peers.
+
+    python benchmarks/speed/run.py [--no-peers]
+
+Times are CPU time. Kernels are warm; before each run, everything remembered about chips, graphs, plans and
+lookups is cleared. The peers take about ten minutes, and need uv and a package index.
+"""
+
+import argparse
+import copy
+import itertools
+import statistics
+import time
+
+import lines
+import psutil
+import shortcuts
+from peers import SIDE, peer_seconds
+
+from chipsandbox.core import load_chip, load_workload, simulate
+from chipsandbox.core.chip.chip import Chip
+from chipsandbox.core.compiler.machine import forget_machines
+from chipsandbox.core.compiler.program import forget_programs
+from chipsandbox.core.engine.gather_counts import forget_counts
+from chipsandbox.core.formats.workloads import workload_presets
+from chipsandbox.core.workload.workload import Workload
+
+GROWN = ("seq", "batch", "rows", "table_scale", "lookups", "m", "n", "k")
+
+
+def fresh_ms(chip: Chip, work: Workload, repeats: int = 3) -> float:
+    """The median time of a run that reuses nothing, building the graph included."""
+    times_ms = []
+    for _ in range(repeats):
+        forget_machines()
+        forget_programs()
+        forget_counts()
+        unbuilt = copy.deepcopy(work)  # a copy leaves its graphs behind
+        started_s = time.process_time()
+        simulate(chip, unbuilt)
+        times_ms.append(1e3 * (time.process_time() - started_s))
+    return statistics.median(times_ms)
+
+
+def beside_peers(with_peers: bool) -> None:
+    array = load_chip("starter").with_values({"cores": 1, "mxu.count": 1, "mxu.rows": SIDE, "mxu.cols": SIDE})
+    works = {
+        "gemm": load_workload("gemm", m=1024, n=1024, k=1024),
+        "resnet18": load_workload("resnet18", batch=1),
+    }
+    for name, work in works.items():
+        ours_ms = fresh_ms(array, work, repeats=201)
+        print(f"{name} on a {SIDE} x {SIDE} array: {ours_ms:.2f} ms", flush=True)
+        for peer in ("zigzag", "scalesim") if with_peers else ():
+            theirs_s = peer_seconds(peer, name)
+            print(f"  {peer}: {theirs_s:.1f} s, {1e3 * theirs_s / ours_ms:,.0f} times as long", flush=True)
+    rates = lines.measure()
+    ratio = rates.ours / rates.pycachesim
+    print(f"Line-level LRU: {rates.ours / 1e6:.0f} M accesses/s, {ratio:.1f} times pycachesim's rate")
+
+
+def every_preset() -> None:
+    pairs = itertools.product(shortcuts.PRESETS, workload_presets().items())
+    times_ms = {f"{name} on {chip}": fresh_ms(load_chip(chip), work) for chip, (name, work) in pairs}
+    worst = max(times_ms, key=times_ms.__getitem__)
+    median_ms = statistics.median(times_ms.values())
+    print(
+        f"{len(times_ms)} presets and workloads: median {median_ms:.1f} ms, worst {times_ms[worst]:.0f} ms ({worst})"
+    )
+
+
+def growth() -> None:
+    ratios = {}
+    for chip, (name, work) in itertools.product(("h100", "tpu-v4"), workload_presets().items()):
+        for param in (param for param in GROWN if param in work.params):
+            grown = work.with_params(**{param: work.params[param] * 10})
+            before_ms, after_ms = (fresh_ms(load_chip(chip), each, repeats=5) for each in (work, grown))
+            if after_ms >= 5:
+                ratios[f"{param} of {name} on {chip}"] = after_ms / before_ms
+    worst = max(ratios, key=ratios.__getitem__)
+    print(
+        f"Ten times a size, among runs of 5 ms or more: at most {ratios[worst]:.2f} times the time ({worst})"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--no-peers", action="store_true", help="leave out ZigZag and SCALE-Sim")
+    with_peers = not parser.parse_args().no_peers
+    for chip in ("h100", "tpu-v4"):
+        simulate(load_chip(chip), load_workload("dlrm"))
+    beside_peers(with_peers)
+    every_preset()
+    growth()
+    print(f"Memory of this process: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
+    shortcuts.main()
+
+
+if __name__ == "__main__":
+    main()
