@@ -27,9 +27,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
+from chipsandbox.core import SandboxError, load_chip, load_workload, simulate, sweep
 from chipsandbox.core.analysis.lesson_checks import lesson_faults, play_shipped_lessons
 from chipsandbox.core.formats.lessons import read_lesson
+from chipsandbox.core.formats.measurements import read_measurements
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -162,6 +163,27 @@ def lesson_samples() -> Iterable[bytes]:
     return files("presets/lessons/[0-9]*.toml")()
 
 
+def resume_sweep(path: Path) -> None:
+    copy = path.with_name("resumed.csv")  # resuming rewrites the file, and a fault must keep the original
+    copy.write_bytes(path.read_bytes())
+    small_sweep(copy)
+
+
+def small_sweep(out: Path) -> None:
+    sweep(load_chip("starter"), load_workload("gemm"), {"cores": "1..3", "mxu.rows": "32,64"}, out=out)
+
+
+def sweep_samples() -> Iterable[bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        small_sweep(path := Path(folder) / "sweep.csv")
+        return [path.read_bytes()]
+
+
+def measurement_samples() -> Iterable[bytes]:
+    tables = files("benchmarks/accuracy/data/*.csv")()
+    return [b"\n".join(table.split(b"\n")[:6]) for table in tables]
+
+
 class Reader(NamedTuple):
     suffix: str
     read: Callable[[Path], Any]
@@ -182,6 +204,8 @@ READERS = {
     "scalesim-config": Reader(".cfg", load_chip, files("tests/importers/samples/*.cfg")),
     "text-trace": Reader(".csv", read_trace, files("tests/importers/samples/trace.csv")),
     "lesson": Reader(".toml", play_lesson, lesson_samples),
+    "measurements": Reader(".csv", lambda path: read_measurements(path, None), measurement_samples),
+    "sweep": Reader(".csv", resume_sweep, sweep_samples),
     "npy-trace": Reader(".npy", read_trace, npy_samples, mutate_bytes),
 }
 

@@ -49,9 +49,8 @@ def write_plot(outcomes: list[Outcome], path: Path) -> None:
     ]
     for index, outcome in enumerate(outcomes):
         row, column = divmod(index, COLUMNS)
-        body.append(
-            f'<g transform="translate({MARGIN + column * step} {40 + row * (SIDE + MARGIN)})">{_panel(outcome)}</g>'
-        )
+        corner = f"{MARGIN + column * step} {40 + row * (SIDE + MARGIN)}"
+        body.append(f'<g transform="translate({corner})">{_panel(outcome)}</g>')
     frame = f'xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif"'
     backdrop = '<rect width="100%" height="100%" fill="#fff"/>'
     path.write_text(f'<svg {frame} font-size="10">{backdrop}{"".join(body)}</svg>\n', encoding="utf-8")

@@ -53,9 +53,8 @@ def spot_checks() -> None:
         print(f"| {group} | {len(errors)} | {means} | {sum(abs(error) > MISS for error in errors)} |")
     for check in checks:
         if abs(check.error) > MISS:
-            print(
-                f"{check.group}, {check.case}: {check.predicted:.3g} against {check.measured:.3g}, {check.error:+.0%}"
-            )
+            figures = f"{check.predicted:.3g} against {check.measured:.3g}, {check.error:+.0%}"
+            print(f"{check.group}, {check.case}: {figures}")
 
 
 def main() -> None:

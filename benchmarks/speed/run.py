@@ -64,9 +64,7 @@ def every_preset() -> None:
     times_ms = {f"{name} on {chip}": fresh_ms(load_chip(chip), work) for chip, (name, work) in pairs}
     worst = max(times_ms, key=times_ms.__getitem__)
     median_ms = statistics.median(times_ms.values())
-    print(
-        f"{len(times_ms)} presets and workloads: median {median_ms:.1f} ms, worst {times_ms[worst]:.0f} ms ({worst})"
-    )
+    print(f"{len(times_ms)} pairs: median {median_ms:.1f} ms, worst {times_ms[worst]:.0f} ms ({worst})")
 
 
 def growth() -> None:

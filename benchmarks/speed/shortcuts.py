@@ -84,11 +84,11 @@ def main() -> None:
     print("Against exact=True, 600 random cases: mean, 95th percentile and worst error")
     for figure, values in errors().items():
         print(f"  {figure}: {np.mean(values):.2%}, {np.quantile(values, 0.95):.2%}, {max(values):.1%}")
-    for limited, title in ((False, "with no power limit"), (True, "under the presets' power limits")):
+    for limited, title in ((False, "with no power limit"), (True, "with power limits")):
         rises = slowdowns(limited)
         over = [rise for rise in rises if rise[0] > 0.03]
         print(
-            f"Sliders {title}: {len(over)} of {len(rises)} sweeps slow a run by over 3%, at worst {rises[0][0]:.1%}"
+            f"Sweeps {title}: {len(over)} of {len(rises)} slow a run by over 3%, at worst {rises[0][0]:.1%}"
         )
         for rise, case in over:
             print(f"  {rise:.1%} {case}")

@@ -166,11 +166,17 @@ def step_pace(job: Record, service_s: float, latency_s: float) -> float:
 
 
 @lean
+def is_entry(machine: Record, memories: Table, level: int) -> bool:
+    """Stores go straight to such a memory. Deeper ones get them later, as caches evict."""
+    return level == 0 or level >= machine.chain or memories[level - 1].is_private != 0
+
+
+@lean
 def store_latency(machine: Record, memories: Table, route: Table) -> float:
     """A store is done when the first shared memory on its way has it."""
     latency_s = 0.0
     for level in range(len(memories)):
-        if level == 0 or level >= machine.chain or memories[level - 1].is_private:
+        if is_entry(machine, memories, level):
             latency_s = max(latency_s, (machine.startup_s + memories[level].latency_s) * route[OUT, level])
     return latency_s
 

@@ -9,11 +9,17 @@ from ..jit import inner, kernel, lean
 from .counters import count_core, count_memories, memory_traffic
 from .ledger import BUSY, READ, WRITTEN
 from .losses import assign_losses
+from .stacks import stacks_fit
 from .waves import LAUNCH, run_job
 
 DONE, NO_TILE_FITS, TOO_MANY_STEPS = range(3)
 MOST_EXACT_STEPS = 5e8
 HOPELESS = 1.3  # a finalist estimated this much slower than the best run is not run
+
+
+@lean
+def _can_be_exact(machine: Record, memories: Table, job: Record) -> bool:
+    return float(job.tiles) * job.steps <= MOST_EXACT_STEPS and stacks_fit(machine, memories, job)
 
 
 @lean
@@ -108,7 +114,7 @@ def run_tasks(
             final = turn == count
             entrant = best if final else turn
             job = finalists[entrant]
-            if final and exact and float(job.tiles) * job.steps > MOST_EXACT_STEPS:
+            if final and exact and not _can_be_exact(machine, memories, job):
                 return TOO_MANY_STEPS, index
             if (ran == best and not exact) if final else (count == 1 or job.estimate_s > HOPELESS * best_s):
                 continue

@@ -13,7 +13,7 @@ from ..compiler.tasks import Tasks, complete_tasks
 from ..errors import SandboxError
 from ..workload.ops import Graph
 from .collectives import run_collectives
-from .dense import DONE, MOST_EXACT_STEPS, TOO_MANY_STEPS, run_tasks
+from .dense import DONE, TOO_MANY_STEPS, run_tasks
 from .ledger import Ledger, new_ledger
 from .lookups import run_lookups
 from .power import Power, apply_power
@@ -91,8 +91,7 @@ def _find_twins(tasks: Table, route: Table) -> None:
 def _failure(machine: Machine, op: str, task: Table, status: int) -> SandboxError:
     if status == TOO_MANY_STEPS:
         return SandboxError(
-            f"The op {op!r} has over {MOST_EXACT_STEPS:,.0f} tile steps, too many for an exact run: "
-            "make it smaller, or leave exact off"
+            f"The op {op!r} has too many tile steps for an exact run: make it smaller, or leave exact off"
         )
     holders = [machine.stage.name]
     holders += [part.name for part in machine.parts if part.kind in ("register_file", "tensor_memory")]

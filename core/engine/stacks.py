@@ -13,6 +13,7 @@ from ..compiler.records import EXTRA, OUT, A, B, Record, Table
 from ..jit import inner, lean
 
 MOST_SLOTS = 1 << 22
+MOST_ENTRIES = 1e8  # 4 bytes each
 HORIZON = 2.0  # capacities; nothing survives a longer distance
 START, LENGTH, TOP = range(3)
 
@@ -38,6 +39,14 @@ def _a_entries(machine: Record, job: Record) -> int:
 @lean
 def _b_entries(machine: Record, job: Record) -> int:
     return min(2 * job.tiles_n + machine.cores, job.slabs * job.tiles_n)
+
+
+@lean
+def stacks_fit(machine: Record, memories: Table, job: Record) -> bool:
+    domains = 0
+    for level in range(machine.chain - 1):
+        domains += memories[level].domains
+    return float(_a_entries(machine, job) + _b_entries(machine, job)) * job.steps * domains <= MOST_ENTRIES
 
 
 @inner

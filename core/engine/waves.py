@@ -8,6 +8,7 @@ import numpy as np
 
 from ..compiler.locality import (
     MISS_KINDS,
+    is_entry,
     load_latency,
     miss_table,
     queue_seconds,
@@ -57,12 +58,6 @@ def _span_end(machine: Record, job: Record, wave: int) -> int:
 
 
 @lean
-def _is_entry(machine: Record, memories: Table, level: int) -> bool:
-    """Stores go straight to such a memory. Deeper ones get them later, as caches evict."""
-    return level == 0 or level >= machine.chain or memories[level - 1].is_private != 0
-
-
-@lean
 def _preload(
     machine: Record, memories: Table, job: Record, route: Table, reads: Table, events: Table
 ) -> float:
@@ -74,6 +69,37 @@ def _preload(
         time_s = max(time_s, reads[level] / rate)
     note(events, LOAD_EVENT, 0.0, time_s, 0)
     return time_s
+
+
+@lean
+def _time_opening(
+    machine: Record, memories: Table, job: Record, route: Table, active: int, writes: Table, opening_s: Table
+) -> None:
+    """A core's turn at each memory between two attention blocks: results out, and queries in."""
+    for level in range(len(memories)):
+        size_bytes = (job.request_bytes[EXTRA] * route[EXTRA, level] + writes[level] / active) * job.steps
+        opening_s[level] = queue_seconds(machine, memories[level], size_bytes, active)
+
+
+@lean
+def _drained(
+    machine: Record, memories: Table, queues: Table, stored: Table, active: int, began: float
+) -> float:
+    """When the memories have taken the last wave's stores, which have no next wave to drain across."""
+    end_s = 0.0
+    for level in range(len(memories)):
+        if is_entry(machine, memories, level):
+            drain_s = queue_seconds(machine, memories[level], stored[level] * active, active)
+            end_s = max(end_s, max(queues[level], began) + drain_s)
+    return end_s
+
+
+@lean
+def _ends_to_lengths(segment_s: Table) -> None:
+    reached_s = 0.0
+    for segment in range(SEGMENTS):
+        segment_s[segment] = max(segment_s[segment] - reached_s, 0.0)
+        reached_s += segment_s[segment]
 
 
 @inner
@@ -119,7 +145,7 @@ def run_job(
         segment = LAST_WAVE if end == job.waves else FIRST_WAVE if wave == 0 else MIDDLE_WAVES
         run.segment_tiles[segment] += active * (end - start)
         for level in range(levels):  # the stores of the wave before drain across this one
-            tiles = previous if _is_entry(machine, memories, level) else active
+            tiles = previous if is_entry(machine, memories, level) else active
             writes[level] = stored[level] * tiles / job.steps
         previous = active
         if not exact:
@@ -135,11 +161,7 @@ def run_job(
             events[0, 1] = wave * machine.cores
             round_wait_s = 0.0
             if job.is_block:
-                for level in range(levels):
-                    size_bytes = job.request_bytes[EXTRA] * route[EXTRA, level] * active + writes[level]
-                    opening_s[level] = queue_seconds(
-                        machine, memories[level], size_bytes * job.steps / active, active
-                    )
+                _time_opening(machine, memories, job, route, active, writes, opening_s)
                 start_block(job, cores, followed, active - followed, queues, opening_s)
             for index in range(job.steps):
                 if exact:
@@ -182,17 +204,9 @@ def run_job(
                 wave = end
         run.segment_s[segment] = cores[followed - 1, UNIT]
 
-    end_s = cores[:, STORE].max()
-    for level in range(levels):
-        if _is_entry(machine, memories, level):
-            drain_s = queue_seconds(machine, memories[level], stored[level] * active, active)
-            end_s = max(end_s, max(queues[level], began) + drain_s)
+    end_s = max(cores[:, STORE].max(), _drained(machine, memories, queues, stored, active, began))
     run.time_s = end_s + store_latency(machine, memories, route) + job.reduce_s
     run.vector_wait_s = waited_s + job.tile_vector_s + job.vector_s
     run.latency_s = latency_sum_s / job.steps / job.waves
-    # So far the segments hold their ends.
     run.segment_s[LEAD_IN], run.segment_s[DRAIN] = lead_s, run.time_s
-    reached_s = 0.0
-    for segment in range(SEGMENTS):
-        run.segment_s[segment] = max(run.segment_s[segment] - reached_s, 0.0)
-        reached_s += run.segment_s[segment]
+    _ends_to_lengths(run.segment_s)

@@ -120,7 +120,7 @@ def test_the_largest_dimensions_neither_overflow_nor_take_long():
     for name in ("h100", "tpu-v5e", "edge"):
         for m, n, k in ((2**31 - 1, 2**20, 2**10), (1, 1, 2**31 - 1), (2**25, 2**25, 2**10)):
             check_sums(simulate(load_chip(name), load_workload("gemm", m=m, n=n, k=k)))
-    with pytest.raises(SandboxError, match="too many for an exact run"):
+    with pytest.raises(SandboxError, match="too many tile steps for an exact run"):
         simulate(load_chip("h100"), load_workload("gemm", m=2**20, n=2**20, k=2**20), exact=True)
 
 
