@@ -125,8 +125,16 @@ def inner(function: Function) -> Function:
 
 
 def lean(function: Function) -> Function:
-    """As `inner`, for a function that makes no arrays: it is spared counting references to those it gets."""
-    return cast(Function, _compile(_nrt=False)(function))
+    """As `inner`, for a function that makes no arrays and that Python never calls.
+
+    It runs faster for not counting references, and compiles faster for having one version: numba would
+    otherwise make another for each constant that it is given.
+    """
+    compiled: Any = _compile(_nrt=False, no_cpython_wrapper=True)(function)
+    if not numba.config.DISABLE_JIT:
+        template = compiled.get_call_template
+        compiled.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

@@ -15,6 +15,7 @@ SILICON = Path(__file__).resolve().parents[3] / "shared" / "silicon"
 
 _NVIDIA = ((SHIPPED / "gpu_gemm.csv", 6), (SHIPPED / "gpu_attention.csv", 1))
 _NVIDIA_DATA = "GEMM and attention times on this chip, measured by NVIDIA (aiconfigurator)"
+_STARTS = {"burst": "0.5 ms", "regroup_overhead": "5 us", "attention_setup": "0.5 us"}  # their default is 0
 _GPU = (*FOR_PRODUCTS, *FOR_ATTENTION)
 
 
@@ -35,9 +36,8 @@ class Campaign:
     def unfitted(self) -> Chip:
         """The preset with the fitted values back at their defaults, so that no fold starts from all rows."""
         default = Calibration()
-        values = {f"calibration.{name}": getattr(default, name) for name in self.fitted}
-        starts = {"calibration.burst": "0.5 ms", "calibration.regroup_overhead": "5 us"}  # mid-range, not 0
-        return load_chip(self.preset).with_values(values | {k: v for k, v in starts.items() if k in values})
+        values = {f"calibration.{name}": _STARTS.get(name, getattr(default, name)) for name in self.fitted}
+        return load_chip(self.preset).with_values(values)
 
 
 CAMPAIGNS = (

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..chip.chip import Chip
 from ..chip.settings import FrozenMap, suggest
@@ -13,6 +14,8 @@ from ..formats.measurements import Measurement
 from ..units import Delay, quote
 from .result import Floats
 from .simulate import simulate
+
+Indices = NDArray[np.intp]
 
 # What may be fitted, and the range in which each value is believable. Times are in seconds.
 PLAUSIBLE: dict[str, tuple[float, float]] = {
@@ -101,17 +104,17 @@ class _Search:
             self.known[key] = simulated(self.chip_at(point), self.rows)
         return self.known[key]
 
-    def residuals(self, point: Floats, used: Floats) -> tuple[Floats, float]:
-        times_s, rows = self.times(point)[used], [self.rows[index] for index in used]
+    def residuals(self, point: Floats, used: Indices) -> tuple[Floats, float]:
+        times_s, rows = self.times(point)[used], [self.rows[index] for index in used.tolist()]
         harness_s = harness_seconds(times_s, rows)
         return (times_s + harness_s * self.marked[used]) / measured(rows) - 1.0, harness_s
 
-    def cost(self, point: Floats, used: Floats) -> float:
+    def cost(self, point: Floats, used: Indices) -> float:
         return float(
             np.abs(self.residuals(point, used)[0]).mean() + _PULL * np.square(point - self.start).sum()
         )
 
-    def fit(self, used: Floats) -> Fit:
+    def fit(self, used: Indices) -> Fit:
         point, damping = self.start, 0.01
         for _ in range(ROUNDS):
             now = self.residuals(point, used)[0]
@@ -142,7 +145,7 @@ class _Search:
         return point + move
 
 
-def folds(rows: Sequence[Measurement]) -> Floats:
+def folds(rows: Sequence[Measurement]) -> Indices:
     """Each row's fold. Rows with the same weight shape share one, so no fit sees a test shape."""
     shapes = sorted({row.shape for row in rows})
     random.Random(0).shuffle(shapes)
@@ -165,7 +168,7 @@ def cross_validate(chip: Chip, rows: Sequence[Measurement], names: Sequence[str]
     for number in np.unique(fold):
         held = np.flatnonzero(fold == number)
         predicted_s[held] = search.fit(np.flatnonzero(fold != number)).predict(
-            [rows[index] for index in held]
+            [rows[index] for index in held.tolist()]
         )
     return search.fit(np.arange(len(rows))), predicted_s
 

@@ -108,7 +108,7 @@ class Calibration(Described):
     )
     attention_setup: Annotated[
         Delay, _overhead("Attention set-up", "For each tile of queries: to look up its length and pages.")
-    ] = Delay(0.5e-6)
+    ] = Delay(0.0)
     regroup_overhead: Annotated[
         Delay,
         _overhead("Regroup overhead", "To stack a group's query heads for decoding, and to unstack them."),

@@ -121,7 +121,7 @@ def _menus(machine: Record, task: Record, room: int, menus: Table) -> tuple[int,
     if task.kind == VECTOR:
         # From one tile for each core downward, in halves.
         menus[1, 0] = menus[2, 0] = 1
-        per_element = max(task.size_bytes.sum() / task.m, 1e-9)
+        per_element = max(sum(task.size_bytes) / task.m, 1e-9)
         most = max(int(min(task.budget_bytes / per_element, 2.0**60)), 1)
         waves = ceil_div(ceil_div(task.m, machine.cores), most)
         for index in range(8):

@@ -47,7 +47,7 @@ def memory_traffic(
             partial_bytes = (
                 job.tile_store_bytes * job.tiles * partial_share(machine, memories, job, route, level)
             )
-        traffic[0, level] = segment_reads[:, level].sum() + partial_bytes
+        traffic[0, level] = sum(segment_reads[:, level]) + partial_bytes
         traffic[1, level] = task.size_bytes[OUT] * route[OUT, level] + partial_bytes
 
 

@@ -25,7 +25,7 @@ def _can_be_exact(machine: Record, memories: Table, job: Record) -> bool:
 @lean
 def _note_moved(machine: Record, task: Record, route: Table) -> None:
     for operand in range(4):
-        task.moved[operand] = route[operand, machine.chain :].sum() + (
+        task.moved[operand] = sum(route[operand, machine.chain :]) + (
             route[operand, 0] if machine.chain else 0.0
         )
 

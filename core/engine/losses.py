@@ -34,7 +34,7 @@ def _busiest(machine: Record, memories: Table, job: Record, traffic: Table) -> t
 
 @lean
 def _slowest(machine: Record, memories: Table, traffic: Table) -> int:
-    part, latency_s, most_bytes = machine.stage_part, 0.0, traffic[0].max()
+    part, latency_s, most_bytes = machine.stage_part, 0.0, max(traffic[0])
     for level in range(len(memories)):
         if traffic[0, level] > NOTICEABLE_SHARE * most_bytes and memories[level].latency_s > latency_s:
             part, latency_s = memories[level].part, memories[level].latency_s

@@ -175,7 +175,7 @@ def run_job(
                         size_bytes = (asked[level] + writes[level]) / active
                         service_s[level] = queue_seconds(machine, memories[level], size_bytes, active)
                         service_s[level] = max(service_s[level] - opening_s[level] / job.steps, 0.0)
-                    pace_s = step_pace(job, service_s.max() * active, latency_s)
+                    pace_s = step_pace(job, max(service_s) * active, latency_s)
                     latency_sum_s += latency_s * (1.0 if exact else float(job.steps) * (end - start))
                 if index == 2 * round_steps:
                     mark(cores, followed - 1, queues, step_marks)
@@ -204,7 +204,7 @@ def run_job(
                 wave = end
         run.segment_s[segment] = cores[followed - 1, UNIT]
 
-    end_s = max(cores[:, STORE].max(), _drained(machine, memories, queues, stored, active, began))
+    end_s = max(max(cores[:, STORE]), _drained(machine, memories, queues, stored, active, began))
     run.time_s = end_s + store_latency(machine, memories, route) + job.reduce_s
     run.vector_wait_s = waited_s + job.tile_vector_s + job.vector_s
     run.latency_s = latency_sum_s / job.steps / job.waves
