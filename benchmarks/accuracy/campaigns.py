@@ -43,7 +43,7 @@ class Campaign:
 CAMPAIGNS = (
     Campaign("a100", _NVIDIA, _NVIDIA_DATA, (*_GPU, "regroup_overhead")),
     Campaign("h100", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst"), ("h200",)),
-    Campaign("b200", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst", "compute_energy"), ("gb200", "rubin")),
+    Campaign("b200", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst"), ("gb200", "rubin")),
     Campaign("l40s", _NVIDIA, _NVIDIA_DATA, (*_GPU, "burst", "compute_energy", "sram_energy")),
     Campaign(
         "v100",

@@ -33,7 +33,7 @@ EXP_LANE_OPS = 4
 SRAM_BOARD = 2.5
 NEAR_BANK_SHARE = 0.12  # registers and tensor memory are small banks, right beside the unit that uses them
 DRAM_BOARD = 2.0
-FABRIC_PJ_PER_BYTE_MM = 0.65
+FABRIC_PJ_PER_BYTE_MM = 0.7
 DIE_CROSSING_PJ_PER_BYTE = 8.0
 LINK_PJ_PER_BYTE = 40.0
 
