@@ -12,6 +12,7 @@ from ..core.analysis.result import Result
 from ..core.chip.chip import Chip
 from .inspector.values import trust
 from .session import Session
+from .theme import STALE_OPACITY
 from .view import View
 from .widgets import row, tip
 from .wording import change, change_in_points, part_title, percent
@@ -167,7 +168,7 @@ class Tile(QWidget):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(theme.colour("panel"))
             painter.drawRoundedRect(self.rect(), theme.px(8), theme.px(8))
-            painter.setOpacity(0.35 if self._session.stale else 1.0)
+            painter.setOpacity(STALE_OPACITY if self._session.stale else 1.0)
             used = write(self.difference, 13, 11, self.verdict, right, room) + 3 if beside else 0
             write(self.title, 13, 11, "muted", left, room - used)
             write(self.value, 32, 19, "text", left, room)

@@ -77,7 +77,8 @@ def _x_server_answers() -> bool:
     xcb.xcb_connect.restype = ctypes.c_void_p
     connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
     failed = xcb.xcb_connection_has_error(connection)
-    xcb.xcb_disconnect(connection)
+    if failed:  # else it stays open: a bare X server restarts when its last client leaves, and refuses Qt
+        xcb.xcb_disconnect(connection)
     return not failed
 
 

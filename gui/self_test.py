@@ -1,8 +1,6 @@
 """The self-test's use of the window."""
 
 import sys
-import time
-from collections.abc import Callable
 
 from . import preflight
 
@@ -18,7 +16,7 @@ def use_window() -> str:
     from ..core.formats.lesson_packs import shipped_lessons
     from .app import open_window
     from .lessons.classroom import Classroom
-    from .views.tour import show_every_view
+    from .views.tour import show_every_view, wait_until_idle
     from .worker import wait_for_workers
 
     faults: list[BaseException] = []
@@ -39,7 +37,7 @@ def use_window() -> str:
             classroom.play(lesson, afresh=True)
             for index in range(len(lesson.steps)):
                 classroom.player.go_to(index)
-                _wait(lambda: window.session.settled and not classroom.busy)
+                wait_until_idle(window, _TIMEOUT_S)
                 window.grab()
                 steps += 1
         classroom.player.close()
@@ -56,15 +54,3 @@ def use_window() -> str:
 def _print_from_qt(kind: object, context: object, message: str) -> None:
     if "propagateSizeHints" not in message:  # the offscreen platform says so at every change of layout
         print(message, file=sys.stderr)
-
-
-def _wait(done: Callable[[], bool]) -> None:
-    from PySide6.QtCore import QCoreApplication
-
-    deadline = time.monotonic() + _TIMEOUT_S
-    QCoreApplication.processEvents()
-    while not done():
-        if time.monotonic() > deadline:
-            raise TimeoutError("a lesson's simulations did not finish")
-        time.sleep(0.005)
-        QCoreApplication.processEvents()

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 from .. import resources
 
 RESOURCES = Path(resources.__file__).parent
-THEMES = ("dark", "light")
 SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
+STALE_OPACITY = 0.3  # of figures that are not the present design's
 SIDE_PANEL_WIDTH = 284
 _LEAST_WIDTH, _LEAST_HEIGHT = 1040, 560  # that the panels need at the normal text size
 

@@ -26,6 +26,7 @@ from .widgets import column, row, scrolled
 
 FIRST_CHIP, FIRST_WORKLOAD = "starter", "llama3-8b"
 _PLOTS_SHARE = 0.29  # of the window's height, at first
+_INSPECTOR_PX = 245  # enough for a part's first settings; further height goes to the panels first
 
 
 class Window(QMainWindow):
@@ -107,12 +108,11 @@ class Window(QMainWindow):
         self.canvas.setFocus()
 
     def _lay_out(self) -> None:
-        self._right = QSplitter(Qt.Orientation.Vertical, handleWidth=6)
+        self._right = _RightColumn(self.session)
         self._right.setFixedWidth(self._right_width())
         for panel in (self.inspector, *self.panels):
             self._right.addWidget(panel)
         self._right.setCollapsible(0, False)
-        self._right.setSizes([1100] + [1000] * len(self.panels))
         middle = column(self.headline, self.notices, scrolled(self.canvas))
         middle.setStretch(2, 1)
         self._body = row(self.parts, middle, self._right)
@@ -194,3 +194,22 @@ class Window(QMainWindow):
         self.recovery.close()
         preferences.remember(size=(self.width(), self.height()))
         event.accept()
+
+
+class _RightColumn(QSplitter):
+    """The inspector over the panels. It shares out its height until the user does."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(Qt.Orientation.Vertical, handleWidth=6)
+        self._session, self._moved = session, False
+        self.splitterMoved.connect(self._leave_alone)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if not self._moved and (panels := self.count() - 1):
+            height = self.height()
+            top = round(max(min(self._session.theme.px(_INSPECTOR_PX), 0.53 * height), 0.42 * height))
+            self.setSizes([top] + [(height - top) // panels] * panels)
+
+    def _leave_alone(self) -> None:
+        self._moved = True

@@ -24,12 +24,13 @@ def part_title(name: str) -> str:
 
 def titled(text: str, *chips: Chip) -> str:
     """`text` with the parts named as on the canvas, except in quotes and paths, and everyday words."""
-    names = {part.name for chip in chips for part in chip.core + chip.shared} - {"copy", "link", "cache"}
-    return re.sub(
-        r"(?<![\w'\"./])\w+\b(?!\.\w)",
-        lambda word: part_title(word[0]) if word[0] in names else word[0],
-        text,
-    )
+    names = {part.name for chip in chips for part in chip.core + chip.shared}
+
+    def title(word: re.Match[str]) -> str:
+        everyday = word[0] in ("copy", "link", "cache") and word.start() > 0
+        return part_title(word[0]) if word[0] in names and not everyday else word[0]
+
+    return re.sub(r"(?<![\w'\"./])\w+\b(?!\.\w)", title, text)
 
 
 def in_sentence(text: str) -> str:
@@ -64,6 +65,10 @@ def part_details(part: parts.Part, figures: PartFigures | None) -> tuple[str, ..
         case parts.Dram():
             return units.show_size(part.capacity), *rate, choice_title(part.technology)
     return rate
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:

@@ -66,7 +66,7 @@ class Palette(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self.session = session
-        self.buttons: dict[str, QPushButton] = {}
+        self.buttons: dict[str, _StockButton] = {}
         items = column(label("Parts", "title"), spacing=4, margins=(8, 6))
         for heading, group in GROUPS.items():
             items.addStretch(1)
@@ -123,7 +123,7 @@ class _StockButton(QPushButton):
         self.setDown(False)
         drag = QDrag(self)
         drag.setMimeData(self._stock.mime_data())
-        drag.setPixmap(self._tag())
+        drag.setPixmap(self.tag())
         drag.setHotSpot(QPoint(-6, self._palette.session.theme.px(28)))
         self._palette.drag_started.emit(self._stock)
         drag.exec(Qt.DropAction.CopyAction)
@@ -132,7 +132,8 @@ class _StockButton(QPushButton):
     def _ask_to_add(self) -> None:
         self._palette.add_asked.emit(self._stock)
 
-    def _tag(self) -> QPixmap:
+    def tag(self) -> QPixmap:
+        """What the pointer carries during a drag."""
         theme, ratio = self._palette.session.theme, self.devicePixelRatioF()
         size = QSize(self.fontMetrics().horizontalAdvance(self._stock.title) + theme.px(28), theme.px(24))
         pixmap = QPixmap(size * ratio)

@@ -93,15 +93,6 @@ class Track:
             labels.append((float(self._starts[block]), float(self._starts[block + 1]), name))
         return labels
 
-    def place_of(self, op: int) -> tuple[float, float] | None:
-        """Where an op first runs, if it is on this track."""
-        segments = np.flatnonzero(self.timeline.op == op)
-        if len(segments):
-            for block in np.flatnonzero((self._first <= segments[0]) & (segments[0] < self._last)):
-                shift = self._starts[block] - self._edges[self._first[block]]
-                return float(self._edges[segments[0]] + shift), float(self._edges[segments[-1] + 1] + shift)
-        return None
-
     def _locate(self, times: Floats) -> tuple[np.ndarray, np.ndarray, Floats]:
         """For each time: its block, the lap of that block, and the time on the timeline."""
         block = np.clip(np.searchsorted(self._starts, times, side="right") - 1, 0, len(self._first) - 1)

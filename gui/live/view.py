@@ -11,7 +11,7 @@ from ...core import units
 from ...core.analysis.result import Floats
 from ..legend import Entry, Legend
 from ..session import Session
-from ..theme import blend
+from ..theme import STALE_OPACITY, blend
 from ..view import View
 from ..widgets import tip
 from ..wording import part_title
@@ -141,7 +141,7 @@ class LiveView(View):
 
     def _draw(self, quantity: Quantity, track: Track, edges: Floats, baseline_edges: Floats | None) -> None:
         session, plot, theme = self.session, self.plots[quantity], self.session.theme
-        strength = 0.3 if session.stale else 0.85 if quantity is POWER else 1.0
+        strength = STALE_OPACITY if session.stale else 0.85 if quantity is POWER else 1.0
 
         def curve(name: str, at: Floats, values: Floats, dashed: bool = False) -> Curve:
             colour = session.colour(name) if name else theme.colour("text")

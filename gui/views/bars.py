@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from ..legend import Legend
 from ..session import Session
+from ..theme import STALE_OPACITY
 from ..widgets import column, scrolled
-from .chart import STALE_OPACITY
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight

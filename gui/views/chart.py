@@ -11,12 +11,11 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 from ..legend import Entry, Legend
 from ..plot_base import BarePlot
 from ..session import Session
-from ..theme import Theme
+from ..theme import STALE_OPACITY, Theme
 from ..widgets import column
 from .marks import Frame, Mark
 from .scales import Scale, Ticks
 
-STALE_OPACITY = 0.3
 ZOOM_HELP = "Scroll to zoom, drag to pan, and double-click to go back."
 Range = tuple[float, float]
 

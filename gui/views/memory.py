@@ -110,7 +110,7 @@ class MemoryView(View):
         entries = [Entry("", contents, colour)] * bool(len(busy)) + [Entry("", "Kept tensors", pale)] * bool(
             pieces
         )
-        note = f"{units.show_size(fullest)} of {units.show_size(capacity)} at most"
+        note = f"up to {units.show_size(fullest)} of {units.show_size(capacity)} in use"
         chart.name(part_title(part.name), note if fullest else "holds nothing in this run", entries)
         ticks = [(0.0, "0"), *((size, units.show_size(size)) for size in (capacity / 2, capacity))]
         self._draw(chart, ops, edges_s, max(capacity, fullest), ticks, marks)

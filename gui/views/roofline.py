@@ -15,7 +15,7 @@ from ..session import Session
 from ..theme import faded
 from ..view import View
 from ..widgets import column, tip
-from ..wording import part_title
+from ..wording import counted, part_title
 from .chart import ZOOM_HELP, Chart
 from .marks import Dots, Line, Mark
 from .scales import Scale
@@ -114,7 +114,11 @@ class RooflineView(View):
             for name, rate in levels.items()
         ]
         absent = len(run.result.ops) - len(ops)
-        note = f"leaves out {absent} without FLOPs or {part_title(level)} traffic" if absent else ""
+        note = (
+            f"leaves out {counted(absent, 'op')} without FLOPs or {part_title(level)} traffic"
+            if absent
+            else ""
+        )
         self.chart.name("Roofline", note, entries)
         self.chart.draw(x, y, marks, dim=session.stale)
 

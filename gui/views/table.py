@@ -9,9 +9,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from ..session import Session
-from ..theme import blend
+from ..theme import STALE_OPACITY, blend
 from ..widgets import tip
-from .chart import STALE_OPACITY
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

@@ -8,6 +8,7 @@ from ...core.errors import SandboxError
 from ..inputs import Choice, Entry
 from ..session import Session
 from ..widgets import button, label, row, set_role, tip
+from ..wording import counted
 
 _TILED = ("matmul", "attention")
 
@@ -18,20 +19,16 @@ def tile_text(tiling: Tiling) -> str:
 
 def plan_text(tiling: Tiling) -> str:
     said = [
-        _counted(tiling.buffers, "buffer"),
-        _counted(tiling.tiles, "tile"),
-        _counted(tiling.waves, "wave"),
+        counted(tiling.buffers, "buffer"),
+        counted(tiling.tiles, "tile"),
+        counted(tiling.waves, "wave"),
     ]
     said += [f"K split {tiling.split_k}"] * (tiling.split_k > 1)
-    return ", ".join(said + [f"{tiling.resident} to a core"] * (tiling.resident > 1))
+    return ", ".join(said + [f"{tiling.resident} at once in a core"] * (tiling.resident > 1))
 
 
 def has_tile(op: OpResult) -> bool:
     return op.kind in _TILED and op.tiling is not None
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class TileControl(QWidget):

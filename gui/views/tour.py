@@ -1,6 +1,7 @@
 """Puts every view through its paces, for the self-test."""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
@@ -17,21 +18,24 @@ if TYPE_CHECKING:
     from ..window import Window
 
 
+def wait_until_idle(window: "Window", timeout_s: float = 600.0) -> None:
+    """Keeps the window alive until nothing in it is being simulated or read."""
+    deadline = time.monotonic() + timeout_s
+    QApplication.processEvents()
+    while not window.session.settled or any(worker.busy for worker in window.findChildren(Worker)):
+        if time.monotonic() > deadline:
+            raise TimeoutError("the window's simulations did not finish")
+        time.sleep(0.005)
+        QApplication.processEvents()
+
+
 def show_every_view(window: "Window", timeout_s: float = 600.0) -> list[str]:
     """Shows each view of a shown window, waits for its simulations, and draws it as PNG and SVG.
 
     It pins a baseline and runs a small sweep, so that no view is empty. It returns the views' titles, and
     raises whatever a view raises.
     """
-    session, deadline = window.session, time.monotonic() + timeout_s
-
-    def wait() -> None:
-        QApplication.processEvents()
-        while not session.settled or any(worker.busy for worker in window.findChildren(Worker)):
-            if time.monotonic() > deadline:
-                raise TimeoutError("a view's simulations did not finish")
-            time.sleep(0.005)
-            QApplication.processEvents()
+    session, wait = window.session, partial(wait_until_idle, window, timeout_s)
 
     def draw(view: View) -> None:
         wait()

@@ -18,6 +18,7 @@ from ....core.workload.workload import Workload
 from ...knobs import area_titles, first_knob, knob_titles, suggested_values
 from ...session import Session
 from ...widgets import button, column, frame, label, row, set_role, tip
+from ...wording import counted
 from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
 
 USUAL_SEARCH = 1000
@@ -262,4 +263,4 @@ def _summary(plan: Plan) -> str:
     if plan.total < plan.grid_size:
         return f"A search that tries {plan.total:,} of {plan.grid_size:,} designs."
     shape = {1: "a curve", 2: "curves or a heat map"}.get(len(plan.axes), "a Pareto front")
-    return f"{plan.total:,} design{'s' * (plan.total > 1)}, shown as {shape}."
+    return f"{counted(plan.total, 'design')}, shown as {shape}."
