@@ -28,6 +28,7 @@ class Field(QWidget):
         self._rungs: list[float] = []
         self._per_clock = False
         self._gesture: object = None
+        self._shown: object = None
         self.input = self._make_input()
         self.input.setAccessibleName(setting.label)
         self.name = ElidedLabel(setting.label, "muted")
@@ -52,6 +53,10 @@ class Field(QWidget):
         session, setting = self.session, self.setting
         value = session.chip.value(self.path)
         number = magnitude(session.chip, session.physical, self.path)
+        shown = value, number, session.chip.clock
+        if shown == self._shown and self.error.isHidden():
+            return  # as for all fields but one, during a drag
+        self._shown = shown
         worked_out = show_magnitude(setting.kind, number) if number is not None else ""
         if isinstance(self.input, QCheckBox):
             self.input.setChecked(value)
@@ -101,7 +106,7 @@ class Field(QWidget):
         owner = self.path.rpartition(".")[0]
         text = f"change {part_title(owner)} {self.setting.label.lower()}".replace("  ", " ")
         self.session.document.edit(text, chip, gesture=self._gesture)
-        self.refresh()
+        self._show_afresh()
         self.touched.emit(self.path)
 
     def _make_input(self) -> QCheckBox | Choice | Entry:
@@ -157,3 +162,9 @@ class Field(QWidget):
 
     def _end_gesture(self) -> None:
         self._gesture = None
+        self._show_afresh()
+
+    def _show_afresh(self) -> None:
+        """Even if the value is as it was: the text may have been typed another way."""
+        self._shown = None
+        self.refresh()
