@@ -75,8 +75,8 @@ class AdviceList(FedView):
         self.more = button("", self._toggle_all, "link")
         self._column = column(spacing=4)
         self.heading = label("What would help", "title")
-        heading = row(self.heading, None, self.status)
-        self.setLayout(column(heading, self.nothing, self._column, self.more, spacing=4))
+        heading = row(self.heading, None, self.status, self.more, spacing=0)
+        self.setLayout(column(heading, self.nothing, self._column, spacing=4))
         self.follow(session.design_changed, session.advice_rule_changed)
 
     def refresh(self) -> None:
