@@ -27,8 +27,12 @@ def rounds(plan: Plan, known: Mapping[int, Point]) -> Iterator[list[int]]:
     size = math.ceil(plan.total * RANDOM_SHARE)
     while len(chosen) < plan.total:
         parents = _parents(plan, [known[index] for index in chosen])
-        fresh = []
-        for _ in range(min(size, plan.total - len(chosen))):
+        wanted = min(size, plan.total - len(chosen))
+        fresh = [index for index in _neighbours(plan, parents[:LEADERS]) if index not in chosen][
+            : wanted // 2
+        ]
+        chosen |= dict.fromkeys(fresh)
+        for _ in range(wanted - len(fresh)):
             fresh.append(_new_index(plan, parents, chosen, draws))
             chosen[fresh[-1]] = None
         yield fresh
@@ -46,6 +50,18 @@ def _parents(plan: Plan, points: list[Point]) -> list[Point]:
         *sorted(front, key=lambda point: point.area_mm2)[:LEADERS],
     ]
     return front + leaders * math.ceil(len(front) / len(leaders))
+
+
+def _neighbours(plan: Plan, points: list[Point]) -> list[int]:
+    """One step along one axis from each point, which random steps can miss for a long time."""
+    found: dict[int, None] = {}
+    for point in points:
+        places = list(plan.positions(point.index))
+        for axis, place in enumerate(places):
+            for near in (place + 1, place - 1):
+                if 0 <= near < len(plan.axes[axis].texts):
+                    found[plan.index([*places[:axis], near, *places[axis + 1 :]])] = None
+    return list(found)
 
 
 def _overshoot(plan: Plan, point: Point) -> tuple[float, float]:
