@@ -61,7 +61,7 @@ def decode(data: bytes, source: str) -> str:
         text = "\0" if encoding else data.decode("cp1252", errors="replace")
     if "\0" in text:
         raise SandboxError(f"{source} is not a text file, or is damaged; save it as UTF-8 text")
-    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    return re.sub(r"\r{1,3}\n|\r", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_TEXT_BYTES) -> str:
