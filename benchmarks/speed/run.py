@@ -1,6 +1,6 @@
 """Measures every speed target of the core, beside the peers.
 
-    python benchmarks/speed/run.py [--no-peers]
+    uv run --group peers python benchmarks/speed/run.py [--no-peers]
 
 Times are CPU time. Kernels are warm; before each run, everything remembered about chips, graphs, plans and
 lookups is cleared. The peers take about ten minutes, and need uv and a package index.
