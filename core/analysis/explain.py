@@ -39,9 +39,9 @@ _WORDINGS = {
         ("matrix_unit",),
     ),
     "bandwidth": _Wording(
-        "{part} bandwidth", "{part} cannot move data fast enough",
-        "The matrix units wait while bytes pass through {part}. More reuse, fewer bytes or more bandwidth "
-        "shortens the wait.",
+        "{part} bandwidth", "the cores wait for data to pass through {part}",
+        "More reuse, fewer bytes or more bandwidth shortens the wait. If {part} is far from busy, loads and "
+        "compute are taking turns, and more buffers or a copy engine would overlap them.",
     ),
     "latency": _Wording(
         "{part} latency", "the cores wait for round trips to {part}",

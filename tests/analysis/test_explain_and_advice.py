@@ -28,7 +28,7 @@ def test_waterfall_adds_up_for_the_run_and_each_op(chip_name, work_name):
     ("work", "params", "key", "part", "words"),
     [
         ("gemm", {"m": 8192, "n": 8192, "k": 8192}, "useful", "mxu", "matrix units are the main limit"),
-        ("llama3-8b", {"phase": "decode"}, "bandwidth:hbm", "hbm", "hbm cannot move data fast enough"),
+        ("llama3-8b", {"phase": "decode"}, "bandwidth:hbm", "hbm", "data to pass through hbm"),
         ("elementwise", {}, "bandwidth:hbm", "hbm", "no matrix work"),
     ],
 )
