@@ -3,6 +3,7 @@
 import math
 
 from ..jit import lean
+from .heat import throttled_seconds
 from .locality import load_latency, miss_table, queue_seconds, step_pace, step_reads
 from .records import A, B, Record, Table
 from .reduction import reduce_seconds, store_share
@@ -56,8 +57,10 @@ def estimate(
     job.reduce_s = reduce_seconds(machine, memories, task, job, route)
     active = min(machine.cores, job.tiles)
     read_s = write_s = busy_s = 0.0  # for one tile, at the busiest memory
+    memory_j = 0.0
     for level in range(len(memories)):
         stored = job.tile_store_bytes * store_share(machine, memories, job, route, level)
+        memory_j += (reads[level] * job.steps + stored * job.tiles) * memories[level].j_per_byte
         stored *= memories[level].write_cost
         level_read_s = queue_seconds(machine, memories[level], reads[level] * job.steps / job.tiles, active)
         level_write_s = queue_seconds(machine, memories[level], stored, active)
@@ -85,4 +88,4 @@ def estimate(
     hidden_s = max(wave_s, busy_s * last) - max(steps_s, read_s * last)
     total_s -= hidden_s + max(steps_s, read_s * last) / job.steps - step_s - job.tile_setup_s
     total_s += max(epilogue_s, write_s * last)
-    return total_s + waste_seconds(job, busy_s * job.tiles)
+    return throttled_seconds(machine, task, job, total_s, memory_j) + waste_seconds(job, busy_s * job.tiles)

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..chip.chip import Chip
-from ..chip.costs import resolve
+from ..chip.costs import energy_factor, resolve
 from ..chip.parts import (
     Cache,
     CopyEngine,
@@ -41,6 +41,7 @@ _TILE_SHARE_OF_CACHE = 0.5  # tiles share a core's cache with the lines that the
 # straight ramp of this half-width has the same slope as that distribution.
 _SOFTNESS = math.sqrt(2 * math.pi) / 2
 _MOST_SOFTNESS = 0.9
+_THROTTLED_CLOCK = 0.8  # a typical share, at which to take the slope of the voltage curve
 _CACHE_WRITE_COST = 2.0  # a write holds a bank twice: to check and read the line, then to write it
 
 
@@ -104,6 +105,7 @@ def _lower(chip: Chip, physical: Physical) -> Machine:
     _lower_storage(core, chip, physical, stage)
     _lower_port(core, chip, physical, engine)
     _lower_options(core, chip)
+    _lower_power(core, chip, physical, stage)
 
     caches: list[Part] = [part for part in (chip.shared if engine else parts) if type(part) is Cache]
     chain = [] if main is pad else [*caches, main]
@@ -188,6 +190,14 @@ def _lower_options(core: Record, chip: Chip) -> None:
     core["split_s"] = calibration.split_overhead.at(chip.clock)
 
 
+def _lower_power(core: Record, chip: Chip, physical: Physical, stage: Part) -> None:
+    core["limit_w"], core["idle_w"] = chip.power_limit or _UNLIMITED, physical.idle_power_w
+    core["burst_s"] = chip.calibration.burst.at(chip.clock)
+    # Power goes with the clock to this exponent, through the voltage.
+    core["power_exponent"] = 1.0 + math.log(energy_factor(chip, _THROTTLED_CLOCK), _THROTTLED_CLOCK)
+    core["stage_j_per_byte"] = physical.parts[stage.name].read_j_per_byte
+
+
 def _lower_memory(memory: Record, chip: Chip, physical: Physical, part: Part, last_cache: bool) -> None:
     figures = physical.parts[part.name]
     in_core = any(part is other for other in chip.core)
@@ -197,7 +207,7 @@ def _lower_memory(memory: Record, chip: Chip, physical: Physical, part: Part, la
     memory["latency_s"] = figures.latency_s * chip.calibration.latency_factor
     memory["capacity_bytes"], memory["domains"] = max(figures.capacity_bytes, 1.0), 1
     memory["remote_share"] = 1.0 - 1.0 / chip.cores if in_core and type(part) is Scratchpad else 1.0
-    memory["is_dram"] = type(part) is Dram
+    memory["is_dram"], memory["j_per_byte"] = type(part) is Dram, figures.read_j_per_byte
     memory["write_cost"] = _CACHE_WRITE_COST if type(part) is Cache and not in_core else 1.0
     if isinstance(part, Cache):
         memory["is_cache"], memory["is_private"], memory["write_back"] = True, in_core, part.write_back

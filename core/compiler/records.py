@@ -36,7 +36,8 @@ MACHINE = record(
     """clock_hz weight_rows matrix_efficiency alu_per_s exp_per_s register_bytes tmem_bytes_per_s
     stage_bytes_per_s stage_latency_s port_bytes_per_s store_bytes_per_s
     startup_s issue_s max_transfer_bytes granule_bytes
-    barrier_s launch_s split_s attention_setup_s regroup_s""",
+    barrier_s launch_s split_s attention_setup_s regroup_s
+    limit_w idle_w burst_s power_exponent stage_j_per_byte""",
 )
 
 # A memory that cores queue for. The first `chain` of them are the caches in order and then main
@@ -45,7 +46,7 @@ MACHINE = record(
 # tensor in this memory that a core has to fetch: less than all for the cores' own scratchpads.
 MEMORY = record(
     "part is_cache is_dram is_private domains peers write_back latency_bound",
-    "capacity_bytes softness bytes_per_s rated_bytes_per_s latency_s remote_share write_cost",
+    "capacity_bytes softness bytes_per_s rated_bytes_per_s latency_s remote_share write_cost j_per_byte",
 )
 
 # One op after fusion. Attention has m query rows and k positions in each of `batch` KV heads, n value
@@ -53,7 +54,7 @@ MEMORY = record(
 TASK = record(
     """kind m n k batch depth q_len window causal passes
     tile_m tile_n tile_k block twin prefetch_from preloads""",
-    """rate a_element_bytes b_element_bytes out_element_bytes useful_macs convert_a convert_b
+    """rate mac_j a_element_bytes b_element_bytes out_element_bytes useful_macs convert_a convert_b
     alu_ops exp_ops budget_bytes prefetch_bytes""",
     size_bytes=4,
     moved=4,  # the share of each operand that is not already in this core's scratchpad

@@ -136,7 +136,8 @@ def _menus(machine: Record, task: Record, room: int, menus: Table) -> tuple[int,
     m_count = _menu(style, task.m, m_grain, min(side, task.m / spread), menus[0])
     n_count = _menu(style, task.n, n_grain, min(side, task.n / spread), menus[1])
     k_style = FITTED if style == FITTED and machine.dataflow != OUTPUT_STATIONARY else POWERS_OF_TWO
-    k_least = 1.0 if cramped else min(side / 2, task.k)
+    # Short steps let attention skip more of its mask, however much room there is.
+    k_least = 1.0 if cramped or task.kind == ATTENTION else min(side / 2, task.k)
     k_count = _menu(k_style, task.k, k_grain, k_least, menus[2])
     menus[2, k_count - 1] = min(menus[2, k_count - 1], task.k)
     if task.kind == ATTENTION:
@@ -178,20 +179,22 @@ def _try_tile(
             return True
         if not deal_job(machine, task, job):
             return job.pack > 1
-        tiles, steps = job.tiles, ceil_div(task.k, job.tile_k)
+        # A kernel that has fallen back on shorter steps still splits its positions in whole blocks.
+        grain = max(job.tile_k, least_positions(task)) if job.is_block else job.tile_k
+        tiles, most_split = job.tiles, ceil_div(task.k, grain)
         while True:
             if core_seconds(job) < finalists[FINALISTS - 1].estimate_s:
                 job.estimate_s = estimate(
                     machine, memories, task, job, route, work[1:], work[0, : len(memories)]
                 )
                 _keep(finalists, job, scratch)
-            if not _may_split(machine, task, job):
+            if job.split == most_split or not _may_split(machine, task, job):
                 break
             # The next split: half as many again, but not past the one that just fills a wave.
             fills = ceil_div(tiles * (job.split + 1), machine.cores) * machine.cores // tiles
-            job.split = min(job.split + max(job.split // 2, 1), fills)
+            job.split = min(job.split + max(job.split // 2, 1), fills, most_split)
             too_many = tiles * job.split > MOST_SPLIT_WAVES * machine.cores
-            if too_many or job.split > steps or not deal_job(machine, task, job):
+            if too_many or not deal_job(machine, task, job):
                 break
         # A core with no thread contexts takes several small batch entries in one step instead.
         whole = job.tiles_m == 1 and job.tiles_n == 1

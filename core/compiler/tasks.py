@@ -16,7 +16,6 @@ from .records import ATTENTION, B, Table
 @dataclass(frozen=True, slots=True)
 class Tasks:
     table: Table
-    mac_j: Table  # for each op, in the type that it is computed in
     peak_flops_per_s: Table  # for each op; for ops with no products, that of the chip's default type
     warnings: list[str]
 
@@ -39,11 +38,11 @@ def complete_tasks(program: Program, machine: Machine, placement: Placement) -> 
     table["budget_bytes"] = placement.budget_bytes
     table["prefetch_bytes"], table["prefetch_from"] = placement.prefetch_bytes, placement.prefetch_from
     table["rate"] = unit.rate(compute_type(unit, "bf16", "bf16"))
-    mac_j, warnings = np.zeros(len(table)), []
+    warnings = []
     for (first, second), ops in program.types.items():
         dtype = compute_type(unit, first, second)
         table["rate"][ops] = unit.rate(dtype)
-        mac_j[ops] = machine.physical.parts[unit.name].mac_j[dtype]
+        table["mac_j"][ops] = machine.physical.parts[unit.name].mac_j[dtype]
         for column, given in (("convert_a", first), ("convert_b", second)):
             if given != dtype:
                 # A type of the same width is stored converted; a narrower one is widened tile by tile.
@@ -59,7 +58,7 @@ def complete_tasks(program: Program, machine: Machine, placement: Placement) -> 
     if machine.find(VectorUnit) is None:
         _refuse_vector_work(program, table)
     peak = table["rate"] * (2.0 * chip.cores * unit.count * unit.rows * unit.cols * chip.clock)
-    return Tasks(table, mac_j, peak, list(dict.fromkeys(warnings)))
+    return Tasks(table, peak, list(dict.fromkeys(warnings)))
 
 
 def _force_tiles(program: Program, machine: Machine, table: Table) -> None:

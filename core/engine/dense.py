@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..compiler.estimate import waste_seconds
+from ..compiler.heat import throttled_seconds
 from ..compiler.records import GATHER, JOB, B, Record, Table
 from ..compiler.search import FINALISTS, search
 from ..jit import inner, kernel, lean
@@ -28,6 +29,19 @@ def _note_moved(machine: Record, task: Record, route: Table) -> None:
         task.moved[operand] = sum(route[operand, machine.chain :]) + (
             route[operand, 0] if machine.chain else 0.0
         )
+
+
+@lean
+def _score_seconds(
+    machine: Record, memories: Table, task: Record, job: Record, time_s: float, traffic: Table
+) -> float:
+    """What finalists are ranked by: the time that they ran for, with throttling and the tie-breaker."""
+    memory_s = memory_j = 0.0
+    for level in range(len(memories)):
+        size_bytes = traffic[0, level] + traffic[1, level]
+        memory_s = max(memory_s, size_bytes / memories[level].bytes_per_s)
+        memory_j += size_bytes * memories[level].j_per_byte
+    return throttled_seconds(machine, task, job, time_s, memory_j) + waste_seconds(job, memory_s)
 
 
 @inner
@@ -121,13 +135,9 @@ def run_tasks(
             run_job(machine, memories, job, route, exact and final, run, reads, events)
             ran = entrant
             memory_traffic(machine, memories, task, job, route, reads, traffic)
-            memory_s = 0.0
-            for level in range(len(memories)):
-                memory_s = max(
-                    memory_s, (traffic[0, level] + traffic[1, level]) / memories[level].bytes_per_s
-                )
-            if not final and run.time_s + waste_seconds(job, memory_s) < best_s:
-                best, best_s = turn, run.time_s + waste_seconds(job, memory_s)
+            score_s = _score_seconds(machine, memories, task, job, run.time_s, traffic)
+            if not final and score_s < best_s:
+                best, best_s = turn, score_s
         if replay:
             break
         jobs[index] = finalists[best]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..chip.costs import energy_factor, idle_factor
+from ..compiler.heat import BURST_HEADROOM
 from ..compiler.machine import Machine
 from ..compiler.program import Program
 from ..compiler.records import Table
@@ -14,7 +15,6 @@ from ..compiler.tasks import Tasks
 from .ledger import BUSY, ENERGY, LANE_OPS, READ, THROTTLING, WRITTEN, Ledger
 
 SLOWEST_CLOCK = 0.25  # of the nominal one; below it, the chip pauses instead
-BURST_HEADROOM = 0.5  # of the limit, that a run too short for the controller to react may add
 _TOLERANCE = 1e-4
 _OFF_DIE = ("dram", "link")  # their supplies and clocks are their own
 
@@ -32,7 +32,7 @@ def apply_power(machine: Machine, program: Program, tasks: Tasks, ledger: Ledger
     prices = np.array([(each.read_j_per_byte, each.write_j_per_byte, each.op_j) for each in figures]).T
     energy_j = parts[:, ENERGY, :-1]
     energy_j[:] = (parts[:, (READ, WRITTEN, LANE_OPS), :-1] * prices).sum(axis=1)
-    energy_j[:, machine.core["matrix_part"][0]] += totals["macs"] * tasks.mac_j
+    energy_j[:, machine.core["matrix_part"][0]] += totals["macs"] * tasks.table["mac_j"]
     if (vector := machine.core["vector_part"][0]) >= 0:
         energy_j[:, vector] += totals["exp_ops"] * figures[vector].exp_j
     busy_s = parts[:, BUSY, :-1]
