@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..chip.parts import MatrixUnit, VectorUnit
 from ..dtypes import DTYPES, ELEMENT_BYTES, DType
 from ..errors import SandboxError

@@ -36,7 +36,7 @@ def test_run_gives_the_librarys_result(command):
 
 def test_run_explains_and_warns(command):
     printed = command("run tpu-v5e llama3-70b,phase=decode --ops --add cache,name=big,capacity=8MiB")
-    assert "Why not peak" in printed.out and "hbm cannot move data" in printed.out and "big" in printed.out
+    assert "Why not peak" in printed.out and "pass through hbm" in printed.out and "big" in printed.out
     assert "Warning: The workload needs" in printed.err
 
 
