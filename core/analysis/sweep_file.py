@@ -145,5 +145,7 @@ def _point(plan: Plan, row: dict[str, Any]) -> Point:
     if not (sound and 0 <= index < plan.grid_size and status in get_args(Status)):
         raise ValueError
     values = plan.values(index, row[plan.solve] if plan.solve else "")
-    task = task_of(plan, values)
-    return Point(index, values, task, status, row["reason"], bottleneck=row["bottleneck"], **figures)
+    return Point(
+        index, values, task_of(plan, values), status, row["reason"], **figures,
+        bottleneck=row["bottleneck"], held_area_mm2=plan.area_mm2 if ran else None,
+    )  # fmt: skip

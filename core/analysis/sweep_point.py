@@ -41,6 +41,7 @@ class Point:
     share_of_peak: float = math.nan
     items_per_s: float = math.nan  # 0 for a mix, or a workload that counts nothing
     bottleneck: str = ""  # the largest of the losses, or "useful"
+    held_area_mm2: float | None = None  # the area that the sweep held, which the design fills as it can
 
 
 def task_of(plan: Plan, values: dict[str, str]) -> str:
@@ -101,6 +102,7 @@ def _summed(plan: Plan, index: int, values: dict[str, str], task: str, results: 
         share_of_peak=by_cause_s[USEFUL] / time_s,
         items_per_s=results[0].items_per_s if len(results) == 1 else 0.0,
         bottleneck=max(by_cause_s, key=by_cause_s.__getitem__),
+        held_area_mm2=plan.area_mm2,
     )  # fmt: skip
 
 

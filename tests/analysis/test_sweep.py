@@ -106,6 +106,17 @@ def test_area_is_held(chip, work):
     assert too_large.status == "impossible" and "least vmem.capacity" in too_large.reason
 
 
+def test_at_a_held_area_only_time_and_energy_decide_the_front(tmp_path):
+    chip, work = load_chip("tpu-v4"), load_workload("llama3-8b")
+    for _ in ("simulated", "resumed"):
+        points = sweep(
+            chip, work, {"mxu.count": "1..6"}, solve="vmem.capacity", area="600 mm2", out=tmp_path / "out.csv"
+        )
+        assert len({point.area_mm2 for point in points}) > 1
+        beaten = {p.index for p in points for q in points if q.time_s < p.time_s and q.energy_j < p.energy_j}
+        assert {point.index for point in pareto_front(points)} == set(range(6)) - beaten
+
+
 def test_a_whole_setting_gets_the_most_that_fits():
     chip = load_chip("b200")
     area_mm2 = resolve(chip).area_mm2
