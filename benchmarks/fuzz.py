@@ -281,7 +281,7 @@ def main() -> int:
         print(f"{name}: {counts['read']:,} read, {counts['refused']:,} refused, {found:,} faults", flush=True)
         faults += found
     if not faults:
-        folder.rmdir()
+        shutil.rmtree(folder)
     return 1 if faults else 0
 
 

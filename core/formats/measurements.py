@@ -48,7 +48,8 @@ def read_measurements(path: Path, rotate: int | None, chip: str | None = None) -
     if chip is not None and chip.lower() in chips:
         body = [(line, row) for line, row in body if row.get("chip", "").lower() == chip.lower()]
     elif len(chips) > 1:
-        raise SandboxError(f"{path} has rows of several chips; choose one of {', '.join(chips[:20])}")
+        names = ", ".join(map(quote, chips[:20]))
+        raise SandboxError(f"{path} has rows of several chips; choose one of {names}")
     measurements = []
     for line, row in body:
         try:

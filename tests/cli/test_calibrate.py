@@ -61,7 +61,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, text, encodin
         (CLEAN + "1,2,3,-4\n", "line 4: time_us is '-4'"),
         (CLEAN + '1,2,3,"4,500"\n', "line 4: .* either mark"),
         (CLEAN + "1,0,3,4\n", "line 4: .*n"),
-        ("chip,m,n,k,time_us\na,1,1,1,1\nb,1,1,1,1\n", "several chips; choose one of a, b"),
+        ("chip,m,n,k,time_us\na,1,1,1,1\nb,1,1,1,1\n", "several chips; choose one of 'a', 'b'"),
+        pytest.param(f"chip,m,n,k,time_us\na,1,1,1,1\n{'b' * 5000},1,1,1,1\n", r"'b{56}\.\.\.$", id="long"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, message):
