@@ -28,9 +28,9 @@ import numpy as np
 import onnx
 
 from chipsandbox.core import SandboxError, load_chip, load_workload, simulate, sweep
-from chipsandbox.core.analysis.lesson_checks import lesson_faults, play_shipped_lessons
-from chipsandbox.core.formats.lessons import read_lesson
 from chipsandbox.core.formats.measurements import read_measurements
+from chipsandbox.core.teaching.checks import lesson_faults, play_shipped_lessons
+from chipsandbox.core.teaching.lessons import read_lesson
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

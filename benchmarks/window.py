@@ -25,9 +25,9 @@ import psutil
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 
 from chipsandbox.core import load_chip, load_workload
-from chipsandbox.gui.app import open_window
 from chipsandbox.gui.canvas.palette import STOCK
-from chipsandbox.gui.window import Window
+from chipsandbox.gui.shell.app import open_window
+from chipsandbox.gui.shell.window import Window
 
 EDITS_IN_AN_HOUR = 3600
 CHIPS = {"tpu-v5e": "vmem", "h100": "l2"}  # and the part whose settings are edited

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..core.formats.chips import load_chip, save_chip
+from ..core.formats.designs.chips import load_chip, save_chip
 from ..core.formats.measurements import read_measurements
 from . import options, output
 
@@ -23,7 +23,7 @@ def command(
     ] = None,
 ) -> None:
     """Fit a chip's calibration to measured times, and report the cross-validated error."""
-    from ..core.analysis import calibration
+    from ..core.studies import calibration
 
     chip = load_chip(name)
     rows = [row for file in files for row in read_measurements(file, rotate, rows_of or name)]

@@ -5,19 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.analysis import sections
-from ..core.analysis.area import with_area
-from ..core.analysis.compare import Cell, Comparison, stream_table
-from ..core.analysis.differences import with_calibration_of
-from ..core.analysis.explain import bottleneck_label, explain, show_share
-from ..core.analysis.export import comparison_data, export, json_text
-from ..core.analysis.tables import csv_text
 from ..core.chip.chip import Chip
 from ..core.chip.costs import resolve
 from ..core.errors import SandboxError
-from ..core.formats.chips import load_chip
-from ..core.formats.workloads import workload_presets
+from ..core.formats.csv_writer import csv_text
+from ..core.formats.designs.chips import load_chip
+from ..core.formats.workloads.loading import workload_presets
 from ..core.formats.writing import write_atomically
+from ..core.reports import sections
+from ..core.reports.export import comparison_data, export, json_text
+from ..core.studies.comparison.compare import Cell, Comparison, stream_table
+from ..core.studies.comparison.differences import with_calibration_of
+from ..core.studies.diagnosis.explain import bottleneck_label, explain, show_share
+from ..core.studies.sweeps.area import with_area
 from ..core.units import show_energy, show_time
 from ..core.workload.workload import Workload
 from . import options, output

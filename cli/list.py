@@ -4,15 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.analysis.differences import settings_as_text
 from ..core.chip.chip import Chip, setting_at
 from ..core.chip.costs import resolve
 from ..core.chip.parts import MatrixUnit
 from ..core.chip.rules import main_memory
 from ..core.dtypes import DTYPES, DType
 from ..core.errors import SandboxError
-from ..core.formats.chips import ChipPreset, chip_presets, load_chip
-from ..core.formats.workloads import load_workload, workload_presets
+from ..core.formats.designs.chips import ChipPreset, chip_presets, load_chip
+from ..core.formats.workloads.loading import load_workload, workload_presets
+from ..core.studies.comparison.differences import settings_as_text
 from ..core.units import show_area, show_rate, show_si, show_size
 from ..core.workload.workload import Workload
 from . import options, output

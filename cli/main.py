@@ -51,10 +51,10 @@ def _is_for_window(word: str) -> bool:
 
 
 def _open_window(file: str | None = None) -> int:
-    from ..gui import preflight
+    from ..gui.shell import preflight
 
     preflight.check()
-    from ..gui.app import run
+    from ..gui.shell.app import run
 
     return run(file)
 

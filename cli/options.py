@@ -9,7 +9,7 @@ import typer
 
 from ..core.chip.chip import Chip
 from ..core.errors import SandboxError
-from ..core.formats.workloads import load_workload, workload_presets
+from ..core.formats.workloads.loading import load_workload, workload_presets
 from ..core.units import quote
 from ..core.workload.workload import Workload
 

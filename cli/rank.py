@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..core.analysis.lesson_ranking import Entry, challenge_of, rank
-from ..core.formats.lesson_formulas import subject_of
-from ..core.formats.lesson_packs import find_lesson
+from ..core.teaching.formulas import subject_of
+from ..core.teaching.packs import find_lesson
+from ..core.teaching.ranking import Entry, challenge_of, rank
 from . import options, output
 
 

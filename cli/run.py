@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from ..core.analysis import sections
-from ..core.analysis.advice import advise
-from ..core.analysis.compare import run_of
-from ..core.analysis.explain import explain
-from ..core.analysis.export import export, kind_of_export, run_data
-from ..core.analysis.spread import spread
-from ..core.formats.chips import load_chip
+from ..core.formats.designs.chips import load_chip
+from ..core.reports import sections
+from ..core.reports.export import export, kind_of_export, run_data
+from ..core.studies.comparison.compare import run_of
+from ..core.studies.diagnosis.advice import advise
+from ..core.studies.diagnosis.explain import explain
+from ..core.studies.spread import spread
 from . import options, output
 
 LONGEST_OPS = 30

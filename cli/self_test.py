@@ -17,13 +17,13 @@ import typer
 
 from ..core import load_chip, load_workload, save_chip, simulate, sweep
 from ..core.chip.chip import Chip
-from ..core.formats.chips import chip_presets
-from ..core.formats.workloads import workload_presets
+from ..core.formats.designs.chips import chip_presets
+from ..core.formats.workloads.loading import workload_presets
 from ..core.workload.workload import Workload
 from .output import note, say
 
 if TYPE_CHECKING:
-    from ..core.analysis.result import Result
+    from ..core.results.result import Result
 
 
 def command() -> None:
@@ -47,7 +47,7 @@ def command() -> None:
 def call_every_kernel() -> int:
     """Returns how many there are. The build calls this to compile the kernels that it ships."""
     from ..core import engine, jit
-    from ..core.analysis.result import pipeline_of
+    from ..core.results.result import pipeline_of
 
     for module in pkgutil.walk_packages(engine.__path__, f"{engine.__name__}."):
         importlib.import_module(module.name)
@@ -146,8 +146,8 @@ def _importers() -> str:
 
 
 def _exports() -> str:
-    from ..core.analysis.compare import run_of
-    from ..core.analysis.export import export
+    from ..core.reports.export import export
+    from ..core.studies.comparison.compare import run_of
 
     run = run_of(load_chip("starter"), load_workload("gpt2"))
     paths = [Path(f"run{ending}") for ending in (".csv", ".json", ".trace.json", ".html", ".toml")]
@@ -158,7 +158,7 @@ def _exports() -> str:
 
 
 def _sweep() -> str:
-    from ..core.analysis.pools import process_pool
+    from ..core.studies.sweeps.pools import process_pool
 
     chip, work, cores = load_chip("starter"), load_workload("gemm"), (1, 2, 3, 4)
     with process_pool(2) as pool:
@@ -170,7 +170,7 @@ def _sweep() -> str:
 
 
 def _lessons() -> str:
-    from ..core.analysis.lesson_checks import play_shipped_lessons
+    from ..core.teaching.checks import play_shipped_lessons
 
     count = play_shipped_lessons()
     _expect(count > 0, "there are no lessons")
@@ -180,7 +180,7 @@ def _lessons() -> str:
 def _window() -> str:
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    from ..gui.self_test import use_window
+    from ..gui.shell.self_test import use_window
 
     return use_window()
 

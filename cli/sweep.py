@@ -7,15 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.analysis.explain import bottleneck_label
-from ..core.analysis.pareto import pareto_front
-from ..core.analysis.pools import dask_pool, process_pool, usual_workers
-from ..core.analysis.sweep import run_sweep
-from ..core.analysis.sweep_file import records
-from ..core.analysis.sweep_plan import Plan, plan_sweep
-from ..core.analysis.sweep_point import Point
 from ..core.errors import SandboxError
-from ..core.formats.chips import load_chip
+from ..core.formats.designs.chips import load_chip
+from ..core.studies.diagnosis.explain import bottleneck_label
+from ..core.studies.sweeps.file import records
+from ..core.studies.sweeps.pareto import pareto_front
+from ..core.studies.sweeps.plan import Plan, plan_sweep
+from ..core.studies.sweeps.point import Point
+from ..core.studies.sweeps.pools import dask_pool, process_pool, usual_workers
+from ..core.studies.sweeps.run import run_sweep
 from ..core.units import show_area, show_energy, show_power, show_time
 from . import options, output
 

@@ -1,15 +1,15 @@
 """The simulator, without Qt. The names in `__all__` are its whole public interface."""
 
-from .analysis.advice import advise
-from .analysis.compare import compare
-from .analysis.explain import explain
-from .analysis.pareto import pareto_front
-from .analysis.simulate import simulate
-from .analysis.spread import spread
-from .analysis.sweep import sweep
 from .errors import SandboxError
-from .formats.chips import load_chip, save_chip
-from .formats.workloads import load_workload
+from .formats.designs.chips import load_chip, save_chip
+from .formats.workloads.loading import load_workload
+from .results.simulate import simulate
+from .studies.comparison.compare import compare
+from .studies.diagnosis.advice import advise
+from .studies.diagnosis.explain import explain
+from .studies.spread import spread
+from .studies.sweeps.pareto import pareto_front
+from .studies.sweeps.run import sweep
 
 __all__ = [
     "SandboxError",

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chipsandbox.core import load_chip
-from chipsandbox.core.analysis.calibration import FOR_ATTENTION, FOR_PRODUCTS
 from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.chip.options import Calibration
 from chipsandbox.core.formats.measurements import Measurement, read_measurements
+from chipsandbox.core.studies.calibration import FOR_ATTENTION, FOR_PRODUCTS
 
 SHIPPED = Path(__file__).resolve().parent / "data"
 # Tables that may not be redistributed are looked for beside the checkout.

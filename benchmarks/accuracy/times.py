@@ -6,14 +6,14 @@ import numpy as np
 from campaigns import Campaign, series
 
 from chipsandbox.core import load_chip, simulate
-from chipsandbox.core.analysis import calibration
-from chipsandbox.core.analysis.result import Floats
 from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.chip.rules import main_memory
 from chipsandbox.core.chip.settings import FrozenMap
-from chipsandbox.core.formats.design_writer import dumps
+from chipsandbox.core.formats.designs.writer import dumps
 from chipsandbox.core.formats.folders import shipped_folder
 from chipsandbox.core.formats.measurements import Measurement
+from chipsandbox.core.results.result import Floats
+from chipsandbox.core.studies import calibration
 
 
 @dataclass(frozen=True)

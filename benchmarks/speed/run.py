@@ -22,7 +22,7 @@ from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.compiler.machine import forget_machines
 from chipsandbox.core.compiler.program import forget_programs
 from chipsandbox.core.engine.gather_counts import forget_counts
-from chipsandbox.core.formats.workloads import workload_presets
+from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.workload import Workload
 
 GROWN = ("seq", "batch", "rows", "table_scale", "lookups", "m", "n", "k")

@@ -6,10 +6,10 @@ import random
 import numpy as np
 
 from chipsandbox.core import load_chip, load_workload, simulate
-from chipsandbox.core.analysis.result import Result
 from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.chip.rules import main_memory
-from chipsandbox.core.formats.chips import chip_presets
+from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.core.results.result import Result
 from chipsandbox.core.workload.workload import Workload
 
 PRESETS = [preset.name for preset in chip_presets() if preset.group == "preset"]

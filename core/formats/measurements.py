@@ -11,7 +11,7 @@ from ..units import quote
 from ..workload.workload import Workload
 from .spreadsheet import csv_rows
 from .text import read_text
-from .workloads import load_workload
+from .workloads.loading import load_workload
 
 _COLUMNS = {"gemm": ("m", "n", "k"), "attention": ("phase", "batch", "seq", "heads", "kv_heads", "head_dim")}
 _WEIGHT_SHAPE = {"gemm": ("n", "k"), "attention": ("heads", "kv_heads", "head_dim")}

@@ -21,10 +21,10 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu, QToolTip
 
 from ...core.chip.parts import KINDS
-from ..session import Session
-from ..view import View
-from ..widgets import tip
-from ..wording import in_sentence
+from ..state.session import Session
+from ..widgets.basics import tip
+from ..widgets.view import View
+from ..widgets.wording import in_sentence
 from .editor import Editor
 from .gestures import Gesture, MovePart, ResizePart, StepCores
 from .layout import Place, arrange

@@ -11,8 +11,8 @@ from ...core.chip.edits import move_part
 from ...core.chip.rules import why_not, zones_for
 from ...core.errors import SandboxError
 from ...core.limits import MAX_CORES
-from ..session import Session
-from ..wording import part_title, titled
+from ..state.session import Session
+from ..widgets.wording import part_title, titled
 from .layout import Place
 from .palette import Stock
 from .places import places_for, present_place

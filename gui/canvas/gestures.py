@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QPointF, QRectF, QTimer
 from PySide6.QtWidgets import QApplication
 
-from ..wording import part_title
+from ..widgets.wording import part_title
 from .places import places_for, present_place
 from .sizing import size_text
 

@@ -7,9 +7,9 @@ from PySide6.QtGui import QColor, QDrag, QKeyEvent, QMouseEvent, QPainter, QPixm
 from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QWidget
 
 from ...core.chip.parts import KINDS
-from ..session import Session
-from ..theme import Theme, colour_family
-from ..widgets import column, label, scrolled, swatch, tip
+from ..state.session import Session
+from ..widgets.basics import column, label, scrolled, swatch, tip
+from ..widgets.theme import Theme, colour_family
 
 MIME_TYPE = "application/x-chipsandbox-part"
 

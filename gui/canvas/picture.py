@@ -3,9 +3,9 @@
 from ...core import units
 from ...core.chip.parts import MatrixUnit, Part
 from ...core.errors import SandboxError
-from ..session import Session
-from ..widgets import tip
-from ..wording import part_details, part_title, percent
+from ..state.session import Session
+from ..widgets.basics import tip
+from ..widgets.wording import part_details, part_title, percent
 from .layout import COMPUTE
 from .painting import Face, Picture
 

@@ -7,7 +7,7 @@ from ...core.chip.chip import Chip
 from ...core.chip.parts import MatrixUnit, Part
 from ...core.chip.settings import setting_of
 from ...core.units import Rate
-from ..ladder import ladder, nearest
+from ..widgets.ladder import ladder, nearest
 
 _SIZE_SETTINGS = {
     "matrix_unit": ("rows", "cols"),

@@ -12,14 +12,15 @@ from PySide6.QtWidgets import QWidget
 
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
-from ...core.formats import workloads
-from ...core.formats.chips import ChipPreset, load_chip
+from ...core.formats.designs.chips import ChipPreset, load_chip
+from ...core.formats.workloads import loading as workloads
 from ...core.formats.writing import is_shipped
 from ...core.workload.workload import Workload
-from .. import dialogs, preferences
-from ..notices import Actions, Notices
-from ..session import Session
-from ..worker import Worker
+from ..shell.notices import Actions, Notices
+from ..state import preferences
+from ..state.session import Session
+from ..state.worker import Worker
+from ..widgets import dialogs
 from .saving import POLL_MS, Saver
 from .stored import Stamp, changed_params, located, outside_reads, stamp_of
 

@@ -14,14 +14,14 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
-from ...core.formats.design import loads
+from ...core.formats.designs.reader import loads
 from ...core.formats.folders import user_folder
 from ...core.formats.text import read_text
 from ...core.formats.writing import write_atomically
-from ..document import Design
-from ..notices import Notices
-from ..session import Session
-from ..worker import Worker
+from ..shell.notices import Notices
+from ..state.document import Design
+from ..state.session import Session
+from ..state.worker import Worker
 from .opening import Opener
 from .saving import Saver
 from .stored import Stamp, chip_to_store
@@ -91,7 +91,7 @@ class Recovery(QObject):
         )
 
     def _write(self, design: Design, path: Path | None) -> None:
-        from ...core.formats.design_writer import dumps  # tomlkit is slow to import
+        from ...core.formats.designs.writer import dumps  # tomlkit is slow to import
 
         self.file.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():

@@ -7,9 +7,9 @@ from typing import Any
 from ...core.chip.chip import Chip
 from ...core.chip.edits import with_workload
 from ...core.chip.options import LastWorkload
-from ...core.formats.workloads import workload_presets
+from ...core.formats.workloads.loading import workload_presets
 from ...core.workload.workload import Workload
-from ..document import Design
+from ..state.document import Design
 
 Stamp = tuple[int, int] | None
 

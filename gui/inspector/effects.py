@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from ...core.analysis.result import Result
 from ...core.chip.chip import setting_at
 from ...core.chip.costs import resolve
 from ...core.errors import SandboxError
-from ..document import Design
-from ..wording import part_title, percent
+from ...core.results.result import Result
+from ..state.document import Design
+from ..widgets.wording import part_title, percent
 from .values import magnitude
 
 # These are meant to move only energy or area.

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from ...core.chip.chip import setting_at
 from ...core.errors import SandboxError
 from ...core.units import Delay, Rate
-from ..inputs import Choice, Entry, Slider
-from ..ladder import ladder, nearest
-from ..session import Session
-from ..widgets import ElidedLabel, column, label, row, set_role, tip
-from ..wording import choice_title, part_title
+from ..state.session import Session
+from ..widgets.basics import ElidedLabel, column, label, row, set_role, tip
+from ..widgets.inputs import Choice, Entry, Slider
+from ..widgets.ladder import ladder, nearest
+from ..widgets.wording import choice_title, part_title
 from .values import follows_clock, magnitude, show_magnitude, source_of
 
 

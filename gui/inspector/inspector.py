@@ -12,12 +12,12 @@ from ...core.chip.edits import rename_part, zone_of
 from ...core.chip.options import Calibration, Compiler
 from ...core.chip.settings import Described, settings_of
 from ...core.errors import SandboxError
-from ..inputs import Entry
-from ..session import Session
-from ..view import View
-from ..widgets import ElidedLabel, button, clear, column, frame, label, row, scrolled, tab_bar, tip
-from ..wording import part_title
-from ..worker import Worker
+from ..state.session import Session
+from ..state.worker import Worker
+from ..widgets.basics import ElidedLabel, button, clear, column, frame, label, row, scrolled, tab_bar, tip
+from ..widgets.inputs import Entry
+from ..widgets.view import View
+from ..widgets.wording import part_title
 from .effects import without_effect
 from .field import Field
 from .values import source_of, trust

@@ -4,10 +4,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ..session import Session
-from ..theme import faded
-from ..view import View
-from ..widgets import button, row
+from ..state.session import Session
+from ..widgets.basics import button, row
+from ..widgets.theme import faded
+from ..widgets.view import View
 from .small_product import INPUTS, SMS, WEIGHTS, K, M, N, Place, array_clocks, gpu_turns
 
 _WIDTH, _HEIGHT = 1240.0, 170.0  # of the drawing, which is scaled to fit

@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QFileDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...core.errors import SandboxError
-from ...core.formats.lesson_packs import Pack, read_pack, shipped_lessons
-from ...core.formats.lessons import Lesson, read_lesson
-from .. import dialogs
-from ..session import Session
-from ..widgets import button, column, label, row
+from ...core.teaching.lessons import Lesson, read_lesson
+from ...core.teaching.packs import Pack, read_pack, shipped_lessons
+from ..state.session import Session
+from ..widgets import dialogs
+from ..widgets.basics import button, column, label, row
 from . import progress
 
 Opened = list[tuple[str, Pack | str]]  # each source's path, and its pack or why it cannot be read

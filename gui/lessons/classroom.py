@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QObject
 
 from ...core.errors import SandboxError
-from ...core.formats.lesson_packs import is_lesson_file, read_pack
-from ...core.formats.lessons import Lesson, read_lesson
 from ...core.formats.writing import is_shipped
-from ..menus import add_action
-from ..view import View
-from ..widgets import button
-from ..worker import Worker
+from ...core.teaching.lessons import Lesson, read_lesson
+from ...core.teaching.packs import is_lesson_file, read_pack
+from ..shell.menus import add_action
+from ..state.worker import Worker
+from ..widgets.basics import button
+from ..widgets.view import View
 from . import progress
 from .animations import ANIMATIONS
 from .browser import Browser, Opened, read_sources
@@ -23,7 +23,7 @@ from .panel import LessonPanel
 from .player import Player
 
 if TYPE_CHECKING:
-    from ..window import Window
+    from ..shell.window import Window
 
 
 class Classroom(QObject):

@@ -3,9 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QWidget
 
-from ...core.formats.lesson_packs import Term, glossary
-from ..session import Session
-from ..widgets import column, label, row
+from ...core.teaching.packs import Term, glossary
+from ..state.session import Session
+from ..widgets.basics import column, label, row
 
 
 class Glossary(QDialog):

@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QSizePolicy, QWidget
 
-from ...core.analysis.lesson_checks import Verdict
-from ...core.analysis.lesson_ranking import name_changes
-from ...core.formats.lessons import Step
-from ..knobs import knob_titles
-from ..theme import SIDE_PANEL_WIDTH
-from ..widgets import ElidedLabel, button, clear, column, frame, label, row, scrolled, set_role
-from ..wording import in_sentence
+from ...core.teaching.checks import Verdict
+from ...core.teaching.lessons import Step
+from ...core.teaching.ranking import name_changes
+from ..views.sweep.knobs import knob_titles
+from ..widgets.basics import ElidedLabel, button, clear, column, frame, label, row, scrolled, set_role
+from ..widgets.theme import SIDE_PANEL_WIDTH
+from ..widgets.wording import in_sentence
 from .player import Player
 
 

@@ -6,20 +6,20 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ...core.analysis.lesson_changes import forbidden_changes
-from ...core.analysis.lesson_checks import Attempt, Verdict, step_faults
-from ...core.analysis.lesson_figures import Figures
-from ...core.analysis.result import Result
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
-from ...core.formats import design as design_file
-from ...core.formats import lesson_formulas as formulas
-from ...core.formats.lesson_setups import Setup
-from ...core.formats.lessons import Lesson, Step
+from ...core.formats.designs import reader as design_file
 from ...core.formats.writing import is_shipped
-from ..document import Design, Document
-from ..session import AdviceRule, Session, any_design
-from ..worker import Worker
+from ...core.results.result import Result
+from ...core.teaching import formulas
+from ...core.teaching.changes import forbidden_changes
+from ...core.teaching.checks import Attempt, Verdict, step_faults
+from ...core.teaching.figures import Figures
+from ...core.teaching.lessons import Lesson, Step
+from ...core.teaching.setups import Setup
+from ..state.document import Design, Document
+from ..state.session import AdviceRule, Session, any_design
+from ..state.worker import Worker
 from . import progress
 
 _SAVE_AFTER_MS = 800
@@ -128,7 +128,7 @@ class Player(QObject):
         self._show(self.verdict)
 
     def save(self) -> None:
-        from ...core.formats.design_writer import dumps  # tomlkit is slow to import
+        from ...core.formats.designs.writer import dumps  # tomlkit is slow to import
 
         self._saving.stop()
         if self.lesson is None:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...core.errors import SandboxError
 from ...core.formats.folders import user_folder
-from ...core.formats.lessons import Lesson
 from ...core.formats.text import read_text
 from ...core.formats.writing import is_shipped, write_atomically
+from ...core.teaching.lessons import Lesson
 
 _MOST_PACKS = 20
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..lessons.classroom import Classroom
-from ..view import View
+from ..widgets.view import View
 from .compare import CompareView
 from .costs import CostsView
 from .exporting import Exporter
@@ -22,7 +22,7 @@ from .sweep.view import SweepView, add_sweep_button
 from .why import WhyPanel
 
 if TYPE_CHECKING:
-    from ..window import Window
+    from ..shell.window import Window
 
 TABS: list[type[View]] = [
     PipelineView,

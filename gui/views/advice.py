@@ -7,11 +7,11 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from ...core import units
-from ...core.analysis.advice import Advice, ranked, stream_advice
-from ..document import Design
-from ..session import AdviceRule, Session, any_design
-from ..widgets import button, column, label, row, tip
-from ..wording import change, titled
+from ...core.studies.diagnosis.advice import Advice, ranked, stream_advice
+from ..state.document import Design
+from ..state.session import AdviceRule, Session, any_design
+from ..widgets.basics import button, column, label, row, tip
+from ..widgets.wording import change, titled
 from .feed import FedView
 from .shown import WAITING
 

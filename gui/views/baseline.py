@@ -5,19 +5,19 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from ...core import units
-from ...core.analysis.area import with_area
-from ...core.analysis.compare import Comparison, Gap, compare_runs
-from ...core.analysis.differences import with_calibration_of
 from ...core.chip.costs import resolve
 from ...core.errors import SandboxError
-from ..inputs import Choice
-from ..knobs import area_titles
-from ..session import Session
-from ..view import View
-from ..widgets import button, column, label, literal, row
-from ..wording import change, change_in_points, percent, titled
+from ...core.studies.comparison.compare import Comparison, Gap, compare_runs
+from ...core.studies.comparison.differences import with_calibration_of
+from ...core.studies.sweeps.area import with_area
+from ..state.session import Session
+from ..widgets.basics import button, column, label, literal, row
+from ..widgets.inputs import Choice
+from ..widgets.view import View
+from ..widgets.wording import change, change_in_points, percent, titled
 from .bars import Bar, BarChart
 from .shown import WAITING, baseline_run, invitation, shown_run
+from .sweep.knobs import area_titles
 from .table import Cell, Column, Row, Table
 
 TOO_CLOSE = "too close to call"

@@ -8,11 +8,11 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QTransform
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from ..legend import Entry, Legend
-from ..plot_base import BarePlot
-from ..session import Session
-from ..theme import STALE_OPACITY, Theme
-from ..widgets import column
+from ..plotting.base import BarePlot
+from ..plotting.legend import Entry, Legend
+from ..state.session import Session
+from ..widgets.basics import column
+from ..widgets.theme import STALE_OPACITY, Theme
 from .marks import Frame, Mark
 from .scales import Scale, Ticks
 

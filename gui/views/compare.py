@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from ..inputs import Choice
-from ..session import Session
-from ..view import View
-from ..widgets import row
+from ..state.session import Session
+from ..widgets.basics import row
+from ..widgets.inputs import Choice
+from ..widgets.view import View
 from .baseline import BaselinePage
 from .matrix import MatrixPage
 

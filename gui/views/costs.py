@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from PySide6.QtGui import QColor
 
 from ...core import units
-from ...core.analysis.result import Result
-from ..session import Session
-from ..view import View
-from ..widgets import row, tip
-from ..wording import change, part_title, percent
+from ...core.results.result import Result
+from ..state.session import Session
+from ..widgets.basics import row, tip
+from ..widgets.view import View
+from ..widgets.wording import change, part_title, percent
 from .bars import Bar, BarChart
 
 _TITLES = _ENERGY, _AREA, _BY_OP = "Energy by part", "Area by part", "Energy by op"

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from ...core.analysis.advice import advise
-from ...core.analysis.compare import Run, compare_runs
-from ...core.analysis.sweep_file import save_points
-from ...core.formats.chips import preset_name
+from ...core.formats.designs.chips import preset_name
 from ...core.formats.writing import write_atomically
-from .. import dialogs
-from ..menus import add_action
-from ..widgets import literal
-from ..worker import Worker
+from ...core.studies.comparison.compare import Run, compare_runs
+from ...core.studies.diagnosis.advice import advise
+from ...core.studies.sweeps.file import save_points
+from ..shell.menus import add_action
+from ..state.worker import Worker
+from ..widgets import dialogs
+from ..widgets.basics import literal
 from .bars import BarChart
 from .chart import Chart
 from .pictures import Picture, picture_of, png_bytes, svg_bytes
@@ -25,7 +25,7 @@ from .sweep.view import SweepView
 from .why import WhyPanel
 
 if TYPE_CHECKING:
-    from ..window import Window
+    from ..shell.window import Window
 
 CHIP = "Chip"
 _RUN_FILES = {
@@ -144,7 +144,7 @@ class Exporter(QObject):
 
 
 def _export(run: Run, pinned: Run | None, path: str) -> None:
-    from ...core.analysis.export import export, kind_of_export  # tomlkit is slow to import
+    from ...core.reports.export import export, kind_of_export  # tomlkit is slow to import
 
     with_findings = kind_of_export(path) in ("report", "json")
     advice = advise(run.chip, run.work, run.seed, run.rotate) if with_findings else None

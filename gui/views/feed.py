@@ -9,9 +9,9 @@ from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 from PySide6.QtGui import QHideEvent
 
 from ...core.errors import SandboxError
-from ..session import Session
-from ..view import View
-from ..worker import Worker
+from ..state.session import Session
+from ..state.worker import Worker
+from ..widgets.view import View
 
 _DELIVERY_MS = 150
 _QUIET_S = 0.35  # after an edit, the interpreter is left to the window for this long

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from ...core.analysis.result import Floats
-from ..theme import Theme
+from ...core.results.result import Floats
+from ..widgets.theme import Theme
 
 _REACH_PX = 9  # how near a dot the pointer must be
 _FAR_PX = 1e5

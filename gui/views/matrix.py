@@ -7,15 +7,15 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
 from ...core import units
-from ...core.analysis import compare
 from ...core.chip.chip import Chip
-from ...core.formats.chips import chip_presets, load_chip
-from ...core.formats.workloads import workload_presets
+from ...core.formats.designs.chips import chip_presets, load_chip
+from ...core.formats.workloads.loading import workload_presets
+from ...core.studies.comparison import compare
 from ...core.workload.workload import Workload
-from ..inputs import Choice
-from ..session import Session
-from ..widgets import button, column, label, literal, row, tip
-from ..wording import percent
+from ..state.session import Session
+from ..widgets.basics import button, column, label, literal, row, tip
+from ..widgets.inputs import Choice
+from ..widgets.wording import percent
 from .baseline import TOO_CLOSE, margin_note
 from .feed import FedView
 from .table import Cell, Column, Row, Table

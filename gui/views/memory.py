@@ -7,17 +7,17 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from ...core import units
-from ...core.analysis.compare import Run
-from ...core.analysis.result import Floats, OpResult, Resident, residents_of
 from ...core.chip.costs import resolve
 from ...core.chip.parts import Part
 from ...core.chip.physical import PartFigures
-from ..legend import Entry
-from ..session import Session
-from ..theme import blend
-from ..view import View
-from ..widgets import row, tip
-from ..wording import part_title, percent
+from ...core.results.result import Floats, OpResult, Resident, residents_of
+from ...core.studies.comparison.compare import Run
+from ..plotting.legend import Entry
+from ..state.session import Session
+from ..widgets.basics import row, tip
+from ..widgets.theme import blend
+from ..widgets.view import View
+from ..widgets.wording import part_title, percent
 from .chart import ZOOM_HELP, Chart
 from .marks import Boxes, Line, Mark
 from .scales import Scale

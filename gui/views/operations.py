@@ -1,15 +1,15 @@
 """Every op of the run, with what it wasted and how it was tiled."""
 
 from ...core import units
-from ...core.analysis.compare import Run
-from ...core.analysis.explain import explain, show_share
-from ...core.analysis.result import OpResult
-from ...core.analysis.sections import wasted_s
-from ..session import Session
-from ..theme import faded
-from ..view import View
-from ..widgets import column
-from ..wording import titled
+from ...core.reports.sections import wasted_s
+from ...core.results.result import OpResult
+from ...core.studies.comparison.compare import Run
+from ...core.studies.diagnosis.explain import explain, show_share
+from ..state.session import Session
+from ..widgets.basics import column
+from ..widgets.theme import faded
+from ..widgets.view import View
+from ..widgets.wording import titled
 from .shown import cause_colour, shown_run
 from .table import Cell, Column, Row, Table
 from .tiling import TileControl, has_tile, plan_text, tile_text

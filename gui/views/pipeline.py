@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from ...core import units
-from ...core.analysis.result import Floats, OpResult, Pipeline, Result, pipeline_of
 from ...core.chip.chip import Chip
-from ..legend import Entry
-from ..session import Session
-from ..theme import blend
-from ..view import View
-from ..widgets import column, tip
-from ..worker import Worker
+from ...core.results.result import Floats, OpResult, Pipeline, Result, pipeline_of
+from ..plotting.legend import Entry
+from ..state.session import Session
+from ..state.worker import Worker
+from ..widgets.basics import column, tip
+from ..widgets.theme import blend
+from ..widgets.view import View
 from .chart import ZOOM_HELP, Chart
 from .marks import Boxes, Mark
 from .scales import Scale

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from functools import partial
 
 from ...core import units
-from ...core.analysis.compare import Run
-from ...core.analysis.explain import show_share
-from ...core.analysis.result import OpResult
 from ...core.chip.costs import resolve
-from ..inputs import Choice
-from ..legend import Entry
-from ..session import Session
-from ..theme import faded
-from ..view import View
-from ..widgets import column, tip
-from ..wording import counted, part_title
+from ...core.results.result import OpResult
+from ...core.studies.comparison.compare import Run
+from ...core.studies.diagnosis.explain import show_share
+from ..plotting.legend import Entry
+from ..state.session import Session
+from ..widgets.basics import column, tip
+from ..widgets.inputs import Choice
+from ..widgets.theme import faded
+from ..widgets.view import View
+from ..widgets.wording import counted, part_title
 from .chart import ZOOM_HELP, Chart
 from .marks import Dots, Line, Mark
 from .scales import Scale

@@ -4,12 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from ...core.analysis.compare import Run
-from ...core.analysis.explain import Cause
-from ...core.analysis.result import Result
-from ..document import Design
-from ..session import Session
-from ..widgets import column, label, row
+from ...core.results.result import Result
+from ...core.studies.comparison.compare import Run
+from ...core.studies.diagnosis.explain import Cause
+from ..state.document import Design
+from ..state.session import Session
+from ..widgets.basics import column, label, row
 
 WAITING = "No result yet."
 _NO_PARTS_FAULT = ("padding", "idle_cores", "fill", "sync")

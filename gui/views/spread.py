@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from ...core import units
-from ...core.analysis.result import Floats
-from ...core.analysis.spread import Spread, stream_times
 from ...core.chip.chip import Chip
+from ...core.results.result import Floats
+from ...core.studies.spread import Spread, stream_times
 from ...core.workload.workload import Workload
-from ..inputs import Choice
-from ..legend import Entry
-from ..session import Session
-from ..theme import faded
-from ..widgets import column, tip
+from ..plotting.legend import Entry
+from ..state.session import Session
+from ..widgets.basics import column, tip
+from ..widgets.inputs import Choice
+from ..widgets.theme import faded
 from .chart import Chart
 from .feed import FedView
 from .marks import Boxes, Line, Mark

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
 
-from ...core.analysis.sweep_plan import plan_sweep
-from ..view import View
-from ..worker import Worker
+from ...core.studies.sweeps.plan import plan_sweep
+from ..state.worker import Worker
+from ..widgets.view import View
 from .compare import CompareView
 from .feed import Feed
 from .pictures import picture_of, png_bytes, svg_bytes
 from .sweep.view import SweepView
 
 if TYPE_CHECKING:
-    from ..window import Window
+    from ..shell.window import Window
 
 
 def wait_until_idle(window: "Window", timeout_s: float = 600.0) -> None:

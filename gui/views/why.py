@@ -5,11 +5,11 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from ...core import units
-from ...core.analysis.explain import Cause, explain, show_share
-from ..session import Session
-from ..view import View
-from ..widgets import button, column, frame, label, literal, row, scrolled, tab_bar, tip
-from ..wording import titled
+from ...core.studies.diagnosis.explain import Cause, explain, show_share
+from ..state.session import Session
+from ..widgets.basics import button, column, frame, label, literal, row, scrolled, tab_bar, tip
+from ..widgets.view import View
+from ..widgets.wording import titled
 from .advice import AdviceList
 from .bars import Bar, BarList
 from .shown import WAITING, cause_colour, shown_run

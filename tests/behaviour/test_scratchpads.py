@@ -5,7 +5,7 @@ import itertools
 import pytest
 from support.runs import chip, gemm, run, share, tiling, traffic, worst
 
-from chipsandbox.core.analysis.result import pipeline_of, residents_of
+from chipsandbox.core.results.result import pipeline_of, residents_of
 
 
 def overlapping_loads(result):

@@ -12,8 +12,8 @@ from chipsandbox.core import SandboxError, load_chip, save_chip
 from chipsandbox.core.chip import edits
 from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.chip.parts import KINDS
-from chipsandbox.core.formats.design import loads
-from chipsandbox.core.formats.design_writer import dumps
+from chipsandbox.core.formats.designs.reader import loads
+from chipsandbox.core.formats.designs.writer import dumps
 from chipsandbox.core.formats.text import comments_of
 from chipsandbox.core.limits import MAX_DESIGN_BYTES
 from chipsandbox.core.units import Delay, Rate

@@ -3,7 +3,7 @@ import runpy
 from pathlib import Path
 
 from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.formats.design import loads
+from chipsandbox.core.formats.designs.reader import loads
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "parts.md").read_text("utf-8")

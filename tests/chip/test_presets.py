@@ -4,7 +4,7 @@ import pytest
 
 from chipsandbox.core import SandboxError, load_chip, save_chip
 from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.formats.chips import chip_presets, save_as_preset
+from chipsandbox.core.formats.designs.chips import chip_presets, save_as_preset
 
 # Dense TFLOP/s or TOP/s, as the vendors publish them.
 PEAKS = {

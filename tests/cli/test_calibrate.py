@@ -6,8 +6,8 @@ import pytest
 
 from chipsandbox.cli.main import main
 from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
-from chipsandbox.core.analysis.calibration import folds
 from chipsandbox.core.formats.measurements import read_measurements
+from chipsandbox.core.studies.calibration import folds
 
 CLEAN = "m,n,k,time_us\n1,2048,4096,12.5\n512,1024,64,1234.75\n"
 

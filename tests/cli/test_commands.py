@@ -9,7 +9,7 @@ import pytest
 from chipsandbox.cli.main import main
 from chipsandbox.core import load_chip, load_workload, save_chip, simulate
 from chipsandbox.core.chip.edits import rename_part, with_workload
-from chipsandbox.gui import app, preflight
+from chipsandbox.gui.shell import app, preflight
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ import pytest
 from support.random_chips import random_chip, random_workload
 
 from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
-from chipsandbox.core.analysis.result import pipeline_of, residents_of
 from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.formats.chips import chip_presets
-from chipsandbox.core.formats.workloads import workload_presets
+from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.core.formats.workloads.loading import workload_presets
+from chipsandbox.core.results.result import pipeline_of, residents_of
 
 
 def input_bytes(work):

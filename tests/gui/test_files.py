@@ -10,9 +10,9 @@ from support.window import drop_files, settle, wait_until
 
 from chipsandbox.core import load_chip, load_workload, save_chip
 from chipsandbox.core.chip.edits import with_workload
-from chipsandbox.core.formats import workloads
-from chipsandbox.core.formats.chips import chip_presets
-from chipsandbox.gui import preferences
+from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.core.formats.workloads import loading as workloads
+from chipsandbox.gui.state import preferences
 
 WORKLOAD = """format = 1
 kind = "transformer"
@@ -222,8 +222,8 @@ def test_open_windows_keep_their_own_recovery_files(open_window, answers, home):
 
 CRASH = """
 import os
-from chipsandbox.gui.app import open_window
-from chipsandbox.gui.worker import wait_for_workers
+from chipsandbox.gui.shell.app import open_window
+from chipsandbox.gui.state.worker import wait_for_workers
 window = open_window()
 window.session.document.edit("cores", window.session.chip.with_values({"cores": 11}))
 window.recovery.autosave()

@@ -9,11 +9,11 @@ from support.views import finish
 from support.window import LEFT, drop_files, settle, type_into, wait_until
 
 from chipsandbox.core import load_chip
-from chipsandbox.core.formats.lesson_packs import find_lesson, shipped_lessons
+from chipsandbox.core.teaching.packs import find_lesson, shipped_lessons
 from chipsandbox.gui.lessons.classroom import Classroom
 from chipsandbox.gui.lessons.small_product import INPUTS, WEIGHTS, array_clocks, gpu_turns
 
-SAMPLE = Path(__file__).parents[1] / "lessons" / "format-1.toml"
+SAMPLE = Path(__file__).parents[1] / "teaching" / "format-1.toml"
 
 
 def judged(window):

@@ -6,8 +6,8 @@ from support.window import LEFT, settle, wait_until
 
 from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.units import show_energy, show_time
-from chipsandbox.gui.live.series import POWER, UTILIZATION
-from chipsandbox.gui.live.track import Track
+from chipsandbox.gui.views.live.series import POWER, UTILIZATION
+from chipsandbox.gui.views.live.track import Track
 
 
 @pytest.fixture(scope="module")

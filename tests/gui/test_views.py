@@ -10,7 +10,7 @@ from support.views import click_bar, click_plot, finish
 from support.window import LEFT, NO_KEYS, settle, type_into
 
 from chipsandbox.core import load_chip, simulate
-from chipsandbox.core.analysis.result import Resident
+from chipsandbox.core.results.result import Resident
 from chipsandbox.gui.views.marks import Boxes
 from chipsandbox.gui.views.memory import stack
 from chipsandbox.gui.views.roofline import intensity, roofs

@@ -12,9 +12,9 @@ from support.views import click_plot, finish
 from support.window import COMPILE_TIMEOUT_S, LEFT, wait_until
 
 from chipsandbox.core import load_chip, load_workload, simulate
-from chipsandbox.core.analysis.sweep_plan import plan_sweep
-from chipsandbox.gui.knobs import knob_titles, suggested_values
+from chipsandbox.core.studies.sweeps.plan import plan_sweep
 from chipsandbox.gui.views.exporting import Exporter
+from chipsandbox.gui.views.sweep.knobs import knob_titles, suggested_values
 from chipsandbox.gui.views.sweep.view import SweepView
 
 

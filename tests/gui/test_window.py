@@ -13,16 +13,17 @@ from support.window import settle, type_into, wait_until
 
 from chipsandbox import core
 from chipsandbox.core import SandboxError, load_chip, load_workload, simulate
-from chipsandbox.core.analysis.result import Result
 from chipsandbox.core.chip.edits import rename_part
-from chipsandbox.core.formats.chips import chip_presets
+from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.core.results.result import Result
 from chipsandbox.core.units import show_time
-from chipsandbox.gui import preflight, views
+from chipsandbox.gui import views
 from chipsandbox.gui.canvas.palette import STOCK
 from chipsandbox.gui.canvas.picture import part_tip
-from chipsandbox.gui.document import Design, Document
-from chipsandbox.gui.theme import load_theme
-from chipsandbox.gui.view import View
+from chipsandbox.gui.shell import preflight
+from chipsandbox.gui.state.document import Design, Document
+from chipsandbox.gui.widgets.theme import load_theme
+from chipsandbox.gui.widgets.view import View
 
 
 def test_random_edits_always_show_a_fresh_simulation_of_the_design(window, answers):
@@ -205,7 +206,7 @@ def test_the_window_fits_a_small_screen_in_every_look(open_window, name, scale):
 def test_the_window_is_shown_before_numba_is_imported_and_preflight_loads_no_qt():
     script = """
 import sys
-from chipsandbox.gui import app
+from chipsandbox.gui.shell import app
 assert "PySide6" not in sys.modules
 window = app.open_window()
 assert window.isVisible() and "numba" not in sys.modules

@@ -12,7 +12,7 @@ from support.onnx_models import assorted, attention_layers, model, node, saved, 
 
 from chipsandbox.core import SandboxError, load_workload
 from chipsandbox.core.errors import Cancelled
-from chipsandbox.core.formats.onnx.skim import skim_model
+from chipsandbox.core.formats.importers.onnx.skim import skim_model
 from chipsandbox.core.workload.ops import Attention, Matmul
 
 LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))

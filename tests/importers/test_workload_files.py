@@ -9,8 +9,8 @@ from support.graphs import assert_well_formed, op_named, ops_of
 
 from chipsandbox.core import SandboxError, load_workload
 from chipsandbox.core.errors import Cancelled
-from chipsandbox.core.formats.chips import chip_presets
-from chipsandbox.core.formats.workloads import is_workload_file
+from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.core.formats.workloads.loading import is_workload_file
 
 SAMPLES = Path(__file__).parent / "samples"
 MATMUL = '[[op]]\nkind = "matmul"\nm = 8\nn = 8\nk = 8\n'

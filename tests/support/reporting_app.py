@@ -7,7 +7,7 @@ import sys
 from PySide6.QtCore import QPoint, QSocketNotifier
 from PySide6.QtWidgets import QApplication
 
-from chipsandbox.gui.app import open_window
+from chipsandbox.gui.shell.app import open_window
 
 window = open_window()
 window.setGeometry(0, 0, 1366, 768)

@@ -3,7 +3,7 @@
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from chipsandbox.gui.worker import Worker
+from chipsandbox.gui.state.worker import Worker
 
 from .window import COMPILE_TIMEOUT_S, LEFT, settle, wait_until
 

@@ -10,10 +10,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from chipsandbox.core import load_chip, load_workload
-from chipsandbox.gui import dialogs
-from chipsandbox.gui.document import Design
-from chipsandbox.gui.window import Window
-from chipsandbox.gui.worker import wait_for_workers
+from chipsandbox.gui.shell.window import Window
+from chipsandbox.gui.state.document import Design
+from chipsandbox.gui.state.worker import wait_for_workers
+from chipsandbox.gui.widgets import dialogs
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 COMPILE_TIMEOUT_S = 600

@@ -6,7 +6,7 @@ import pytest
 from support.graphs import assert_well_formed, op_named, ops_of, products
 
 from chipsandbox.core import SandboxError, load_workload
-from chipsandbox.core.formats.workloads import workload_presets
+from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.ops import Collective, Gather, Matmul
 
 # Parameters, weight FLOPs per token, attention FLOPs per query-key pair, and 16-bit KV bytes per token.

@@ -8,14 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 from ....core import units
-from ....core.analysis.axes import magnitude
-from ....core.analysis.explain import USEFUL, cause_label
-from ....core.analysis.pareto import pareto_front
-from ....core.analysis.sweep_plan import Plan
-from ....core.analysis.sweep_point import Point
 from ....core.errors import SandboxError
-from ...knobs import knob_titles
-from ...wording import in_sentence, percent, titled
+from ....core.studies.diagnosis.explain import USEFUL, cause_label
+from ....core.studies.sweeps.axes import magnitude
+from ....core.studies.sweeps.pareto import pareto_front
+from ....core.studies.sweeps.plan import Plan
+from ....core.studies.sweeps.point import Point
+from ...widgets.wording import in_sentence, percent, titled
+from .knobs import knob_titles
 
 
 class Figure(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QColor
 
-from ....core.analysis.axes import Axis
-from ....core.analysis.sweep_point import Point
-from ...legend import Entry
-from ...theme import Theme, blend, faded
-from ...widgets import tip
+from ....core.studies.sweeps.axes import Axis
+from ....core.studies.sweeps.point import Point
+from ...plotting.legend import Entry
+from ...widgets.basics import tip
+from ...widgets.theme import Theme, blend, faded
 from ..chart import Chart
 from ..marks import Boxes, Dots, Line, Mark
 from ..scales import Scale, around

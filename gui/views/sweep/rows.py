@@ -7,10 +7,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ....core.errors import SandboxError
-from ....core.formats.workloads import workload_presets
+from ....core.formats.workloads.loading import workload_presets
 from ....core.workload.workload import Workload
-from ...inputs import Choice
-from ...widgets import button, label, row, tip
+from ...widgets.basics import button, label, row, tip
+from ...widgets.inputs import Choice
 
 VALUES_HELP = (
     "A list, as 1, 2, 4; or a range, as 1..8, 8..64:+8, 4MiB..64MiB:x2 or 1GHz..2GHz:5 (five values)."

@@ -10,15 +10,15 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFileDialog, QLayout, QWidget
 
 from ....core import units
-from ....core.analysis.sweep_plan import Plan, plan_sweep
 from ....core.chip.costs import resolve
 from ....core.chip.technology import RETICLE_MM2
 from ....core.errors import SandboxError
+from ....core.studies.sweeps.plan import Plan, plan_sweep
 from ....core.workload.workload import Workload
-from ...knobs import area_titles, first_knob, knob_titles, suggested_values
-from ...session import Session
-from ...widgets import button, column, frame, label, row, set_role, tip
-from ...wording import counted
+from ...state.session import Session
+from ...widgets.basics import button, column, frame, label, row, set_role, tip
+from ...widgets.wording import counted
+from .knobs import area_titles, first_knob, knob_titles, suggested_values
 from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
 
 USUAL_SEARCH = 1000

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from ....core.analysis.pools import process_pool
-from ....core.analysis.sweep import run_sweep
-from ....core.analysis.sweep_plan import Plan
-from ....core.analysis.sweep_point import Point
-from ...inputs import Choice
-from ...menus import add_action
-from ...session import Session
-from ...view import View
-from ...widgets import ElidedLabel, button, column, label, row, tip
+from ....core.studies.sweeps.plan import Plan
+from ....core.studies.sweeps.point import Point
+from ....core.studies.sweeps.pools import process_pool
+from ....core.studies.sweeps.run import run_sweep
+from ...shell.menus import add_action
+from ...state.session import Session
+from ...widgets.basics import ElidedLabel, button, column, label, row, tip
+from ...widgets.inputs import Choice
+from ...widgets.view import View
 from ..chart import ZOOM_HELP, Chart
 from ..feed import Feed
 from ..shown import invitation
@@ -26,7 +26,7 @@ from .plots import Plotter
 from .setup import SweepSetup
 
 if TYPE_CHECKING:
-    from ...window import Window
+    from ...shell.window import Window
 
 POOLED_FROM = 1500  # simulations; fewer are done before new processes would have started
 _MOST_ROWS = 300

@@ -1,1 +1,0 @@
-"""Runs and what is read from them: results, advice, comparisons, sweeps and reports."""

@@ -1,0 +1,1 @@
+"""Findings as tables, HTML, CSV and traces."""

@@ -1,0 +1,156 @@
+"""Findings as titled rows of text, for the command's tables and the report's."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..chip.edits import with_workload
+from ..formats.designs.writer import dumps
+from ..studies.comparison.compare import Comparison, Gap, Run
+from ..studies.diagnosis.advice import Advice
+from ..studies.diagnosis.explain import Explanation, explain, show_share
+from ..studies.spread import Spread
+from ..units import show_area, show_bytes, show_energy, show_power, show_si, show_time
+from ..workload.parameters import Value
+from ..workload.workload import Workload
+
+if TYPE_CHECKING:
+    from ..results.result import OpResult, Result
+
+NO_ADVICE = "None of the edits that were tried gains 1% and still gives a design that fits."
+NOTICEABLE_GAIN = 0.001  # of the larger figure
+
+
+class Section(NamedTuple):
+    columns: tuple[str, ...]  # one that starts with ">" holds numbers, and is aligned to the right
+    rows: list[tuple[str, ...]]
+
+
+def changed_params(work: Workload) -> dict[str, Value]:
+    return {
+        one.name: work.params[one.name] for one in work.parameters if work.params[one.name] != one.default
+    }
+
+
+def workload_name(work: Workload) -> str:
+    return ", ".join([work.name, *(f"{name}={value}" for name, value in changed_params(work).items())])
+
+
+def design_text(run: Run) -> str:
+    """The design file, with the workload in it."""
+    return dumps(with_workload(run.chip, run.work.source, changed_params(run.work)))
+
+
+def title(run: Run) -> str:
+    return f"{run.work.title} on {run.chip.name}"
+
+
+def conditions(run: Run) -> str:
+    changed = changed_params(run.work)
+    shown = [one.name for one in run.work.parameters if one.main or one.name in changed]
+    start = "cold start" if run.rotate is None else f"steady state, rotate={run.rotate}"
+    words = [*(f"{name}={run.work.params[name]}" for name in shown), start]
+    return ", ".join(words + [f"seed={run.seed}"] * bool(run.seed) + ["exact"] * run.exact)
+
+
+def _figures(result: "Result") -> dict[str, tuple[float, str]]:
+    figures = {
+        "Time": (result.time_s, show_time(result.time_s)),
+        "Of peak": (result.share_of_peak, show_share(result.share_of_peak)),
+        "Achieved": (result.flops / result.time_s, show_si(result.flops / result.time_s, "FLOP/s")),
+        "Energy": (result.energy_j, show_energy(result.energy_j)),
+        "Power": (result.power_w, show_power(result.power_w)),
+        "Area": (result.area_mm2, show_area(result.area_mm2)),
+    }
+    if item := result.item_name:
+        figures[f"{item.capitalize()}s per second"] = (result.items_per_s, show_si(result.items_per_s, ""))
+        figures[f"Energy per {item}"] = (result.energy_per_item_j, show_energy(result.energy_per_item_j))
+    return figures
+
+
+def headline(result: "Result") -> list[tuple[str, str]]:
+    return [(label, text) for label, (_, text) in _figures(result).items()]
+
+
+def causes(why: Explanation) -> Section:
+    rows = [(one.label, show_time(one.time_s), show_share(one.share)) for one in (why.useful, *why.causes)]
+    return Section(("Cause", ">Time", ">Share"), list(rows))
+
+
+def parts(result: "Result") -> Section:
+    rows: list[tuple[str, ...]] = []
+    for name, part in result.parts.items():
+        traffic = (show_bytes(size) if size else "" for size in (part.read_bytes, part.write_bytes))
+        hits = "" if part.hit_rate is None or not part.read_bytes else show_share(part.hit_rate)
+        label, busy = ("idle, other", "") if name == "other" else (name, show_share(part.utilization))
+        rows.append((label, busy, *traffic, hits, show_energy(part.energy_j), show_area(part.area_mm2)))
+    return Section(("Part", ">Busy", ">Read", ">Written", ">Hits", ">Energy", ">Area"), rows)
+
+
+def wasted_s(op: "OpResult") -> float:
+    return op.repeat * sum(op.losses.values())
+
+
+def tile_text(op: "OpResult") -> str:
+    return "x".join(map(str, op.tiling.tile)) if op.tiling and op.flops else ""
+
+
+def operations(run: Run, most: int) -> Section:
+    rows: list[tuple[str, ...]] = []
+    for op in sorted(run.result.ops, key=wasted_s, reverse=True)[:most]:
+        why = explain(run.chip, op)
+        times = show_time(op.time_s * op.repeat), show_time(wasted_s(op)), show_share(why.useful.share)
+        rows.append(
+            (op.name, str(op.repeat), *times, why.causes[0].label if why.causes else "", tile_text(op))
+        )
+    return Section(("Op", ">Runs", ">Time", ">Wasted", ">Of peak", "Largest loss", "Tile"), rows)
+
+
+def _signed(share: float) -> str:
+    return "0%" if abs(share) < 0.0005 else ("+" if share > 0 else "-") + show_share(abs(share))
+
+
+def advice(found: Sequence[Advice]) -> Section:
+    rows: list[tuple[str, ...]] = []
+    for one in found:
+        label = one.edit.label + (" (makes it fit)" if one.makes_it_fit else "")
+        rows.append((label, f"{one.speedup:.2f}×", _signed(one.area_change), _signed(one.energy_change)))
+    return Section(("Edit", ">Speedup", ">Area", ">Energy"), rows)
+
+
+def spread(found: Spread) -> str:
+    repeats, median = len(found.times_s), show_time(found.median_s)
+    if min(found.times_s) == max(found.times_s):
+        return f"All {repeats} steady-state repeats take the same time, {median}."
+    tail = f"{show_time(found.p99_s)} ({_signed(found.p99_s / found.median_s - 1)})"
+    ends = f"{show_time(min(found.times_s))} to {show_time(max(found.times_s))}"
+    return f"Over {repeats} steady-state repeats, from {ends}: median {median}, 99th percentile {tail}."
+
+
+def _gains(first: str, gap: Gap, show: Callable[[float], str]) -> Section:
+    least = NOTICEABLE_GAIN * max(gap.baseline, gap.design)
+    rows: list[tuple[str, ...]] = [
+        (gain.label, show(gain.baseline), show(gain.design), _signed(-gain.saved / gap.baseline))
+        for gain in gap.gains
+        if max(gain.baseline, gain.design) >= least
+    ]
+    return Section((first, ">Baseline", ">Design", ">Change of total"), rows)
+
+
+def comparison(pair: Comparison) -> dict[str, Section]:
+    """By title. Sections with nothing to say are left out."""
+    old, new = _figures(pair.baseline.result), _figures(pair.design.result)
+    close = {"Time": pair.time.too_close, "Energy": pair.energy.too_close}
+    figures: list[tuple[str, ...]] = []
+    for label in (label for label in old if label in new):
+        change = _signed(new[label][0] / old[label][0] - 1) if old[label][0] else ""
+        verdict = "too close to call" if close.get(label) and old[label] != new[label] else ""
+        figures.append((label, old[label][1], new[label][1], change, verdict))
+    found = {
+        "Figures": Section(("Figure", ">Baseline", ">Design", ">Change", ""), figures),
+        "Time by cause": _gains("Cause", pair.time, show_time),
+        "Energy by part": _gains("Part", pair.energy, show_energy),
+    }
+    for name, differences in (("Settings", pair.settings), ("Calibration", pair.calibration)):
+        rows: list[tuple[str, ...]] = [(one.path, one.baseline, one.design) for one in differences]
+        found[name] = Section(("Setting", "Baseline", "Design"), rows)
+    return {name: section for name, section in found.items() if section.rows}

@@ -1,0 +1,1 @@
+"""Runs a workload on a chip, and holds what comes of it."""

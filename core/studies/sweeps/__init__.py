@@ -1,0 +1,1 @@
+"""Many designs, from a grid or a search."""

@@ -1,0 +1,1 @@
+"""Lessons: their files, figures, checks and ranking."""

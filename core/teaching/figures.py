@@ -1,0 +1,145 @@
+"""The figures that a lesson can name, such as `time`, `hbm.traffic` or `start.loss.padding`."""
+
+from functools import cached_property
+from typing import Any
+
+from ..chip.chip import setting_at
+from ..chip.parts import KINDS, Part
+from ..chip.settings import suggest
+from ..errors import SandboxError
+from ..results.result import Result, Tiling
+from ..results.simulate import simulate
+from ..studies.spread import spread
+from ..units import Delay, Rate, quote
+from .formulas import Figure
+from .setups import Setup
+
+_CAUSES = (
+    "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
+    "launch", "throttling",
+)  # fmt: skip
+_SETTING_STYLES = ("size", "frequency", "power", "area")
+_SPREAD_REPEATS = 20
+
+
+class Absent(SandboxError):
+    """A figure of a part that the chip does not have, which the learner may be about to add."""
+
+
+class Figures:
+    """One setup's figures. It is simulated, unless its `result` is known."""
+
+    def __init__(self, setup: Setup, result: Result | None = None) -> None:
+        self.setup = setup
+        self.result = result or simulate(setup.chip, setup.workload, rotate=1 if setup.steady else None)
+
+    def named(self, name: str) -> Figure:
+        owner, _, key = name.partition(".")
+        if name == "spread":
+            return Figure(self._spread, "%")
+        if name in self._totals:
+            return self._totals[name]
+        if owner == "params":
+            return Figure(_pick(dict(self.setup.workload.params), key, "a parameter"))
+        if owner == "count" and key:
+            return Figure(len(self._parts_of_kind(_pick({kind: kind for kind in KINDS}, key, "a kind"))))
+        if owner == "loss" and key:
+            return self._loss(key)
+        if owner == "tile" and key:
+            return self._of_tiling(key)
+        if key and owner not in ("compiler", "calibration"):
+            return self._of_part(self._part(owner), key)
+        try:
+            return self._setting(name)
+        except SandboxError:
+            if key:
+                raise
+            raise SandboxError(f"{quote(name)} is not a figure; {suggest(name, self._totals)}") from None
+
+    @cached_property
+    def _totals(self) -> dict[str, Figure]:
+        result = self.result
+        drams = [result.parts[part.name] for part in self._parts_of_kind("dram")]
+        moved = sum(dram.read_bytes + dram.write_bytes for dram in drams)
+        return {
+            "time": Figure(result.time_s, "time"),
+            "energy": Figure(result.energy_j, "energy"),
+            "power": Figure(result.power_w, "power"),
+            "idle_power": Figure(result.idle_power_w, "power"),
+            "area": Figure(result.area_mm2, "area"),
+            "share_of_peak": Figure(result.share_of_peak, "%"),
+            "peak": Figure(result.peak_flops_per_s, "flops"),
+            "items_per_s": Figure(result.items_per_s),
+            "energy_per_item": Figure(result.energy_per_item_j, "energy"),
+            "intensity": Figure(result.flops / moved if moved else float("inf")),
+            "fits_memory": Figure(result.fits_memory),
+            "steady": Figure(self.setup.steady),
+        }
+
+    @cached_property
+    def _spread(self) -> float:
+        times_s = spread(self.setup.chip, self.setup.workload, _SPREAD_REPEATS).times_s
+        return max(times_s) / min(times_s) - 1
+
+    @cached_property
+    def _tiling(self) -> Tiling:
+        """Of the tiled op that takes longest."""
+        for op in sorted(self.result.ops, key=lambda op: -op.time_s * op.repeat):
+            if op.tiling is not None:
+                return op.tiling
+        raise Absent("this workload has no tiled op")
+
+    def _parts_of_kind(self, kind: str) -> list[Part]:
+        return [part for part in self.setup.chip.core + self.setup.chip.shared if part.kind == kind]
+
+    def _part(self, name: str) -> Part:
+        """A kind stands for the outermost part of that kind, whatever the learner has named it."""
+        try:
+            return self.setup.chip.part(name)
+        except SandboxError as error:
+            if of_kind := self._parts_of_kind(name):
+                return of_kind[-1]
+            raise Absent(str(error)) from None
+
+    def _loss(self, key: str) -> Figure:
+        cause, _, part = key.partition(".")
+        _pick(dict.fromkeys(_CAUSES), cause, "a cause")
+        wanted = f"{cause}:{self._part(part).name}" if part else cause
+        lost_s = sum(s for name, s in self.result.losses.items() if wanted in (name, name.partition(":")[0]))
+        return Figure(lost_s / self.result.time_s, "%")
+
+    def _of_tiling(self, key: str) -> Figure:
+        tiling = self._tiling
+        sizes = dict(zip("mnk", tiling.tile, strict=True))
+        counts = {name: getattr(tiling, name) for name in ("buffers", "resident", "waves")}
+        return Figure(_pick(sizes | counts | {"count": tiling.tiles}, key, "a figure of the tile"))
+
+    def _of_part(self, part: Part, key: str) -> Figure:
+        if key == "footprint":
+            return Figure(self._tiling.footprint_bytes.get(part.name, 0.0), "size")
+        counted = self.result.parts[part.name]
+        figures = {
+            "utilization": Figure(counted.utilization, "%"),
+            "traffic": Figure(counted.read_bytes + counted.write_bytes, "bytes"),
+            "hit_rate": Figure(counted.hit_rate or 0.0, "%"),
+            "energy": Figure(counted.energy_j, "energy"),
+            "area": Figure(counted.area_mm2, "area"),
+        }
+        return figures[key] if key in figures else self._setting(f"{part.name}.{key}")
+
+    def _setting(self, path: str) -> Figure:
+        chip = self.setup.chip
+        value, setting = chip.value(path), setting_at(chip, path)
+        if isinstance(value, Rate):
+            return Figure(value.value * (chip.clock if value.per_clock else 1), "rate")
+        if isinstance(value, Delay):
+            return Figure(value.value / (chip.clock if value.in_clocks else 1), "time")
+        if value is None or setting.kind == "tile":
+            return Figure(setting.format(value))
+        return Figure(value, setting.kind if setting.kind in _SETTING_STYLES else "number")
+
+
+def _pick(known: dict[str, Any], key: str, what: str) -> Any:
+    if key not in known:
+        raise SandboxError(f"{quote(key)} is not {what}; {suggest(key, known)}")
+    return known[key]

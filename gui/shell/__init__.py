@@ -1,0 +1,1 @@
+"""The window, its menus, toolbar and docks, and start-up."""

@@ -1,0 +1,216 @@
+"""The window: it lays the panels out around one session and connects them."""
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QWidget
+
+from ...core.formats.designs.chips import load_chip
+from ...core.formats.workloads.loading import workload_presets
+from .. import views
+from ..canvas.canvas import Canvas
+from ..canvas.palette import Palette, Stock
+from ..files.opening import Opener
+from ..files.recovery import Recovery
+from ..files.saving import Saver
+from ..inspector.inspector import Inspector
+from ..state import preferences
+from ..state.document import Design, Document
+from ..state.session import Session
+from ..views.live.view import LiveView
+from ..widgets.basics import column, row, scrolled
+from ..widgets.theme import RESOURCES, apply_palette, fitting_scale, load_theme, style_sheet
+from .docks import Docks
+from .headline import Headline
+from .menus import Menus
+from .notices import Notices
+from .toolbar import Toolbar
+
+FIRST_CHIP, FIRST_WORKLOAD = "starter", "llama3-8b"
+_PLOTS_SHARE = 0.29  # of the window's height, at first
+_INSPECTOR_PX = 245  # enough for a part's first settings; further height goes to the panels first
+
+
+class Window(QMainWindow):
+    """What plugs in (see `gui.views`) is given the window, and may use:
+
+    - `session`, to read and edit; `notices.post` and `notices.mention`, to tell the user something
+    - `menus.add_file_menu("Export")`, and `menus.edit`, `.view` and `.help` with `gui.menus.add_action`
+    - `toolbar.add_button(widget)`, at the toolbar's right end
+    - `set_side_panel(widget)`, a column at the left for a lesson; None takes it away
+    - `inspector.set_glossary(open_entry)` and `inspector.reveal(path)`
+    - `docks.show(title)`, `docks.views`, `canvas.paint_chip(painter)` and `live.plots`
+    - `opener.open(source)`, and `opener.handlers` to claim other kinds of file
+    """
+
+    def __init__(self, design: Design | None = None) -> None:
+        super().__init__()
+        remembered = preferences.load()
+        design = design or Design(load_chip(FIRST_CHIP), workload_presets()[FIRST_WORKLOAD])
+        self.session = session = Session(Document(design), load_theme(remembered.theme), self)
+        self._wanted_scale = remembered.scale
+        self._apply_theme()
+        self.toolbar = Toolbar(session)
+        self.parts = Palette(session)
+        self.headline = Headline(session)
+        self.notices = Notices(session)
+        self.canvas = Canvas(session)
+        self.inspector = Inspector(session)
+        self.panels = [panel(session) for panel in views.PANELS]
+        self.live = LiveView(session)
+        self.docks = Docks(self)
+        for view in (self.live, *(tab(session) for tab in views.TABS)):
+            self.docks.add(view)
+        self.saver = Saver(self, session, self.notices)
+        self.opener = Opener(self, session, self.notices, self.saver)
+        self.recovery = Recovery(session, self.notices, self.opener, self.saver)
+        self.menus = Menus(self)
+        self._side_panel: QWidget | None = None
+        self._shown_before = False
+        self._lay_out()
+        self._connect()
+        self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon(str(RESOURCES / "icons" / "chipsandbox.svg")))
+        self.resize(QSize(*remembered.size).boundedTo(self.screen().availableSize()))
+        self._show_title()
+        self.canvas.setFocus()
+        for extend in views.EXTENSIONS:
+            extend(self)
+
+    def set_side_panel(self, panel: QWidget | None) -> None:
+        if self._side_panel is not None:
+            self._body.removeWidget(self._side_panel)
+            self._side_panel.hide()
+        self._side_panel = panel
+        if panel is not None:
+            self._body.insertWidget(0, panel)
+            panel.show()
+        self._fit_look()
+
+    def set_look(self, name: str | None = None, scale: float | None = None) -> None:
+        """Text is never larger than the window can hold; it reaches `scale` when the window grows."""
+        self._wanted_scale = scale or self._wanted_scale
+        self._fit_look(name)
+        preferences.remember(theme=self.session.theme.name, scale=self._wanted_scale)
+        if scale is not None and self.session.theme.scale < scale:
+            self.notices.mention("Larger text needs a larger window.")
+
+    def _fit_look(self, name: str | None = None) -> None:
+        now = self.session.theme
+        name = name or now.name
+        scale = fitting_scale(self._wanted_scale, self.width(), self.height(), self._side_panel is not None)
+        if (name, scale) != (now.name, now.scale):
+            self.session.theme = theme = load_theme(name, scale)
+            self._apply_theme()
+            self._right.setFixedWidth(self._right_width())
+            self.session.set_theme(theme)
+
+    def add_part(self, stock: Stock) -> None:
+        self.canvas.editor.add(stock)
+        self.canvas.setFocus()
+
+    def _lay_out(self) -> None:
+        self._right = _RightColumn(self.session)
+        self._right.setFixedWidth(self._right_width())
+        for panel in (self.inspector, *self.panels):
+            self._right.addWidget(panel)
+        self._right.setCollapsible(0, False)
+        middle = column(self.headline, self.notices, scrolled(self.canvas))
+        middle.setStretch(2, 1)
+        self._body = row(self.parts, middle, self._right)
+        self._body.setStretch(1, 1)
+        self._body.setContentsMargins(6, 0, 6, 0)
+        rows = column(self.toolbar, self._body)
+        rows.setStretch(1, 1)
+        centre = QWidget()
+        centre.setLayout(rows)
+        self.setCentralWidget(centre)
+
+    def _right_width(self) -> int:
+        return self.session.theme.px(300)
+
+    def _connect(self) -> None:
+        self.parts.drag_started.connect(self.canvas.offer_stock)
+        self.parts.drag_ended.connect(self.canvas.withdraw)
+        self.parts.add_asked.connect(self.add_part)
+        self.canvas.inspect_asked.connect(self.inspector.take_keys)
+        self.canvas.editor.refused.connect(self.notices.mention)
+        self.session.design_changed.connect(self._show_title)
+        self.session.document_changed.connect(self._show_title)
+
+    def _apply_theme(self) -> None:
+        apply_palette(self.session.theme)
+        self.setStyleSheet(style_sheet(self.session.theme))
+
+    def _show_title(self) -> None:
+        document = self.session.document
+        name = document.path.name if document.path else document.design.chip.name
+        self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – Chip Sandbox")
+        self.setWindowModified(document.modified and not document.scratch)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if not self._shown_before:
+            self._shown_before = True
+            self.resizeDocks(
+                [self.docks.home], [round(_PLOTS_SHARE * self.height())], Qt.Orientation.Vertical
+            )
+            # After the first paint, so that the window is there before numba is imported.
+            QTimer.singleShot(30, self, self._begin)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_look()
+
+    def _begin(self) -> None:
+        if self.isVisible():
+            self.session.start()
+            self.recovery.offer()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space:
+            self.live.transport.toggle()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.canvas.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]:
+            event.acceptProposedAction()
+            self.opener.open(*paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if (focused := QApplication.focusWidget()) is not None:
+            focused.clearFocus()  # commits a value that is still being typed
+        if not self.saver.may_discard():
+            event.ignore()
+            return
+        self.live.transport.rewind()
+        self.session.stop()
+        self.opener.cancel()
+        self.recovery.close()
+        preferences.remember(size=(self.width(), self.height()))
+        event.accept()
+
+
+class _RightColumn(QSplitter):
+    """The inspector over the panels. It shares out its height until the user does."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(Qt.Orientation.Vertical, handleWidth=6)
+        self._session, self._moved = session, False
+        self.splitterMoved.connect(self._leave_alone)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if not self._moved and (panels := self.count() - 1):
+            height = self.height()
+            top = round(max(min(self._session.theme.px(_INSPECTOR_PX), 0.53 * height), 0.42 * height))
+            self.setSizes([top] + [(height - top) // panels] * panels)
+
+    def _leave_alone(self) -> None:
+        self._moved = True

@@ -1,0 +1,1 @@
+"""What is being edited and shown, and the worker that simulates it."""

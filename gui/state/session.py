@@ -1,0 +1,271 @@
+"""What one window shows. Views read the session and subscribe to its signals; they never talk to each other.
+
+To change the design, call `session.document.edit(...)`. The session then simulates it in a worker, and
+`result_changed` follows. Read `session.document` each time instead of keeping it: a lesson swaps in a
+scratch document with `set_document`, and the user's own comes back untouched with `restore_document`.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QColor
+
+from ...core.chip.chip import Chip
+from ...core.chip.costs import resolve
+from ...core.chip.physical import Physical
+from ...core.errors import SandboxError
+from ...core.results.result import Result
+from ..shell.warmup import fill_kernel_cache
+from ..views.live.track import Moment
+from ..widgets.theme import Theme, colour_family
+from .document import Design, Document
+from .worker import Worker
+
+_PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker
+_PAINT_FIRST_MS = 2  # from a result to the next simulation: painting gets the interpreter to itself
+AdviceRule = Callable[[Design], bool]
+
+
+def any_design(design: Design) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class _Run:
+    design: Design
+    result: Result | None = None
+    error: Exception | None = None
+
+
+class Session(QObject):
+    design_changed = Signal()  # at once, on every edit, undo or change of document
+    document_changed = Signal()  # another document, or this one's path or saved state
+    result_changed = Signal()  # `result`, `error` or `stale`
+    baseline_changed = Signal()  # pinned or unpinned; a new `baseline_result` comes with `result_changed`
+    part_selected = Signal()
+    op_selected = Signal()
+    playhead_moved = Signal()
+    advice_rule_changed = Signal()
+    theme_changed = Signal()
+
+    def __init__(self, document: Document, theme: Theme, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.document = self.own_document = document
+        self.theme = theme
+        self.result: Result | None = None  # the last that succeeded; it stays while the design cannot run
+        self.result_design: Design | None = None  # what `result` was simulated from
+        self.error: Exception | None = None  # why the design cannot run; a SandboxError, unless it is a bug
+        self.stale = False  # `result` is not this design's and none is about to come: dim it
+        self.physical: Physical | None = None  # the design's automatic values and areas
+        self.baseline_chip: Chip | None = None
+        self.selected_part: str | None = None
+        self.selected_op: str | None = None  # a name, so that it survives edits
+        self.playhead: Moment | None = None  # None shows means over the run
+        self.playing = False
+        self.advice_rule: AdviceRule | None = any_design
+        self._baseline_run: _Run | None = None
+        self._colours: dict[str, tuple[str, int]] = {}
+        self._worker = Worker(self)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self._run_overdue)
+        self._pause = QTimer(self, singleShot=True, interval=_PAINT_FIRST_MS)
+        self._pause.timeout.connect(self._run_newest)
+        self._started = self._edited = False  # `_edited`: since the latest simulation began
+        self._result_is_foreign = False  # it is from before this design was opened
+        self._listen(document)
+        self._read_design()
+
+    @property
+    def design(self) -> Design:
+        return self.document.design
+
+    @property
+    def chip(self) -> Chip:
+        return self.document.design.chip
+
+    @property
+    def settled(self) -> bool:
+        """Whether `result` or `error` belongs to the design as it is now."""
+        return self._started and not self._edited and not self._worker.busy
+
+    @property
+    def baseline(self) -> Design | None:
+        """The pinned chip on the current workload, so that the two are always comparable."""
+        return None if self.baseline_chip is None else replace(self.design, chip=self.baseline_chip)
+
+    @property
+    def baseline_result(self) -> Result | None:
+        return None if self._baseline_run is None else self._baseline_run.result
+
+    @property
+    def baseline_error(self) -> Exception | None:
+        return None if self._baseline_run is None else self._baseline_run.error
+
+    @property
+    def selected_op_index(self) -> int | None:
+        """The selected op's place in `result.ops`."""
+        if self.result is None or self.selected_op is None:
+            return None
+        return next((index for index, op in enumerate(self.result.ops) if op.name == self.selected_op), None)
+
+    def start(self) -> None:
+        """Begins simulating. The window calls this once it is on screen."""
+        self._started = True
+        self._simulate()
+
+    def stop(self) -> None:
+        self._started = self._edited = False
+        self._patience.stop()
+        self._worker.cancel()
+
+    def set_document(self, document: Document) -> None:
+        self.document.changed.disconnect(self._design_edited)
+        self.document.saved.disconnect(self.document_changed)
+        self.document.replaced.disconnect(self._disown_result)
+        self.document = document
+        self._listen(document)
+        self._disown_result()
+        self._design_edited()
+        self.document_changed.emit()
+
+    def restore_document(self) -> None:
+        self.set_document(self.own_document)
+
+    def pin_baseline(self, chip: Chip | None) -> None:
+        """Compares with `chip` from now on; None unpins."""
+        self.baseline_chip, self._baseline_run = chip, None
+        self._assign_colours()
+        self.baseline_changed.emit()
+        self._simulate()
+
+    def select_part(self, name: str | None) -> None:
+        """Marks a part on the canvas and opens it in the inspector. A name that is no part's selects none."""
+        name = name if any(part.name == name for part in self.chip.core + self.chip.shared) else None
+        if name != self.selected_part:
+            self.selected_part = name
+            self.part_selected.emit()
+
+    def select_op(self, name: str | None) -> None:
+        if name != self.selected_op:
+            self.selected_op = name
+            self.op_selected.emit()
+
+    def move_playhead(self, moment: Moment | None, playing: bool = False) -> None:
+        if playing or (moment, playing) != (self.playhead, self.playing):
+            self.playhead, self.playing = moment, playing
+            self.playhead_moved.emit()
+
+    def limit_advice(self, rule: AdviceRule | None) -> None:
+        """Advice leads only to designs that `rule` accepts. None withholds it all."""
+        if rule is not self.advice_rule:
+            self.advice_rule = rule
+            self.advice_rule_changed.emit()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+        self.theme_changed.emit()
+
+    def colour(self, part: str) -> QColor:
+        """A part's colour, the same in every view. "other" and unknown names are grey."""
+        if part not in self._colours:
+            return self.theme.colour("idle")
+        family, rank = self._colours[part]
+        shades = self.theme.parts[family]
+        return QColor(shades[rank % len(shades)])
+
+    def _listen(self, document: Document) -> None:
+        document.changed.connect(self._design_edited)
+        document.saved.connect(self.document_changed)
+        document.replaced.connect(self._disown_result)
+
+    def _disown_result(self) -> None:
+        self._result_is_foreign = True
+
+    def _design_edited(self) -> None:
+        self._read_design()
+        self._simulate()
+        self.select_part(self.selected_part)
+        self.design_changed.emit()
+
+    def _read_design(self) -> None:
+        self._assign_colours()
+        try:
+            self.physical = resolve(self.chip)
+        except SandboxError:
+            self.physical = None
+
+    def _assign_colours(self) -> None:
+        """A part keeps its shade while others of its kind come, go or move."""
+        chips = [self.chip, self.baseline_chip, self.result_design.chip if self.result_design else None]
+        families: dict[str, str] = {}
+        for chip in filter(None, chips):
+            for part in chip.shared + chip.core:
+                families.setdefault(part.name, colour_family(part.kind, part in chip.shared))
+        kept = {name: shade for name, shade in self._colours.items() if families.get(name) == shade[0]}
+        own = {part.name for part in self.chip.core + self.chip.shared}
+        for name, family in families.items():
+            if name not in kept:
+                taken = Counter(shade for other, shade in kept.items() if other in own)
+                ranks = range(len(self.theme.parts[family]))
+                kept[name] = min(((family, rank) for rank in ranks), key=taken.__getitem__)
+        self._colours = kept
+
+    def _simulate(self) -> None:
+        if not self._started:
+            return
+        self._edited = True
+        if not self._patience.isActive():
+            self._patience.start()
+        self._run_newest()
+
+    def _run_newest(self) -> None:
+        if not self._edited or self._worker.busy or self._pause.isActive():
+            return
+        self._edited = False
+        design, baseline, known = self.design, self.baseline, self._baseline_run
+
+        def work() -> tuple[_Run, _Run | None]:
+            if baseline is None:
+                return _run(design), None
+            return _run(design), known if known is not None and known.design == baseline else _run(baseline)
+
+        self._worker.submit(work, self._run_finished, lambda error: None)
+
+    def _run_finished(self, runs: tuple[_Run, _Run | None]) -> None:
+        run, baseline_run = runs
+        if not self._edited:
+            self._patience.stop()
+        elif run.result is None:
+            self._run_newest()
+            return
+        else:
+            self._patience.start()
+        self.error, self.stale = run.error, run.result is None
+        if run.result is not None:
+            self.result, self.result_design, self.playhead = run.result, run.design, None
+            self._result_is_foreign &= self._edited
+        elif self._result_is_foreign:  # another chip's figures would mislead, even dimmed
+            self.result = self.result_design = self.playhead = None
+        if baseline_run is not None and baseline_run.design.chip is self.baseline_chip:
+            self._baseline_run = baseline_run
+        self.result_changed.emit()
+        self._pause.start()
+
+    def _run_overdue(self) -> None:
+        if not self.stale:
+            self.stale = True
+            self.result_changed.emit()
+
+
+def _run(design: Design) -> _Run:
+    try:
+        fill_kernel_cache()
+        result = design.simulate()
+        _ = result.ops, result.timeline  # worked out here, and not on the interface's thread
+    except SandboxError as error:
+        return _Run(design, error=error.with_traceback(None))
+    except Exception as error:
+        return _Run(design, error=error)
+    return _Run(design, result)

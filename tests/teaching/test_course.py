@@ -1,0 +1,62 @@
+"""Plays every shipped lesson against the simulator."""
+
+import pytest
+
+from chipsandbox.core.chip.parts import KINDS
+from chipsandbox.core.teaching.checks import Attempt, play_shipped_lessons
+from chipsandbox.core.teaching.figures import Figures
+from chipsandbox.core.teaching.packs import glossary, shipped_lessons
+
+STEPS = [
+    pytest.param(step, id=f"{lesson.name}-{number}")
+    for lesson in shipped_lessons()
+    for number, step in enumerate(lesson.steps, 1)
+]
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_check_fails_before_the_change_and_passes_after_it(step):
+    start = Figures(step.start)
+    assert not Attempt(step, start, start).verdict().passed
+    verdict = Attempt(step, start, Figures(step.solved)).verdict()
+    assert verdict.passed
+    assert verdict.explanation and step.hint
+    assert not any(sign in verdict.explanation for sign in ("{", "absent", "no finite"))
+
+
+@pytest.mark.parametrize("step", [step for step in STEPS if step.values[0].choices])
+def test_the_right_prediction_agrees_with_the_simulation(step):
+    solved = Attempt(step, Figures(step.start), Figures(step.solved))
+    assert step.proof
+    assert [condition for condition in step.proof if not solved.holds(condition)] == []
+
+
+def test_the_whole_course_plays_in_one_call():
+    assert play_shipped_lessons() == 15
+    names = [lesson.name for lesson in shipped_lessons()]
+    assert names[0] == "tour" and names[-1] == "design-challenge"
+    assert all(name.startswith("puzzle") for name in names[-4:-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "cures"),
+    [
+        ("puzzle-new-chip", [{"hbm.bandwidth": "8 TB/s"}, {"vmem.capacity": "128 MiB"}, {"mxu.count": 8}]),
+        ("puzzle-idle-chip", [{"hbm.bandwidth": "8 TB/s"}, {"vmem.capacity": "128 MiB"}, {"mxu.count": 8}]),
+        (
+            "puzzle-eight-gpus",
+            [{"hbm.bandwidth": "20 TB/s"}, {"l2.capacity": "1 GiB"}, {"power_limit": "none"}],
+        ),
+    ],
+)
+def test_a_puzzle_is_not_solved_by_the_wrong_cure(name, cures):
+    (step,) = next(lesson for lesson in shipped_lessons() if lesson.name == name).steps
+    start = Figures(step.start)
+    for cure in cures:
+        tried = type(step.start)(step.start.chip.with_values(cure), step.start.workload)
+        verdict = Attempt(step, start, Figures(tried)).verdict()
+        assert not verdict.forbidden and not verdict.passed, cure
+
+
+def test_every_kind_of_part_is_in_the_glossary():
+    assert sorted(term.part for term in glossary() if term.part) == sorted(KINDS)
