@@ -1,7 +1,7 @@
 """What a workload asks of a chip: tensors, the ops that read and write them, and repeated blocks."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from ..dtypes import ELEMENT_BYTES, DType
 
@@ -22,10 +22,17 @@ class Tensor:
     elements: int
     dtype: DType
     role: Role = "activation"
+    scale_bytes: float = 0.0  # of block scales and zero points, for each element
+    sparse: bool = False  # 2:4: half of the values are stored, each with two bits that say which it is
+
+    @property
+    def element_bytes(self) -> float:
+        value_bytes = ELEMENT_BYTES[self.dtype]
+        return ((value_bytes + 0.25) / 2 if self.sparse else value_bytes) + self.scale_bytes
 
     @property
     def size_bytes(self) -> float:
-        return self.elements * ELEMENT_BYTES[self.dtype]
+        return self.elements * self.element_bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +93,7 @@ class Attention:
     new_kv: Tensor | None = None
     backward: bool = False
     varying: bool = False
+    fused: bool = True  # otherwise the scores pass through memory, whatever the chip's compiler could do
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
@@ -207,6 +215,20 @@ class Block:
     name: str
     ops: tuple[Op, ...]
     repeat: int = 1
+    recomputed: bool = False  # repeats work of the forward pass, so none of it is useful
+    bubble: float = 0.0  # seconds that a pipeline's stage stands idle, for each second of this block
+    host_s: float = 0.0  # of the host's work in each repeat, for which the chip waits
+    issue_s: float = 0.0  # that the host needs to issue each repeat, while the chip runs the one before
+
+
+class Slowdowns(NamedTuple):
+    """How much longer a software stack's kernels take than the best ones for the chip."""
+
+    matmul: float = 1.0
+    attention: float = 1.0
+    vector: float = 1.0
+    gather: float = 1.0
+    collective: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,6 +242,7 @@ class Graph:
     chips: int = 1
     warnings: tuple[str, ...] = ()
     parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
+    slowdowns: Slowdowns = field(default_factory=Slowdowns)
 
     @property
     def flops(self) -> int:
