@@ -44,6 +44,15 @@ class Draft:
     passes: int = 1
     ops: list[Op] = field(default_factory=list)
     held: dict[str, Tensor] = field(default_factory=dict)
+    layers: int = 0
+    sums: list[str] = field(default_factory=list)
+
+    def block(self) -> Block:
+        held, repeat = tuple(self.held.values()), self.repeat * self.passes
+        return Block(
+            self.name, tuple(self.ops), repeat, layers=self.layers, held=held, sums=tuple(self.sums),
+            passes=self.passes,
+        )  # fmt: skip
 
 
 class Builder:
@@ -68,8 +77,8 @@ class Builder:
         self.weight_dtype: DType = self.dtype if weight_dtype == "auto" else weight_dtype
         self.kv_dtype: DType = self.dtype if kv_dtype == "auto" else kv_dtype
 
-    def block(self, name: str, repeat: int = 1) -> None:
-        self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes))
+    def block(self, name: str, repeat: int = 1, layers: int = 0) -> None:
+        self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes, layers=layers))
 
     def unused(self, name: str) -> str:
         """`name` without control characters, and numbered if an op has it already."""
@@ -127,7 +136,11 @@ class Builder:
         weight = weight or self.weight(f"{name}.weight", depth * shape.filters)
         filters = shape.filters // shape.groups
         out = self.matmul(name, part(x, touched), weight, shape.out_pixels, filters, depth, shape.groups)
-        self.taps[self.drafts[-1].ops[-1].name] = shape.taps
+        ops = self.drafts[-1].ops
+        product = ops[-1]
+        assert isinstance(product, Matmul)
+        ops[-1] = replace(product, taps=shape.taps)
+        self.taps[product.name] = shape.taps
         return out
 
     def vector(
@@ -152,7 +165,7 @@ class Builder:
         name = self.op_name(name)
         if not linear:
             self.nonlinear.add(name)
-        self.add(Vector(name, reads, (out,), elements, alu_ops, exp_ops, pointwise, self.varying))
+        self.add(Vector(name, reads, (out,), elements, alu_ops, exp_ops, pointwise, self.varying, not linear))
         return out
 
     def all_reduce(self, name: str, partial: Tensor, out: Tensor | None = None) -> Tensor:
@@ -200,11 +213,13 @@ class Builder:
             for op in draft.ops:
                 touched = {t.name: t.size_bytes for t in op.reads + op.writes if t.role == "activation"}
                 working_bytes = max(working_bytes, sum(touched.values()))
-        blocks = tuple(Block(d.name, tuple(d.ops), d.repeat * d.passes) for d in self.drafts if d.ops)
+        blocks = tuple(draft.block() for draft in self.drafts if draft.ops)
         footprint_bytes = sum(sizes.values()) + working_bytes
+        idle = tuple(draft.block() for draft in self.drafts if not draft.ops)
         return Graph(
-            blocks, footprint_bytes, items, item_name, self.chips, tuple(self.warnings), sum(weights.values())
-        )
+            blocks, footprint_bytes, items, item_name, self.chips, tuple(self.warnings),
+            sum(weights.values()), idle=idle,
+        )  # fmt: skip
 
 
 def part(tensor: Tensor, elements: int) -> Tensor:

@@ -35,6 +35,25 @@ class Tensor:
         return self.elements * self.element_bytes
 
 
+class Cut(NamedTuple):
+    """The size of a product that tensor-parallel chips divide among them.
+
+    `pieces` lists what the size is made of, as pairs of a count and a width: a piece, such as a head, stays
+    on one chip. Without it the size divides anywhere.
+    """
+
+    size: Literal["n", "k", "batch"]
+    pieces: tuple[tuple[int, int], ...] = ()
+
+
+class Routing(NamedTuple):
+    """Each of `tokens` visits `top_k` of a layer's `experts`."""
+
+    experts: int
+    top_k: int
+    tokens: int
+
+
 @dataclass(frozen=True, slots=True)
 class Matmul:
     """`batch` independent products out[m, n] = a[m, k] b[k, n].
@@ -53,6 +72,9 @@ class Matmul:
     k: int
     batch: int = 1
     varying: bool = False
+    taps: int = 1  # of a convolution's window
+    cut: Cut | None = None  # without one, every tensor-parallel chip computes the whole product
+    routing: Routing | None = None  # if the batch is of experts, with `m` tokens each
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
@@ -135,6 +157,7 @@ class Vector:
     exp_ops: float = 0.0
     pointwise: bool = True
     varying: bool = False
+    nonlinear: bool = False  # its gradient needs its inputs
 
     @property
     def flops(self) -> int:
@@ -219,6 +242,10 @@ class Block:
     bubble: float = 0.0  # seconds that a pipeline's stage stands idle, for each second of this block
     host_s: float = 0.0  # of the host's work in each repeat, for which the chip waits
     issue_s: float = 0.0  # that the host needs to issue each repeat, while the chip runs the one before
+    layers: int = 0  # of the model, in each repeat: what a pipeline deals out to its stages
+    held: tuple[Tensor, ...] = ()  # the whole of each tensor that main memory keeps for it
+    sums: tuple[str, ...] = ()  # activations of which each tensor-parallel chip computes only a term
+    passes: int = 1  # of `repeat`, the factor that runs again with the same weights
 
 
 class Slowdowns(NamedTuple):
@@ -243,6 +270,7 @@ class Graph:
     warnings: tuple[str, ...] = ()
     parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
     slowdowns: Slowdowns = field(default_factory=Slowdowns)
+    idle: tuple[Block, ...] = ()  # parts of the model that hold weights, but have no ops in this pass
 
     @property
     def flops(self) -> int:
