@@ -14,16 +14,18 @@ from ..core.formats.workloads.loading import workload_presets
 from ..core.formats.writing import write_atomically
 from ..core.reports import sections
 from ..core.reports.export import comparison_data, export, json_text
+from ..core.results.metrics import metrics
 from ..core.studies.comparison.compare import Cell, Comparison, stream_table
 from ..core.studies.comparison.differences import with_calibration_of
-from ..core.studies.diagnosis.explain import bottleneck_label, explain, show_share
+from ..core.studies.diagnosis.explain import bottleneck_label, explain
 from ..core.studies.sweeps.area import with_area
-from ..core.units import show_energy, show_time
 from ..core.workload.workload import Workload
 from . import options, output
 
 USUAL_WORKLOADS = ("gemm", "llama3-8b,phase=prefill", "llama3-8b,phase=decode", "resnet50", "dlrm")
-_FIGURES = ("time_s", "energy_j", "power_w", "area_mm2", "share_of_peak", "fits_memory", "fits_reticle")
+_RECORDED = metrics("time", "energy", "power", "area", "share_of_peak")
+_FITS = ("fits_memory", "fits_reticle")
+_SHOWN = metrics("time", "energy", "share_of_peak")
 
 
 def command(
@@ -91,10 +93,11 @@ def command(
 
 
 def _record(chip: Chip, work: Workload, cell: Cell) -> dict[str, Any]:
-    figures = {name: getattr(cell.run.result, name) if cell.run else None for name in _FIGURES}
+    figures = {one.name: cell.run and one.of(cell.run.result) for one in _RECORDED}
+    fits = {name: cell.run and getattr(cell.run.result, name) for name in _FITS}
     time = cell.comparison.time if cell.comparison else None
     verdict = {"speedup": time and time.ratio, "too_close": time and time.too_close, "reason": cell.reason}
-    return {"chip": chip.name, "workload": sections.workload_name(work)} | figures | verdict
+    return {"chip": chip.name, "workload": sections.workload_name(work)} | figures | fits | verdict
 
 
 def _data(chips: list[Chip], works: list[Workload], cells: list[Cell]) -> list[dict[str, Any]]:
@@ -132,7 +135,7 @@ def _print_pair(pair: Comparison) -> None:
 
 
 def _print_table(chips: list[Chip], works: list[Workload], cells: list[Cell]) -> None:
-    columns = ("Chip", ">Time", ">Speedup", ">Energy", ">Of peak", "Bottleneck")
+    columns = ("Chip", ">Speedup", *(f">{one.title()}" for one in _SHOWN), "Bottleneck")
     for index, work in enumerate(works):
         output.heading(sections.workload_name(work))
         output.table(columns, [_row(chips[c.chip_index], c) for c in cells if c.work_index == index])
@@ -148,17 +151,11 @@ def _print_table(chips: list[Chip], works: list[Workload], cells: list[Cell]) ->
 
 def _row(chip: Chip, cell: Cell) -> tuple[str, ...]:
     if not cell.run:
-        return chip.name, "", "", "", "", f"cannot run: {cell.reason}"
+        return chip.name, "", *[""] * len(_SHOWN), f"cannot run: {cell.reason}"
     result, speedup = cell.run.result, "" if cell.chip_index else "baseline"
     if cell.comparison:
         speedup = f"{'~' if cell.comparison.time.too_close else ''}{cell.comparison.time.ratio:.2f}×"
     bottleneck = bottleneck_label(explain(chip, result).bottleneck.key) + (
         "" if result.fits_memory else " (does not fit)"
     )
-    figures = (
-        show_time(result.time_s),
-        speedup,
-        show_energy(result.energy_j),
-        show_share(result.share_of_peak),
-    )
-    return chip.name, *figures, bottleneck
+    return chip.name, speedup, *(one.text(result) for one in _SHOWN), bottleneck

@@ -288,6 +288,24 @@ def show_area(area_mm2: float) -> str:
     return _rounded(area_mm2, {"mm²": Decimal(1)})
 
 
+def show_share(share: float) -> str:
+    """A percentage that keeps a digit when it is small."""
+    if 0.0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}" if 0.0 < share < 0.0995 or 0.995 <= share < 1.0 else f"{share:.0%}"
+
+
+def show_count(number: float) -> str:
+    return f"{number:,.0f}" if 99.5 <= number < 99_500 else show_si(number, "")
+
+
+def show_usd(dollars: float) -> str:
+    """Whole dollars from 100 up, cents from ten cents up, and three figures below that."""
+    if dollars >= 99.995:
+        return f"${dollars:,.0f}"
+    return f"${dollars:.2f}" if dollars >= 0.1 or not dollars else f"${Decimal(f'{dollars:.3g}'):f}"
+
+
 def show_si(value: float, unit: str) -> str:
     """Any other quantity with a decimal prefix: `show_si(9.9e14, "FLOP/s")` is 990 TFLOP/s."""
     prefixes = ("", "k", "M", "G", "T", "P", "E")

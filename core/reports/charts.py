@@ -10,8 +10,8 @@ from ..chip.chip import Chip
 from ..formats.folders import shipped_folder
 from ..results.result import Floats, Timeline
 from ..studies.comparison.compare import Run
-from ..studies.diagnosis.explain import Cause, Explanation, show_share
-from ..units import show_area, show_energy, show_power, show_rate, show_time
+from ..studies.diagnosis.explain import Cause, Explanation
+from ..units import show_area, show_energy, show_power, show_rate, show_share, show_time
 
 WIDTH, LEFT, RIGHT = 880, 170, 120  # pixels: the whole, and the margins for labels and figures
 PLOT = WIDTH - LEFT - RIGHT

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..chip.edits import with_workload
 from ..formats.designs.writer import dumps
+from ..results.metrics import metrics
 from ..studies.comparison.compare import Comparison, Gap, Run
 from ..studies.diagnosis.advice import Advice
-from ..studies.diagnosis.explain import Explanation, explain, show_share
+from ..studies.diagnosis.explain import Explanation, explain
 from ..studies.spread import Spread
-from ..units import show_area, show_bytes, show_energy, show_power, show_si, show_time
+from ..units import show_area, show_bytes, show_energy, show_share, show_time
 from ..workload.parameters import Value
 from ..workload.workload import Workload
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 NO_ADVICE = "None of the edits that were tried gains 1% and still gives a design that fits."
 NOTICEABLE_GAIN = 0.001  # of the larger figure
+HEADLINE = metrics(
+    "time", "throughput", "share_of_peak", "achieved", "peak", "energy", "energy_per_item", "power", "area",
+    "sram",
+)  # fmt: skip
 
 
 class Section(NamedTuple):
@@ -53,18 +58,8 @@ def conditions(run: Run) -> str:
 
 
 def _figures(result: "Result") -> dict[str, tuple[float, str]]:
-    figures = {
-        "Time": (result.time_s, show_time(result.time_s)),
-        "Of peak": (result.share_of_peak, show_share(result.share_of_peak)),
-        "Achieved": (result.flops / result.time_s, show_si(result.flops / result.time_s, "FLOP/s")),
-        "Energy": (result.energy_j, show_energy(result.energy_j)),
-        "Power": (result.power_w, show_power(result.power_w)),
-        "Area": (result.area_mm2, show_area(result.area_mm2)),
-    }
-    if item := result.item_name:
-        figures[f"{item.capitalize()}s per second"] = (result.items_per_s, show_si(result.items_per_s, ""))
-        figures[f"Energy per {item}"] = (result.energy_per_item_j, show_energy(result.energy_per_item_j))
-    return figures
+    shown = [one for one in HEADLINE if one.applies_to(result)]
+    return {one.title(result.item_name): (one.of(result), one.text(result)) for one in shown}
 
 
 def headline(result: "Result") -> list[tuple[str, str]]:

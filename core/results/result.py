@@ -126,6 +126,9 @@ class Result:
     chips_needed: int  # to hold the workload in main memory
     fits_memory: bool
     fits_reticle: bool
+    chips: int  # that run the workload together; other figures are of one, unless they say otherwise
+    memory_traffic_bytes: float  # read from and written to main memory
+    sram_bytes: float
     _details: Details = field(repr=False, compare=False)
 
     @cached_property

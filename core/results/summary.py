@@ -47,6 +47,8 @@ def summarize(execution: Execution, graph: Graph) -> Result:
             f"holds {show_size(capacity_bytes)}: it takes at least {chips_needed} chips. "
             "It is simulated as if it fit.",
         )
+    drams = [part.name for part in machine.parts if part.kind == "dram"]
+    main_memories = drams or [machine.main.name]
     return Result(
         time_s=time_s,
         energy_j=energy_j,
@@ -63,5 +65,12 @@ def summarize(execution: Execution, graph: Graph) -> Result:
         chips_needed=chips_needed,
         fits_memory=fits_memory,
         fits_reticle=physical.fits_reticle,
+        chips=graph.chips,
+        memory_traffic_bytes=sum(parts[name].read_bytes + parts[name].write_bytes for name in main_memories),
+        sram_bytes=sum(
+            figures.capacity_bytes * figures.copies
+            for name, figures in physical.parts.items()
+            if name not in drams
+        ),
         _details=RunDetails(execution),
     )

@@ -4,7 +4,8 @@ from ...core import units
 from ...core.reports.sections import wasted_s
 from ...core.results.result import OpResult
 from ...core.studies.comparison.compare import Run
-from ...core.studies.diagnosis.explain import explain, show_share
+from ...core.studies.diagnosis.explain import explain
+from ...core.units import show_share
 from ..state.session import Session
 from ..widgets.basics import column
 from ..widgets.theme import faded

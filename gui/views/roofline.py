@@ -8,7 +8,7 @@ from ...core import units
 from ...core.chip.costs import resolve
 from ...core.results.result import OpResult
 from ...core.studies.comparison.compare import Run
-from ...core.studies.diagnosis.explain import show_share
+from ...core.units import show_share
 from ..plotting.legend import Entry
 from ..state.session import Session
 from ..widgets.basics import column, tip

@@ -5,7 +5,8 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from ...core import units
-from ...core.studies.diagnosis.explain import Cause, explain, show_share
+from ...core.studies.diagnosis.explain import Cause, explain
+from ...core.units import show_share
 from ..state.session import Session
 from ..widgets.basics import button, column, frame, label, literal, row, scrolled, tab_bar, tip
 from ..widgets.view import View

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...chip.chip import Chip
+from ...units import show_share
 
 if TYPE_CHECKING:
     from ...results.result import OpResult, Result
@@ -128,13 +129,6 @@ def cause_label(key: str) -> str:
 
 def bottleneck_label(key: str) -> str:
     return "Matrix units" if key == USEFUL else cause_label(key)
-
-
-def show_share(share: float) -> str:
-    """A percentage that keeps a digit when it is small."""
-    if 0.0 < share < 0.0005:
-        return "<0.1%"
-    return f"{share:.1%}" if 0.0 < share < 0.0995 or 0.995 <= share < 1.0 else f"{share:.0%}"
 
 
 def _wording(key: str) -> _Wording:
