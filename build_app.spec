@@ -83,6 +83,7 @@ def without_orphans(binaries: Files) -> Files:
 package = installed_layout()
 modules = [path.relative_to(package.parent).with_suffix("") for path in package.rglob("*.py")]
 data = [path for path in package.rglob("*") if path.is_file() and path.suffix != ".py"]
+data += (package / "core").rglob("*.py")  # a sweep's file names the model by a hash of these
 analysis = Analysis(
     [str(CHECKOUT / "packaging" / "entry.py")],
     pathex=[str(package.parent)],

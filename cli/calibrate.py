@@ -27,6 +27,7 @@ def command(
 
     chip = load_chip(name)
     rows = [row for file in files for row in read_measurements(file, rotate, rows_of or name)]
+    options.check_outputs([out])
     attention = calibration.FOR_ATTENTION if any(row.harness for row in rows) else ()
     names = tuple(dict.fromkeys(fitted or (*calibration.FOR_PRODUCTS, *attention)))
     fit, predicted_s = calibration.cross_validate(chip, rows, names)

@@ -75,6 +75,7 @@ def command(
         chips[1:] = [with_area(chip, solve, resolve(chips[0]).area_mm2) for chip in chips[1:]]
     specs += map(options.workload_spec, workloads or (() if specs else USUAL_WORKLOADS))
     works = options.open_workloads(specs, params)
+    options.check_outputs(outs)
 
     cells = list(stream_table(chips, works, seed, rotate, exact=exact))
     pair = cells[1].comparison if len(cells) == 2 else None

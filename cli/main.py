@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from ..core.errors import SandboxError
+from ..core.formats.inputs import guarding_inputs
 
 # Each is a module here with a function named `command`.
 COMMANDS = (
@@ -36,7 +37,8 @@ def main(args: Sequence[str] | None = None) -> None:
     try:
         if not args or (len(args) == 1 and _is_for_window(args[0])):
             sys.exit(_open_window(*args))
-        _app()(args, prog_name="chipsandbox")
+        with guarding_inputs():
+            _app()(args, prog_name="chipsandbox")
     except SandboxError as error:
         from .output import printable
 

@@ -9,7 +9,9 @@ import typer
 
 from ..core.chip.chip import Chip
 from ..core.errors import SandboxError
+from ..core.formats.inputs import check_output
 from ..core.formats.workloads.loading import load_workload, workload_presets
+from ..core.studies.sweeps.file import check_not_older_sweep
 from ..core.units import quote
 from ..core.workload.workload import Workload
 
@@ -78,6 +80,13 @@ def open_workloads(
     for work in works:
         work.graph()  # refuses parameters that do not fit together
     return works
+
+
+def check_outputs(paths: Iterable[str] | None) -> None:
+    """Call once the inputs are open, to refuse before the work rather than after it."""
+    for path in paths or ():
+        check_output(path)
+        check_not_older_sweep(path)
 
 
 def workload_spec(spec: str) -> tuple[str, dict[str, str]]:

@@ -41,13 +41,14 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Simulate a workload on a chip, and say where the time goes."""
-    for path in outs or ():
-        kind_of_export(path)
     chip = options.edited(load_chip(chip_name), settings, without, added)
     if workload is None:
         work = options.stored_workload(chip).with_params(**options.pairs("--param", params, "batch=8"))
     else:
         (work,) = options.open_workloads([options.workload_spec(workload)], params)
+    for path in outs or ():
+        kind_of_export(path)
+    options.check_outputs(outs)
 
     run = run_of(chip, work, seed, rotate, exact)
     advice = times = None

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import stat
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 from ..errors import SandboxError
 from ..limits import MAX_NESTING, MAX_TEXT_BYTES, MAX_TOML_BYTES
 from ..units import quote, show_size
+from .inputs import open_input
 
 KeyPath = tuple[str | int, ...]
 
@@ -35,16 +35,8 @@ _TOKEN = re.compile(
 
 def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
     """The contents of an ordinary file of at most `max_bytes`."""
-    try:
-        mode = os.stat(path).st_mode
-        if not stat.S_ISREG(mode):  # reading a pipe or a device may never end
-            raise SandboxError(f"{path} is {'a folder' if stat.S_ISDIR(mode) else 'a device'}, not a file")
-        with open(path, "rb") as file:
-            data = file.read(max_bytes + 1)
-    except FileNotFoundError:
-        raise SandboxError(f"{path}: there is no such file") from None
-    except (OSError, ValueError) as error:
-        raise SandboxError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    with open_input(path) as file:
+        data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise SandboxError(f"{path} is larger than the limit of {show_size(max_bytes)} for this kind of file")
     return data

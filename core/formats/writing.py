@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import SandboxError
 from .folders import shipped_folder
+from .inputs import check_output
 
 _REASONS = {
     errno.ENOSPC: "the disk is full; free some space or save elsewhere",
@@ -26,6 +27,7 @@ def is_shipped(path: str | os.PathLike[str]) -> bool:
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replaces the file at `path`, or the one that it links to, in one step. Text is written as UTF-8."""
+    check_output(path)
     try:
         target = Path(os.path.realpath(path))
         if is_shipped(target):

@@ -8,24 +8,27 @@ import io
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import Any, get_args
 
 from ...errors import SandboxError
 from ...formats.csv_writer import csv_text, unguarded
+from ...formats.inputs import FilePath, check_output, files_of, guarding_inputs, open_input
 from ...formats.text import read_text
 from ...formats.writing import write_atomically
 from ...limits import MAX_SWEEP_FILE_BYTES
 from ...units import quote
 from ..comparison.differences import memory_order, settings_as_text
+from .identity import model_identity
 from .pareto import pareto_front
 from .plan import Plan
 from .point import FIGURES, Point, Status, task_of
 
 FORMAT = 1
-FilePath = str | os.PathLike[str]
+_MARK = re.compile(rb"[,;\t]\"?v\d+-(?:([0-9a-f]{8})-)?[0-9a-f]{12}\b")  # early files name no model
+_HEAD_BYTES = 2**16
 
 
 def fingerprint(plan: Plan) -> str:
@@ -33,12 +36,12 @@ def fingerprint(plan: Plan) -> str:
     # The graph tells a workload's file from an edited one of the same name.
     works = [(work.name, dict(work.params), work.graph(plan.seed)) for work in plan.works]
     decisive = (
-        metadata.version("chipsandbox"), settings_as_text(plan.chip), memory_order(plan.chip), works,
+        settings_as_text(plan.chip), memory_order(plan.chip), works,
         plan.weights, [(axis.path, axis.texts) for axis in plan.axes], plan.links, plan.solve,
         plan.area_mm2, plan.max_area_mm2, plan.max_power_w, plan.seed, plan.rotate, plan.exact,
     )  # fmt: skip
     text = json.dumps(decisive, sort_keys=True, default=_plain)
-    return f"v{FORMAT}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+    return f"v{FORMAT}-{model_identity()}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def _plain(value: Any) -> Any:
@@ -56,6 +59,8 @@ def records(plan: Plan, points: Iterable[Point]) -> list[dict[str, Any]]:
 
 def save_points(plan: Plan, points: Iterable[Point], path: FilePath) -> None:
     """Writes CSV, or JSON if the name ends in .json."""
+    check_output(path, files_of(*plan.works))
+    check_not_older_sweep(path)
     rows = records(plan, points)
     if Path(path).suffix.lower() == ".json":
         write_atomically(path, json.dumps(rows, indent=1) + "\n")
@@ -64,13 +69,26 @@ def save_points(plan: Plan, points: Iterable[Point], path: FilePath) -> None:
         write_atomically(path, csv_text([_header(plan), *([*row.values(), mark] for row in rows)]))
 
 
+def check_not_older_sweep(path: FilePath) -> None:
+    """Refuses a file that holds another model's points, since they cannot be simulated again."""
+    if not os.path.isfile(path):
+        return
+    with guarding_inputs(), open_input(path) as file:
+        mark = _MARK.search(file.read(_HEAD_BYTES).replace(b"\0", b""))  # zeros, if it is UTF-16
+    if mark and mark[1] != model_identity().encode():
+        raise _foreign(path, "it holds a sweep from another version of the model, whose points differ")
+
+
 @contextlib.contextmanager
 def journal(plan: Plan, known: dict[int, Point], path: FilePath) -> Iterator[Callable[[Point], None]]:
     """Fills `known` from the file, gives a function that appends a point, and at the end sorts the file."""
     if Path(path).suffix.lower() == ".json":
         raise SandboxError(f"{path}: a sweep's output is CSV, so that it can resume; end the name in .csv")
     mark = fingerprint(plan)
-    known.update({point.index: point for point in read_points(plan, path, mark)})
+    check_output(path, files_of(*plan.works))
+    check_not_older_sweep(path)
+    with guarding_inputs():  # the file is read only to be written again
+        known.update({point.index: point for point in read_points(plan, path, mark)})
     save_points(plan, known.values(), path)
 
     def append(point: Point) -> None:
@@ -106,7 +124,7 @@ def read_points(plan: Plan, path: FilePath, mark: str) -> list[Point]:
     points = []
     for line, row in rows[1:]:
         if len(row) == len(header) and row[-1] != mark:
-            raise _foreign(path, "it is from a sweep with another chip, workload, values, options or release")
+            raise _foreign(path, "it is from a sweep with another chip, workload, values or options")
         try:
             points.append(_point(plan, dict(zip(header, row, strict=True))))
         except ValueError:

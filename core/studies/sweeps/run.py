@@ -6,7 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 
 from ...chip.chip import Chip
 from ...errors import SandboxError
-from .file import FilePath, journal
+from ...formats.inputs import FilePath
+from .file import journal
 from .plan import Mix, Plan, plan_sweep
 from .point import Evaluator, Point, evaluate_batch
 from .search import rounds

@@ -1,7 +1,6 @@
 """Reads an ONNX file's structure, stepping over its weights in the protobuf encoding."""
 
 import mmap
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from google.protobuf.message import DecodeError
 from ....errors import SandboxError
 from ....limits import MAX_NESTING, MAX_ONNX_GRAPH_BYTES, MAX_OPS
 from ....workload.workload import Progress
-from ...text import read_bytes
+from ...inputs import open_input
 
 _SMALL_BYTES = 1024  # smaller messages are kept whole: their values may be shapes
 # By message: the fields that can hold tensors, and the messages in them. Numbers are from onnx.proto.
@@ -31,20 +30,16 @@ _MAX_FIELDS = 8 * MAX_OPS  # a node, its weights and their declared shapes
 
 def skim_model(path: Path, progress: Progress) -> onnx.ModelProto:
     """The model, in which large tensors have their names, types and shapes but no data."""
-    if not os.path.isfile(path):
-        read_bytes(path, 0)  # which says what is wrong
-    try:
-        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            if data[:23] == b"version https://git-lfs":
-                raise SandboxError("this is a Git LFS pointer; fetch the model itself with `git lfs pull`")
-            model = onnx.ModelProto.FromString(_Skimmer(data, progress).strip("model", 0, len(data), 0))
-    except OSError as error:
-        raise SandboxError(f"{path} cannot be read: {error.strerror}") from None
-    except (DecodeError, IndexError, ValueError):
-        raise SandboxError(f"{path} is not an ONNX model, or is damaged or cut short") from None
-    except SandboxError as error:
-        raise SandboxError(f"{path}: {error}") from None
-    return model
+    with open_input(path) as file:
+        try:
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                if data[:23] == b"version https://git-lfs":
+                    raise SandboxError("this is a Git LFS pointer; fetch the model with `git lfs pull`")
+                return onnx.ModelProto.FromString(_Skimmer(data, progress).strip("model", 0, len(data), 0))
+        except (DecodeError, IndexError, ValueError):
+            raise SandboxError(f"{path} is not an ONNX model, or is damaged or cut short") from None
+        except SandboxError as error:
+            raise SandboxError(f"{path}: {error}") from None
 
 
 class _Skimmer:
