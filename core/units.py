@@ -188,6 +188,11 @@ def parse_area(value: object) -> float:
     return _scaled(value, _AREAS, "an area, such as 12 mm2")
 
 
+def parse_dollars(value: object) -> float:
+    amount = value.replace("$", "", 1) if isinstance(value, str) else value
+    return _scaled(amount, _scales(USD=1, k=1e3), "an amount of dollars, such as $2.95")
+
+
 def parse_process(value: object) -> float:
     """Nanometres. A foundry's name such as N5 or 4NP stands for its number."""
     if isinstance(value, str) and re.fullmatch(r"\s*n\d{1,2}[a-z]?\s*", value, re.IGNORECASE):

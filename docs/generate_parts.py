@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from chipsandbox.core import limits
-from chipsandbox.core.chip.chip import Chip
-from chipsandbox.core.chip.options import Calibration, Compiler
+from chipsandbox.core.chip.chip import GROUPS, Chip
 from chipsandbox.core.chip.parts import KINDS, Part
 from chipsandbox.core.chip.settings import Described, Setting, settings_of
 from chipsandbox.core.units import show_size
@@ -53,12 +52,13 @@ bandwidth = "800 GB/s"
 | `[compiler]` | [Compiler settings](#compiler). `[compiler.op_tiles]` maps an op's name to its tile |
 | `[[core]]`, `[[shared]]` | One part each: `name`, `kind` and its settings |
 | `[calibration]` | [Factors on the model's rules](#calibration) |
+| `[ownership]` | [What turns cost and power into dollars](#ownership) |
 | `[sources]` | A setting's path, and where its figure comes from. Changing the figure removes the entry |
 | `[workload]` | The `name` or path of the workload last used, and its `[workload.parameters]` |
 
 A setting that is left out has the default listed below. A setting is per copy of the part; `count` is per
 core in `[[core]]` and per chip in `[[shared]]`. A setting's path is `setting`, `part.setting`,
-`compiler.setting` or `calibration.setting`:
+or a group's, such as `compiler.tile`:
 
 ```python
 from chipsandbox.core import load_chip, save_chip
@@ -110,7 +110,7 @@ Edits and saving check each field. Simulating checks these rules, and names the 
 | Characters in a part's name | {limits.MAX_NAME_LENGTH} |
 | Characters in other text | {limits.MAX_NOTE_LENGTH} |
 
-A part's name has no dots, and is not `compiler`, `calibration` or `other`.
+A part's name has no dots, and is not `compiler`, `calibration`, `ownership` or `other`.
 """
 
 
@@ -138,7 +138,7 @@ def page() -> str:
     sections = [
         _section("Chip", "These stand at the top of the file.", Chip),
         *map(_part_section, KINDS.values()),
-        *(_section(model.__name__, str(model.__doc__), model) for model in (Compiler, Calibration)),
+        *(_section(model.__name__, str(model.__doc__), model) for model in GROUPS.values()),
     ]
     return "\n".join([INTRODUCTION, *sections])
 

@@ -11,18 +11,24 @@ from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
 from ..units import quote
 from .defaults import default_name, default_position, default_settings
 from .options import Calibration, Compiler, LastWorkload
+from .ownership import Ownership
 from .parts import Part, Zone, make_part, part_class
 from .settings import Described, FrozenMap, Setting, changed, parse_at, parse_text, setting_of, suggest
 
 ZONES: tuple[Zone, ...] = ("core", "shared")
-_GROUPS = ("compiler", "calibration")
+# The settings that belong to no part, each an attribute of the chip and a table of its file.
+GROUPS: dict[str, type[Described]] = {
+    "compiler": Compiler,
+    "calibration": Calibration,
+    "ownership": Ownership,
+}
 _OP_TILE = "tile."
 
 
 class Chip(Described):
     """A design. It is immutable: each method returns a changed copy.
 
-    A path is `setting`, `part.setting`, `compiler.setting` or `calibration.setting`. Edits check each field;
+    A path is `setting`, `part.setting`, or a group's, such as `compiler.tile`. Edits check each field;
     whether the parts make a working chip is checked when it is simulated.
     """
 
@@ -63,6 +69,7 @@ class Chip(Described):
     shared: tuple[InstanceOf[Part], ...] = ()
     compiler: InstanceOf[Compiler] = Compiler.model_construct()
     calibration: InstanceOf[Calibration] = Calibration.model_construct()
+    ownership: InstanceOf[Ownership] = Ownership.model_construct()
     sources: FrozenMap[str] = FrozenMap()  # path to where its figure comes from; an edit drops the entry
     workload: InstanceOf[LastWorkload] | None = None
     _text: str = ""  # of the file that it came from, so that saving can keep the comments
@@ -195,13 +202,13 @@ def _split(path: object) -> tuple[str, str]:
 def _owner(chip: Chip, owner: str) -> Described:
     if not owner:
         return chip
-    return getattr(chip, owner) if owner in _GROUPS else chip.part(owner)
+    return getattr(chip, owner) if owner in GROUPS else chip.part(owner)
 
 
 def _located(error: SandboxError, owner: str) -> SandboxError:
     if not owner:
         return SandboxError(str(error))
-    return SandboxError(f"{owner}.{error}", None if owner in _GROUPS else owner)
+    return SandboxError(f"{owner}.{error}", None if owner in GROUPS else owner)
 
 
 def _edited(group: Described, owner: str, settings: dict[str, Any]) -> Described:

@@ -12,7 +12,7 @@ from .settings import Described, Setting, SettingError, parse_at, parse_text, se
 
 Zone = Literal["core", "shared"]
 KiB, MiB, GiB, TiB = 2**10, 2**20, 2**30, 2**40
-RESERVED_NAMES = ("compiler", "calibration", "other")
+RESERVED_NAMES = ("compiler", "calibration", "ownership", "other")
 
 
 def _count(label: str, help: str, most: int, slider: tuple[int, int], **more: Any) -> Setting:

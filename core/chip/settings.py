@@ -17,7 +17,7 @@ from ..units import Delay, Rate, quote
 
 Kind = Literal[
     "count", "number", "size", "rate", "delay", "frequency", "power", "energy", "area", "process",
-    "flag", "choice", "tile", "text",
+    "dollars", "flag", "choice", "tile", "text",
 ]  # fmt: skip
 Tile = tuple[int, int, int]
 Value = TypeVar("Value")
@@ -75,6 +75,7 @@ _CODECS: dict[Kind, tuple[Callable[[Any], Any], Callable[[Any], str]]] = {
     "energy": (units.parse_energy_per_byte, units.format_energy_per_byte),
     "area": (units.parse_area, lambda area: f"{units.format_number(area)} mm2"),
     "process": (units.parse_process, lambda nm: f"{units.format_number(nm)} nm"),
+    "dollars": (units.parse_dollars, lambda dollars: f"${units.format_number(dollars)}"),
     "flag": (_parse_flag, lambda flag: "true" if flag else "false"),
     "choice": (parse_text, str),
     "tile": (_parse_tile, lambda tile: "x".join(map(str, tile))),

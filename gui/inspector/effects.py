@@ -13,7 +13,7 @@ from ..widgets.wording import part_title, percent
 from .values import magnitude
 
 # These are meant to move only energy or area.
-_NOT_ABOUT_TIME = ("energy", "area", "process", "text")
+_NOT_ABOUT_TIME = ("energy", "area", "process", "dollars", "text")
 _COST_FACTORS = ("idle_power", "area", "compute_energy", "sram_energy", "dram_energy", "error", "technology")
 _LINE_LEVEL = ("line", "sector", "ways", "policy")
 
@@ -24,6 +24,8 @@ def without_effect(
     """For each of `paths` where no other value that was tried moves the time or the traffic, the reason."""
     reasons = {}
     for index, path in enumerate(paths):
+        if path.startswith("ownership."):
+            continue
         if setting_at(design.chip, path).kind in _NOT_ABOUT_TIME or path.rpartition(".")[2] in _COST_FACTORS:
             continue
         unchanged = []

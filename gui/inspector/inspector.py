@@ -7,9 +7,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...core import units
-from ...core.chip.chip import Chip
+from ...core.chip.chip import GROUPS, Chip
 from ...core.chip.edits import rename_part, zone_of
-from ...core.chip.options import Calibration, Compiler
 from ...core.chip.settings import Described, settings_of
 from ...core.errors import SandboxError
 from ..state.session import Session
@@ -22,7 +21,7 @@ from .effects import without_effect
 from .field import Field
 from .values import source_of, trust
 
-_GROUPS: dict[str, type[Described]] = {"": Chip, "compiler": Compiler, "calibration": Calibration}
+_GROUPS: dict[str, type[Described]] = {"": Chip, **GROUPS}
 _REST_MS = 600  # trying other values waits until the user has paused
 
 
@@ -33,7 +32,7 @@ class Inspector(View):
         self._built: tuple[object, ...] = ()
         self._touched = ""
         self._glossary: Callable[[str], object] | None = None
-        self.tabs = tab_bar("Chip", "Compiler", "Calibration")
+        self.tabs = tab_bar(*(model.__name__ for model in _GROUPS.values()))
         self.tabs.currentChanged.connect(self.invalidate)
         self.heading, self._kind = ElidedLabel(role="title"), label(role="note")
         self._back = button(

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ...chip.chip import ZONES, Chip, check_names
+from ...chip.chip import GROUPS, ZONES, Chip, check_names
 from ...chip.edits import with_workload
-from ...chip.options import Calibration, Compiler
+from ...chip.options import Compiler
 from ...chip.parts import KINDS, Part, make_part
 from ...chip.settings import Described, FrozenMap, Tile, changed, parse_text, setting_of, settings_of, suggest
 from ...errors import SandboxError
@@ -14,7 +14,7 @@ from ...units import quote, show_size
 from ..text import TomlFile
 
 FORMAT = 1
-_TABLES = ("compiler", "core", "shared", "calibration", "sources", "workload")
+_TABLES = (*GROUPS, *ZONES, "sources", "workload")
 
 Group = TypeVar("Group", bound=Described)
 
@@ -36,7 +36,7 @@ def loads(text: str, source: str = "the design", name: str | None = None) -> Chi
         update={
             **_parts(file),
             "compiler": compiler,
-            "calibration": _group(file, Calibration(), file.table("calibration"), "calibration"),
+            **{key: _group(file, GROUPS[key](), file.table(key), key) for key in GROUPS if key != "compiler"},
             "sources": _sources(file),
         }
     )

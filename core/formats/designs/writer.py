@@ -7,7 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ...chip.chip import ZONES, Chip
+from ...chip.chip import GROUPS, ZONES, Chip
 from ...chip.options import Compiler
 from ...chip.parts import Part
 from ...chip.settings import Described, Setting, setting_of, settings_of
@@ -77,9 +77,10 @@ def _tables(chip: Chip) -> dict[Key, _Table]:
             tables[zone, part.name] = _group(
                 f"[[{zone}]]", part, {"name": part.name, "kind": part.kind}, True
             )
+    for key in GROUPS:
+        tables.setdefault((key,), _group(f"[{key}]", getattr(chip, key), {}, always=False))
     last = chip.workload
     return tables | {
-        ("calibration",): _group("[calibration]", chip.calibration, {}, always=False),
         ("workload",): _plain("[workload]", {"name": last.name} if last else {}),
         ("workload", "parameters"): _plain("[workload.parameters]", last.parameters.copy() if last else {}),
         ("sources",): _plain("[sources]", chip.sources.copy()),
