@@ -24,9 +24,9 @@ from PySide6.QtWidgets import QApplication, QSlider, QWidget
 from chipsandbox.core import load_chip, load_workload
 from chipsandbox.gui.canvas.palette import STOCK
 from chipsandbox.gui.shell.app import open_window
+from chipsandbox.gui.shell.tour import wait_until_idle
 from chipsandbox.gui.shell.window import Window
 from chipsandbox.gui.state.document import Design
-from chipsandbox.gui.views.tour import wait_until_idle
 
 IMAGES = Path(__file__).parent / "images"
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QMenu, QToolTip
 
 from ...core.chip.parts import KINDS
 from ..state.session import Session
+from ..widgets import host
 from ..widgets.basics import tip
 from ..widgets.view import View
 from ..widgets.wording import in_sentence
@@ -68,6 +69,13 @@ class Canvas(View):
         describe(session, picture)
         picture.flow = -time.monotonic() * 30 if session.playing else None
         self._arrange()
+
+    def add_part(self, stock: Stock) -> None:
+        self.editor.add(stock)
+        self.setFocus()
+
+    def drawing(self) -> host.Picture:
+        return host.Picture(self.size(), self.session.theme.colour("window"), self.paint_chip)
 
     def paint_chip(self, painter: QPainter) -> None:
         """Paints the chip without selection or handles, at the widget's size: for exporting."""

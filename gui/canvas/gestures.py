@@ -1,18 +1,34 @@
 """What the mouse can be doing on the canvas between a press and a release."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from PySide6.QtCore import QPointF, QRectF, QTimer
+from PySide6.QtCore import QPointF, QRect, QRectF, QTimer
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
+from ..state.session import Session
 from ..widgets.wording import part_title
+from .editor import Editor
+from .layout import Place
+from .painting import Picture
 from .places import places_for, present_place
 from .sizing import size_text
 
-if TYPE_CHECKING:
-    from .canvas import Canvas
-
 _PIXELS_TO_DOUBLE = 45
+
+
+class Surface(Protocol):
+    """What a gesture needs of the canvas."""
+
+    session: Session
+    editor: Editor
+    picture: Picture
+
+    def offer(self, kind: str, places: list[Place], colour: QColor, moving: str | None = None) -> None: ...
+    def aim(self, point: QPointF | None) -> None: ...
+    def withdraw(self) -> None: ...
+    def rect(self) -> QRect: ...
+    def update(self) -> None: ...
 
 
 class Gesture:
@@ -27,7 +43,7 @@ class Gesture:
 
 
 class MovePart(Gesture):
-    def __init__(self, canvas: "Canvas", name: str, start: QPointF) -> None:
+    def __init__(self, canvas: Surface, name: str, start: QPointF) -> None:
         self.canvas, self.name, self.start = canvas, name, start
 
     def move(self, point: QPointF) -> None:
@@ -54,7 +70,7 @@ class MovePart(Gesture):
 
 
 class ResizePart(Gesture):
-    def __init__(self, canvas: "Canvas", name: str, start: QPointF) -> None:
+    def __init__(self, canvas: Surface, name: str, start: QPointF) -> None:
         self.canvas, self.name, self.start = canvas, name, start
         self.chip = canvas.session.chip
         self.box = QRectF(canvas.picture.layout.blocks[name])
@@ -79,7 +95,7 @@ class ResizePart(Gesture):
 class StepCores(Gesture):
     """Holding the minus or plus repeats it."""
 
-    def __init__(self, canvas: "Canvas", step: int) -> None:
+    def __init__(self, canvas: Surface, step: int) -> None:
         self.editor, self.step = canvas.editor, step
         self.token = object()  # the undo stack keeps this, and need not keep the timer
         self.timer = QTimer(interval=400)

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QWidget
 
 from ...core.chip.parts import KINDS
 from ..state.session import Session
+from ..theme import Theme, colour_family
 from ..widgets.basics import column, label, scrolled, swatch, tip
-from ..widgets.theme import Theme, colour_family
 
 MIME_TYPE = "application/x-chipsandbox-part"
 

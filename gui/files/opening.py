@@ -16,11 +16,11 @@ from ...core.formats.designs.chips import ChipPreset, load_chip
 from ...core.formats.workloads import loading as workloads
 from ...core.formats.writing import is_shipped
 from ...core.workload.workload import Workload
-from ..shell.notices import Actions, Notices
 from ..state import preferences
 from ..state.session import Session
 from ..state.worker import Worker
 from ..widgets import dialogs
+from ..widgets.notices import Actions, Notices
 from .saving import POLL_MS, Saver
 from .stored import Stamp, changed_params, located, outside_reads, stamp_of
 

@@ -18,10 +18,10 @@ from ...core.formats.designs.reader import loads
 from ...core.formats.folders import user_folder
 from ...core.formats.text import read_text
 from ...core.formats.writing import write_atomically
-from ..shell.notices import Notices
 from ..state.document import Design
 from ..state.session import Session
 from ..state.worker import Worker
+from ..widgets.notices import Notices
 from .opening import Opener
 from .saving import Saver
 from .stored import Stamp, chip_to_store

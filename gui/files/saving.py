@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QWidget
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
 from ...core.formats.designs.chips import chip_presets, load_chip, preset_name, save_as_preset, save_chip
-from ..shell.notices import Actions, Notices
 from ..state import preferences
 from ..state.document import Document
 from ..state.session import Session
 from ..widgets import dialogs
+from ..widgets.notices import Actions, Notices
 from .stored import Stamp, chip_to_store, stamp_of
 
 POLL_MS = 1000  # polling also works on network drives, and after an editor replaces the file

@@ -9,8 +9,8 @@ from ...core.chip.costs import resolve
 from ...core.errors import SandboxError
 from ...core.results.result import Result
 from ..state.document import Design
+from ..widgets.values import magnitude
 from ..widgets.wording import part_title, percent
-from .values import magnitude
 
 # These are meant to move only energy or area.
 _NOT_ABOUT_TIME = ("energy", "area", "process", "dollars", "text")

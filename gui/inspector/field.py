@@ -12,8 +12,8 @@ from ..state.session import Session
 from ..widgets.basics import ElidedLabel, column, label, row, set_role, tip
 from ..widgets.inputs import Choice, Entry, Slider
 from ..widgets.ladder import ladder, nearest
+from ..widgets.values import follows_clock, magnitude, show_magnitude, source_of
 from ..widgets.wording import choice_title, part_title
-from .values import follows_clock, magnitude, show_magnitude, source_of
 
 
 class Field(QWidget):

@@ -15,11 +15,11 @@ from ..state.session import Session
 from ..state.worker import Worker
 from ..widgets.basics import ElidedLabel, button, clear, column, frame, label, row, scrolled, tab_bar, tip
 from ..widgets.inputs import Entry
+from ..widgets.values import source_of, trust
 from ..widgets.view import View
 from ..widgets.wording import part_title
 from .effects import without_effect
 from .field import Field
-from .values import source_of, trust
 
 _GROUPS: dict[str, type[Described]] = {"": Chip, **GROUPS}
 _REST_MS = 600  # trying other values waits until the user has paused

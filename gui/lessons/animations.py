@@ -5,8 +5,8 @@ from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QPen, QShow
 from PySide6.QtWidgets import QWidget
 
 from ..state.session import Session
+from ..theme import faded
 from ..widgets.basics import button, row
-from ..widgets.theme import faded
 from ..widgets.view import View
 from .small_product import INPUTS, SMS, WEIGHTS, K, M, N, Place, array_clocks, gpu_turns
 

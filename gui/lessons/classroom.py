@@ -3,7 +3,6 @@
 import contextlib
 import os
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject
 
@@ -11,9 +10,9 @@ from ...core.errors import SandboxError
 from ...core.formats.writing import is_shipped
 from ...core.teaching.lessons import Lesson, read_lesson
 from ...core.teaching.packs import is_lesson_file, read_pack
-from ..shell.menus import add_action
 from ..state.worker import Worker
 from ..widgets.basics import button
+from ..widgets.host import Host, add_action
 from ..widgets.view import View
 from . import progress
 from .animations import ANIMATIONS
@@ -22,14 +21,11 @@ from .glossary import Glossary
 from .panel import LessonPanel
 from .player import Player
 
-if TYPE_CHECKING:
-    from ..shell.window import Window
-
 
 class Classroom(QObject):
     """Its widgets are made when first needed, so that the window opens no later for them."""
 
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Host) -> None:
         super().__init__(window)
         self._window = window
         self._worker = Worker(self)
@@ -37,11 +33,11 @@ class Classroom(QObject):
         self.button = button(
             "Lessons", self.browse, hint="A two-minute tour, lessons, puzzles and a challenge"
         )
-        window.toolbar.add_button(self.button)
-        add_action(window.menus.help, "&Lessons…", self.browse, "Ctrl+L")
-        add_action(window.menus.help, "&Glossary…", self.define)
-        window.inspector.set_glossary(self.define)
-        window.opener.handlers.append(self.open_source)
+        window.add_button(self.button)
+        add_action(window.menu["Help"], "&Lessons…", self.browse, "Ctrl+L")
+        add_action(window.menu["Help"], "&Glossary…", self.define)
+        window.define_asked.connect(self.define)
+        window.open_handlers.append(self.open_source)
 
     @property
     def busy(self) -> bool:
@@ -60,7 +56,7 @@ class Classroom(QObject):
         panel.setParent(self._window)
         panel.hint_button.clicked.connect(self._point)
         panel.show_me.clicked.connect(self._point)
-        panel.save_asked.connect(self._window.saver.save_as)
+        panel.save_asked.connect(self._window.save_as_asked)
         panel.finished.connect(self._finish)
         return panel
 
@@ -68,7 +64,7 @@ class Classroom(QObject):
     def browser(self) -> Browser:
         browser = Browser(self._window.session, self._window)
         browser.lesson_chosen.connect(self.play)
-        browser.file_chosen.connect(self._window.opener.open)
+        browser.file_chosen.connect(self._window.open_asked)
         browser.pack_chosen.connect(self._open_pack)
         return browser
 
@@ -84,7 +80,7 @@ class Classroom(QObject):
         self._worker.submit(read_sources, partial(self._show_browser, wanted), self._failed)
 
     def play(self, lesson: Lesson, afresh: bool = False) -> None:
-        self._window.opener.cancel()  # or a file still being read would land in the lesson
+        self._window.cancel_opening_asked.emit()  # or a file still being read would land in the lesson
         self._window.set_side_panel(self.panel)
         self.player.open(lesson, afresh)
 
@@ -141,7 +137,7 @@ class Classroom(QObject):
                 self._animation = animation(window.session)
                 window.docks.add(self._animation)
         titles = {view.title.lower(): view.title for view in window.docks.views}
-        window.docks.show(titles.get(wanted, window.live.title))
+        window.docks.show(titles.get(wanted, window.docks.views[0].title))
         if wanted and wanted not in titles:
             window.notices.mention(f"This step asks for a view named {wanted}, and there is none.")
 
@@ -161,4 +157,4 @@ class Classroom(QObject):
         window.session.select_part(focus.partition(".")[0])
         with contextlib.suppress(SandboxError, KeyError):
             window.session.chip.value(focus)  # raises unless it is a setting
-            window.inspector.reveal(focus)
+            window.reveal_asked.emit(focus)

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QSizePolicy, QWidget
 from ...core.teaching.checks import Verdict
 from ...core.teaching.lessons import Step
 from ...core.teaching.ranking import name_changes
-from ..views.sweep.knobs import knob_titles
+from ..theme import SIDE_PANEL_WIDTH
 from ..widgets.basics import ElidedLabel, button, clear, column, frame, label, row, scrolled, set_role
-from ..widgets.theme import SIDE_PANEL_WIDTH
+from ..widgets.knobs import knob_titles
 from ..widgets.wording import in_sentence
 from .player import Player
 

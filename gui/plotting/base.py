@@ -5,7 +5,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from ..widgets.theme import Theme
+from ..theme import Theme
 
 
 class BarePlot(pg.PlotWidget):

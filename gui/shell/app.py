@@ -5,7 +5,8 @@ import sys
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from . import preflight, warmup
+from ..state import warmup
+from . import preflight
 
 if TYPE_CHECKING:
     from .window import Window

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 from ...core import units
 from ...core.chip.chip import Chip
 from ...core.results.result import Result
-from ..inspector.values import trust
 from ..state.session import Session
+from ..theme import STALE_OPACITY
 from ..widgets.basics import row, tip
-from ..widgets.theme import STALE_OPACITY
+from ..widgets.values import trust
 from ..widgets.view import View
 from ..widgets.wording import change, change_in_points, part_title, percent
 

@@ -16,8 +16,8 @@ def use_window() -> str:
     from ...core.teaching.packs import shipped_lessons
     from ..lessons.classroom import Classroom
     from ..state.worker import wait_for_workers
-    from ..views.tour import show_every_view, wait_until_idle
     from .app import open_window
+    from .tour import show_every_view, wait_until_idle
 
     faults: list[BaseException] = []
     hook, sys.excepthook = sys.excepthook, lambda kind, error, trace: faults.append(error)  # from slots

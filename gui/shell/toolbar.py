@@ -4,9 +4,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
     QFrame,
+    QLayout,
     QMenu,
     QPushButton,
-    QWidget,
 )
 
 from ..state.session import Session
@@ -18,7 +18,7 @@ from .parameters import ParameterStrip
 class Toolbar(QFrame):
     """Its owner fills `chip_menu` and `workload_menu`."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, buttons: QLayout) -> None:
         super().__init__()
         self.setProperty("role", "bar")
         self.session = session
@@ -45,6 +45,7 @@ class Toolbar(QFrame):
         self._row.addSpacing(8)
         for widget in (self._captions[1], self.workload_picker, self.parameters, self.mode, self.pin):
             self._row.addWidget(widget, stretch=widget is self.parameters)
+        self._row.addLayout(buttons)
         self.setLayout(self._row)
         for signal in (
             session.design_changed,
@@ -54,9 +55,6 @@ class Toolbar(QFrame):
         ):
             signal.connect(self._refresh)
         self._refresh()
-
-    def add_button(self, widget: QWidget) -> None:
-        self._row.addWidget(widget)
 
     def toggle_baseline(self) -> None:
         self.session.pin_baseline(self.session.chip if self.session.baseline_chip is None else None)

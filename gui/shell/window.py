@@ -2,27 +2,29 @@
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QWidget
+from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from ...core.formats.designs.chips import load_chip
 from ...core.formats.workloads.loading import workload_presets
 from .. import views
 from ..canvas.canvas import Canvas
-from ..canvas.palette import Palette, Stock
+from ..canvas.palette import Palette
+from ..files.menu import add_file_actions
 from ..files.opening import Opener
 from ..files.recovery import Recovery
 from ..files.saving import Saver
 from ..inspector.inspector import Inspector
+from ..lessons.classroom import Classroom
 from ..state import preferences
 from ..state.document import Design, Document
 from ..state.session import Session
+from ..theme import RESOURCES, apply_palette, fitting_scale, load_theme, style_sheet
 from ..views.live.view import LiveView
 from ..widgets.basics import column, row, scrolled
-from ..widgets.theme import RESOURCES, apply_palette, fitting_scale, load_theme, style_sheet
-from .docks import Docks
+from ..widgets.host import Host, add_action
 from .headline import Headline
 from .menus import Menus
-from .notices import Notices
+from .pickers import fill_pickers
 from .toolbar import Toolbar
 
 FIRST_CHIP, FIRST_WORKLOAD = "starter", "llama3-8b"
@@ -30,41 +32,29 @@ _PLOTS_SHARE = 0.29  # of the window's height, at first
 _INSPECTOR_PX = 245  # enough for a part's first settings; further height goes to the panels first
 
 
-class Window(QMainWindow):
-    """What plugs in (see `gui.views`) is given the window, and may use:
-
-    - `session`, to read and edit; `notices.post` and `notices.mention`, to tell the user something
-    - `menus.add_file_menu("Export")`, and `menus.edit`, `.view` and `.help` with `gui.menus.add_action`
-    - `toolbar.add_button(widget)`, at the toolbar's right end
-    - `set_side_panel(widget)`, a column at the left for a lesson; None takes it away
-    - `inspector.set_glossary(open_entry)` and `inspector.reveal(path)`
-    - `docks.show(title)`, `docks.views`, `canvas.paint_chip(painter)` and `live.plots`
-    - `opener.open(source)`, and `opener.handlers` to claim other kinds of file
-    """
-
+class Window(Host):
     def __init__(self, design: Design | None = None) -> None:
-        super().__init__()
         remembered = preferences.load()
         design = design or Design(load_chip(FIRST_CHIP), workload_presets()[FIRST_WORKLOAD])
-        self.session = session = Session(Document(design), load_theme(remembered.theme), self)
+        session = Session(Document(design), load_theme(remembered.theme))
+        super().__init__(session)
         self._wanted_scale = remembered.scale
         self._apply_theme()
-        self.toolbar = Toolbar(session)
+        self.toolbar = Toolbar(session, self._buttons)
         self.parts = Palette(session)
         self.headline = Headline(session)
-        self.notices = Notices(session)
         self.canvas = Canvas(session)
         self.inspector = Inspector(session)
         self.panels = [panel(session) for panel in views.PANELS]
         self.live = LiveView(session)
-        self.docks = Docks(self)
         for view in (self.live, *(tab(session) for tab in views.TABS)):
             self.docks.add(view)
         self.saver = Saver(self, session, self.notices)
         self.opener = Opener(self, session, self.notices, self.saver)
         self.recovery = Recovery(session, self.notices, self.opener, self.saver)
-        self.menus = Menus(self)
-        self._side_panel: QWidget | None = None
+        add_file_actions(self, self.opener, self.saver)
+        fill_pickers(self.toolbar, self.opener)
+        self.menus = Menus(self, self.canvas, self.live, self.toolbar)
         self._shown_before = False
         self._lay_out()
         self._connect()
@@ -73,18 +63,10 @@ class Window(QMainWindow):
         self.resize(QSize(*remembered.size).boundedTo(self.screen().availableSize()))
         self._show_title()
         self.canvas.setFocus()
-        for extend in views.EXTENSIONS:
+        for extend in (*views.EXTENSIONS, Classroom):
             extend(self)
-
-    def set_side_panel(self, panel: QWidget | None) -> None:
-        if self._side_panel is not None:
-            self._body.removeWidget(self._side_panel)
-            self._side_panel.hide()
-        self._side_panel = panel
-        if panel is not None:
-            self._body.insertWidget(0, panel)
-            panel.show()
-        self._fit_look()
+        self.menu["File"].addSeparator()
+        add_action(self.menu["File"], "&Quit", self.close, "Ctrl+Q")
 
     def set_look(self, name: str | None = None, scale: float | None = None) -> None:
         """Text is never larger than the window can hold; it reaches `scale` when the window grows."""
@@ -97,16 +79,12 @@ class Window(QMainWindow):
     def _fit_look(self, name: str | None = None) -> None:
         now = self.session.theme
         name = name or now.name
-        scale = fitting_scale(self._wanted_scale, self.width(), self.height(), self._side_panel is not None)
+        scale = fitting_scale(self._wanted_scale, self.width(), self.height(), self.side_panel is not None)
         if (name, scale) != (now.name, now.scale):
             self.session.theme = theme = load_theme(name, scale)
             self._apply_theme()
             self._right.setFixedWidth(self._right_width())
             self.session.set_theme(theme)
-
-    def add_part(self, stock: Stock) -> None:
-        self.canvas.editor.add(stock)
-        self.canvas.setFocus()
 
     def _lay_out(self) -> None:
         self._right = _RightColumn(self.session)
@@ -116,11 +94,11 @@ class Window(QMainWindow):
         self._right.setCollapsible(0, False)
         middle = column(self.headline, self.notices, scrolled(self.canvas))
         middle.setStretch(2, 1)
-        self._body = row(self.parts, middle, self._right)
-        self._body.setStretch(1, 1)
+        self._body = row(self._side, self.parts, middle, self._right)
+        self._body.setStretch(2, 1)
         self._body.setContentsMargins(6, 0, 6, 0)
-        rows = column(self.toolbar, self._body)
-        rows.setStretch(1, 1)
+        rows = column(self.toolbar, self._bars, self._body)
+        rows.setStretch(2, 1)
         centre = QWidget()
         centre.setLayout(rows)
         self.setCentralWidget(centre)
@@ -131,8 +109,13 @@ class Window(QMainWindow):
     def _connect(self) -> None:
         self.parts.drag_started.connect(self.canvas.offer_stock)
         self.parts.drag_ended.connect(self.canvas.withdraw)
-        self.parts.add_asked.connect(self.add_part)
+        self.parts.add_asked.connect(self.canvas.add_part)
         self.canvas.inspect_asked.connect(self.inspector.take_keys)
+        self.reveal_asked.connect(self.inspector.reveal)
+        self.inspector.set_glossary(self.define_asked.emit)
+        self.side_panel_changed.connect(self._fit_look)
+        self.menus.look_asked.connect(self.set_look)
+        self.drawings["Chip"] = self.canvas.drawing
         self.canvas.editor.refused.connect(self.notices.mention)
         self.session.design_changed.connect(self._show_title)
         self.session.document_changed.connect(self._show_title)

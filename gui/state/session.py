@@ -17,10 +17,10 @@ from ...core.chip.costs import resolve
 from ...core.chip.physical import Physical
 from ...core.errors import SandboxError
 from ...core.results.result import Result
-from ..shell.warmup import fill_kernel_cache
-from ..views.live.track import Moment
-from ..widgets.theme import Theme, colour_family
+from ..theme import Theme, colour_family
 from .document import Design, Document
+from .playhead import Moment
+from .warmup import fill_kernel_cache
 from .worker import Worker
 
 _PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker

@@ -1,14 +1,12 @@
 """The views beyond Live, and what else plugs into the window.
 
 `TABS` are shown after Live, in order. `PANELS` are cards under the inspector. Both hold subclasses of
-`gui.view.View`. Each of `EXTENSIONS` is called once with the finished window, to add menus and buttons
-through the hooks that `gui.window.Window` describes.
+`View`. Each of `EXTENSIONS` is called once with the window, to add menus, buttons and bars.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from ..lessons.classroom import Classroom
+from ..widgets.host import Host
 from ..widgets.view import View
 from .compare import CompareView
 from .costs import CostsView
@@ -21,9 +19,6 @@ from .spread import SpreadView
 from .sweep.view import SweepView, add_sweep_button
 from .why import WhyPanel
 
-if TYPE_CHECKING:
-    from ..shell.window import Window
-
 TABS: list[type[View]] = [
     PipelineView,
     RooflineView,
@@ -35,4 +30,4 @@ TABS: list[type[View]] = [
     SweepView,
 ]
 PANELS: list[type[View]] = [WhyPanel]
-EXTENSIONS: list[Callable[["Window"], object]] = [add_sweep_button, Exporter, Classroom]
+EXTENSIONS: list[Callable[[Host], object]] = [add_sweep_button, Exporter]

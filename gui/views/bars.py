@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from ..plotting.legend import Legend
 from ..state.session import Session
+from ..theme import STALE_OPACITY
 from ..widgets.basics import column, scrolled
-from ..widgets.theme import STALE_OPACITY
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight

@@ -13,11 +13,11 @@ from ...core.studies.sweeps.area import with_area
 from ..state.session import Session
 from ..widgets.basics import button, column, label, literal, row
 from ..widgets.inputs import Choice
+from ..widgets.knobs import area_titles
 from ..widgets.view import View
 from ..widgets.wording import change, change_in_points, percent, titled
 from .bars import Bar, BarChart
 from .shown import WAITING, baseline_run, invitation, shown_run
-from .sweep.knobs import area_titles
 from .table import Cell, Column, Row, Table
 
 TOO_CLOSE = "too close to call"

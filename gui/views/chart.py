@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 from ..plotting.base import BarePlot
 from ..plotting.legend import Entry, Legend
 from ..state.session import Session
+from ..theme import STALE_OPACITY, Theme
 from ..widgets.basics import column
-from ..widgets.theme import STALE_OPACITY, Theme
 from .marks import Frame, Mark
 from .scales import Scale, Ticks
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
@@ -13,21 +12,18 @@ from ...core.formats.writing import write_atomically
 from ...core.studies.comparison.compare import Run, compare_runs
 from ...core.studies.diagnosis.advice import advise
 from ...core.studies.sweeps.file import save_points
-from ..shell.menus import add_action
 from ..state.worker import Worker
 from ..widgets import dialogs
 from ..widgets.basics import literal
+from ..widgets.host import Host, Picture, add_action
 from .bars import BarChart
 from .chart import Chart
-from .pictures import Picture, picture_of, png_bytes, svg_bytes
+from .live.view import LiveView
+from .pictures import picture_of, png_bytes, svg_bytes
 from .shown import baseline_run, shown_run
 from .sweep.view import SweepView
 from .why import WhyPanel
 
-if TYPE_CHECKING:
-    from ..shell.window import Window
-
-CHIP = "Chip"
 _RUN_FILES = {
     ".html": "&Report with the design (HTML)",
     ".csv": "&Operations (CSV)",
@@ -37,12 +33,12 @@ _RUN_FILES = {
 
 
 class Exporter(QObject):
-    def __init__(self, window: "Window") -> None:
+    def __init__(self, window: Host) -> None:
         super().__init__(window)
         self._window = window
         self._folder = Path()
         self._sweep = window.findChild(SweepView)
-        self.menu = menu = window.menus.add_file_menu("&Export")
+        self.menu = menu = window.menu["File"].addMenu("&Export")
         self._run_actions = [
             add_action(menu, f"{text}…", partial(self.save_run, suffix))
             for suffix, text in _RUN_FILES.items()
@@ -60,13 +56,13 @@ class Exporter(QObject):
     def subjects(self) -> dict[str, tuple[str, list[QWidget]]]:
         """What can be pictured, by name: the tab to bring forward, and the widgets."""
         window = self._window
-        found: dict[str, tuple[str, list[QWidget]]] = {CHIP: ("", [window.canvas])}
-        found |= {one.title: ("", [one.findings]) for one in window.panels if isinstance(one, WhyPanel)}
+        found: dict[str, tuple[str, list[QWidget]]] = {title: ("", []) for title in window.drawings}
+        found |= {one.title: ("", [one.findings]) for one in window.findChildren(WhyPanel)}
         for view in window.docks.views:
             found[view.title] = view.title, [view]
-            if view is window.live:
-                for quantity, plot in window.live.plots.items():
-                    found[f"Live: {quantity.title}"] = view.title, [window.live.legends[quantity], plot]
+            if isinstance(view, LiveView):
+                for quantity, plot in view.plots.items():
+                    found[f"Live: {quantity.title}"] = view.title, [view.legends[quantity], plot]
             plots = [one for one in view.findChildren(QWidget) if isinstance(one, Chart | BarChart)]
             plots = [one for one in plots if one.isVisibleTo(view) and one.title]
             if len(plots) > 1:
@@ -75,10 +71,8 @@ class Exporter(QObject):
 
     def picture(self, subject: str) -> Picture:
         window, (tab, widgets) = self._window, self.subjects()[subject]
-        if subject == CHIP:
-            return Picture(
-                window.canvas.size(), window.session.theme.colour("window"), window.canvas.paint_chip
-            )
+        if subject in window.drawings:
+            return window.drawings[subject]()
         if tab:
             window.docks.show(tab)
         for panel in window.findChildren(WhyPanel):

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from ...core.results.result import Floats
-from ..widgets.theme import Theme
+from ..theme import Theme
 
 _REACH_PX = 9  # how near a dot the pointer must be
 _FAR_PX = 1e5

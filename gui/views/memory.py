@@ -14,8 +14,8 @@ from ...core.results.result import Floats, OpResult, Resident, residents_of
 from ...core.studies.comparison.compare import Run
 from ..plotting.legend import Entry
 from ..state.session import Session
+from ..theme import blend
 from ..widgets.basics import row, tip
-from ..widgets.theme import blend
 from ..widgets.view import View
 from ..widgets.wording import part_title, percent
 from .chart import ZOOM_HELP, Chart

@@ -7,8 +7,8 @@ from ...core.studies.comparison.compare import Run
 from ...core.studies.diagnosis.explain import explain
 from ...core.units import show_share
 from ..state.session import Session
+from ..theme import faded
 from ..widgets.basics import column
-from ..widgets.theme import faded
 from ..widgets.view import View
 from ..widgets.wording import titled
 from .shown import cause_colour, shown_run

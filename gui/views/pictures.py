@@ -1,10 +1,9 @@
 """PNG and SVG pictures of plots and of the chip."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPicture, QRegion
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import (
@@ -17,16 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ..widgets.host import Picture
 from .table import Table
 
 PNG_SCALE = 2
 _MARGIN_PX = 10
-
-
-class Picture(NamedTuple):
-    size: QSize
-    background: QColor
-    paint: Callable[[QPainter], None]
 
 
 def picture_of(widgets: Sequence[QWidget], background: QColor) -> Picture:

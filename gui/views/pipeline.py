@@ -10,8 +10,8 @@ from ...core.results.result import Floats, OpResult, Pipeline, Result, pipeline_
 from ..plotting.legend import Entry
 from ..state.session import Session
 from ..state.worker import Worker
+from ..theme import blend
 from ..widgets.basics import column, tip
-from ..widgets.theme import blend
 from ..widgets.view import View
 from .chart import ZOOM_HELP, Chart
 from .marks import Boxes, Mark

@@ -11,9 +11,9 @@ from ...core.studies.comparison.compare import Run
 from ...core.units import show_share
 from ..plotting.legend import Entry
 from ..state.session import Session
+from ..theme import faded
 from ..widgets.basics import column, tip
 from ..widgets.inputs import Choice
-from ..widgets.theme import faded
 from ..widgets.view import View
 from ..widgets.wording import counted, part_title
 from .chart import ZOOM_HELP, Chart

@@ -12,9 +12,9 @@ from ...core.studies.spread import Spread, stream_times
 from ...core.workload.workload import Workload
 from ..plotting.legend import Entry
 from ..state.session import Session
+from ..theme import faded
 from ..widgets.basics import column, tip
 from ..widgets.inputs import Choice
-from ..widgets.theme import faded
 from .chart import Chart
 from .feed import FedView
 from .marks import Boxes, Line, Mark

@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from ..state.session import Session
+from ..theme import STALE_OPACITY, blend
 from ..widgets.basics import tip
-from ..widgets.theme import STALE_OPACITY, blend
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from PySide6.QtWidgets import QMenu
 from support.window import drop_files, settle, wait_until
 
 from chipsandbox.core import load_chip, load_workload, save_chip
@@ -53,8 +54,9 @@ def test_a_saved_design_opens_again_with_its_workload(window, open_window, answe
     window.saver.save()
     assert not window.isWindowModified()
     other = open_window("h100", "gemm")
-    other.menus.recent.aboutToShow.emit()
-    other.menus.recent.actions()[0].trigger()
+    recent = other.findChild(QMenu, "recent")
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
     assert settle(other) == settle(window)
     assert other.session.design.workload == load_workload("gpt2", batch=4)
     assert not other.session.document.modified

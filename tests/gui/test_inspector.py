@@ -6,7 +6,7 @@ from support.window import COMPILE_TIMEOUT_S, pull, settle, type_into, wait_unti
 from chipsandbox.core import load_chip, simulate
 from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.units import show_time
-from chipsandbox.gui.inspector.values import source_of, trust
+from chipsandbox.gui.widgets.values import source_of, trust
 
 
 def test_a_typed_quantity_is_applied_and_a_bad_one_is_explained(window):

@@ -22,7 +22,7 @@ from chipsandbox.gui.canvas.palette import STOCK
 from chipsandbox.gui.canvas.picture import part_tip
 from chipsandbox.gui.shell import preflight
 from chipsandbox.gui.state.document import Design, Document
-from chipsandbox.gui.widgets.theme import load_theme
+from chipsandbox.gui.theme import load_theme
 from chipsandbox.gui.widgets.view import View
 
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen, QTran
 
 from ....core.results.result import Floats
 from ...plotting.base import BarePlot
-from ...widgets.theme import Theme, blend, load_theme
+from ...theme import Theme, blend, load_theme
 from .series import Ticks
 
 _MOST_STEPS_FOR_WIDE_PEN = 60  # wide pens cost several times more to paint

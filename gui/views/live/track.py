@@ -1,23 +1,14 @@
 """A result's timeline laid out on the plots' time axis. No Qt."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from ....core.results.result import Floats, Result
+from ...state.playhead import Moment
 
 # layer: the repeated block that takes most of the run, once. once: every block, once. whole: as it ran.
 Span = Literal["layer", "once", "whole"]
-
-
-@dataclass(frozen=True)
-class Moment:
-    """A point of the run."""
-
-    segment: int  # of the timeline
-    op: int
-    lap: int | None  # which repeat of its block, from 0; None where one stands for all
 
 
 class Track:

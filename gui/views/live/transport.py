@@ -5,9 +5,9 @@ import time
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from ...theme import Theme
 from ...widgets.basics import ElidedLabel, button, row, tip
 from ...widgets.inputs import Choice, Slider
-from ...widgets.theme import Theme
 
 _STEPS = 1000
 _CROSSING_S = 8.0  # for the playhead to cross the plots

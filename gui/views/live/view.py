@@ -11,8 +11,8 @@ from ....core import units
 from ....core.results.result import Floats
 from ...plotting.legend import Entry, Legend
 from ...state.session import Session
+from ...theme import STALE_OPACITY, blend
 from ...widgets.basics import tip
-from ...widgets.theme import STALE_OPACITY, blend
 from ...widgets.view import View
 from ...widgets.wording import part_title
 from .plot import Curve, TimePlot

@@ -14,8 +14,8 @@ from ....core.studies.sweeps.axes import magnitude
 from ....core.studies.sweeps.pareto import pareto_front
 from ....core.studies.sweeps.plan import Plan
 from ....core.studies.sweeps.point import Point
+from ...widgets.knobs import knob_titles
 from ...widgets.wording import in_sentence, percent, titled
-from .knobs import knob_titles
 
 
 class Figure(NamedTuple):

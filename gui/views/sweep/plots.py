@@ -12,8 +12,8 @@ from PySide6.QtGui import QColor
 from ....core.studies.sweeps.axes import Axis
 from ....core.studies.sweeps.point import Point
 from ...plotting.legend import Entry
+from ...theme import Theme, blend, faded
 from ...widgets.basics import tip
-from ...widgets.theme import Theme, blend, faded
 from ..chart import Chart
 from ..marks import Boxes, Dots, Line, Mark
 from ..scales import Scale, around

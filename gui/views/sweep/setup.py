@@ -17,8 +17,8 @@ from ....core.studies.sweeps.plan import Plan, plan_sweep
 from ....core.workload.workload import Workload
 from ...state.session import Session
 from ...widgets.basics import button, column, frame, label, row, set_role, tip
+from ...widgets.knobs import area_titles, first_knob, knob_titles, suggested_values
 from ...widgets.wording import counted
-from .knobs import area_titles, first_knob, knob_titles, suggested_values
 from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
 
 USUAL_SEARCH = 1000

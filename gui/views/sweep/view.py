@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
@@ -12,9 +11,9 @@ from ....core.studies.sweeps.plan import Plan
 from ....core.studies.sweeps.point import Point
 from ....core.studies.sweeps.pools import process_pool
 from ....core.studies.sweeps.run import run_sweep
-from ...shell.menus import add_action
 from ...state.session import Session
 from ...widgets.basics import ElidedLabel, button, column, label, row, tip
+from ...widgets.host import Host, add_action
 from ...widgets.inputs import Choice
 from ...widgets.view import View
 from ..chart import ZOOM_HELP, Chart
@@ -24,9 +23,6 @@ from ..table import Cell, Column, Row, Table
 from .findings import AREA, ENERGY, FIGURES, THROUGHPUT, TIME, Findings
 from .plots import Plotter
 from .setup import SweepSetup
-
-if TYPE_CHECKING:
-    from ...shell.window import Window
 
 POOLED_FROM = 1500  # simulations; fewer are done before new processes would have started
 _MOST_ROWS = 300
@@ -180,11 +176,11 @@ class SweepView(View):
         self.invalidate()
 
 
-def add_sweep_button(window: "Window") -> None:
+def add_sweep_button(window: Host) -> None:
     for view in window.findChildren(SweepView):
         view.started.connect(partial(window.docks.show, view.title))
-        window.toolbar.add_button(button("Sweep…", view.set_up, hint=_INVITATION))
-        add_action(window.menus.edit, "&Sweep…", view.set_up, "Ctrl+R")
+        window.add_button(button("Sweep…", view.set_up, hint=_INVITATION))
+        add_action(window.menu["Edit"], "&Sweep…", view.set_up, "Ctrl+R")
 
 
 def _points(plan: Plan, out: str | None) -> Iterator[Point]:

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from ...core.errors import SandboxError
 from ..state.session import Session
-from ..widgets.basics import button, clear, column, label, row, set_role
-from ..widgets.wording import titled
+from .basics import button, clear, column, label, row, set_role
 from .crash_report import show_report
+from .wording import titled
 
 Level = Literal["info", "warning", "bad"]
 Actions = Mapping[str, Callable[[], object]]

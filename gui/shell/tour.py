@@ -2,23 +2,20 @@
 
 import time
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
 
 from ...core.studies.sweeps.plan import plan_sweep
 from ..state.worker import Worker
+from ..views.compare import CompareView
+from ..views.feed import Feed
+from ..views.pictures import picture_of, png_bytes, svg_bytes
+from ..views.sweep.view import SweepView
 from ..widgets.view import View
-from .compare import CompareView
-from .feed import Feed
-from .pictures import picture_of, png_bytes, svg_bytes
-from .sweep.view import SweepView
-
-if TYPE_CHECKING:
-    from ..shell.window import Window
+from .window import Window
 
 
-def wait_until_idle(window: "Window", timeout_s: float = 600.0) -> None:
+def wait_until_idle(window: Window, timeout_s: float = 600.0) -> None:
     """Keeps the window alive until nothing in it is being simulated or read."""
     deadline = time.monotonic() + timeout_s
     QApplication.processEvents()
@@ -29,7 +26,7 @@ def wait_until_idle(window: "Window", timeout_s: float = 600.0) -> None:
         QApplication.processEvents()
 
 
-def show_every_view(window: "Window", timeout_s: float = 600.0) -> list[str]:
+def show_every_view(window: Window, timeout_s: float = 600.0) -> list[str]:
     """Shows each view of a shown window, waits for its simulations, and draws it as PNG and SVG.
 
     It pins a baseline and runs a small sweep, so that no view is empty. It returns the views' titles, and

@@ -10,7 +10,7 @@ from string import Template
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPalette
 from PySide6.QtWidgets import QApplication
 
-from ... import resources
+from .. import resources
 
 RESOURCES = Path(resources.__file__).parent
 SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from ..state.document import Design
-from ..widgets.basics import button, column, label, row
+from .basics import button, column, label, row
 
 
 def report_text(error: BaseException, design: Design) -> str:

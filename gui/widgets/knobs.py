@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from ....core.chip.chip import Chip
-from ....core.chip.costs import resolve
-from ....core.chip.settings import Setting, settings_of
-from ....core.errors import SandboxError
-from ....core.studies.sweeps.area import start_value
-from ....core.studies.sweeps.axes import WORKLOAD_PREFIX, knob_at, magnitude, resized
-from ....core.units import Delay, Rate
-from ....core.workload.workload import Workload
-from ...inspector import values
-from ...widgets.wording import in_sentence, part_title
+from ...core.chip.chip import Chip
+from ...core.chip.costs import resolve
+from ...core.chip.settings import Setting, settings_of
+from ...core.errors import SandboxError
+from ...core.studies.sweeps.area import start_value
+from ...core.studies.sweeps.axes import WORKLOAD_PREFIX, knob_at, magnitude, resized
+from ...core.units import Delay, Rate
+from ...core.workload.workload import Workload
+from . import values
+from .wording import in_sentence, part_title
 
 _UNSWEPT = ("text", "path", "tile")
 _AREA_SETTINGS = ("capacity", "count", "cores", "columns", "tiles", "rows", "cols", "lanes")

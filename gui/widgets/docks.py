@@ -4,8 +4,8 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSizePolicy, QStackedWidget
 
-from ..widgets.basics import button, column, frame, literal, row, tab_bar
-from ..widgets.view import View
+from .basics import button, column, frame, literal, row, tab_bar
+from .view import View
 
 
 class Pane(QDockWidget):
