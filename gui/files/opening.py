@@ -56,6 +56,7 @@ class Opener(QObject):
         if source.startswith("hf:") or source in workloads.workload_presets():
             self.open_workload(source)
             return
+        self._session.inputs.add(os.path.realpath(source))
         if any(handler(source) for handler in self.handlers):
             return
 
@@ -113,6 +114,8 @@ class Opener(QObject):
             return True
         if not self._saver.may_discard():
             return False
+        if path is not None and self._saver.just_saved(path):
+            return True  # `chip` was read before the save, and the file now holds what is open
         # Saving must never write over a shipped preset or an imported file.
         own_path = (
             path if path is not None and path.suffix.lower() != ".cfg" and not is_shipped(path) else None
@@ -163,6 +166,7 @@ class Opener(QObject):
     def _read_workload(
         self, source: str, params: Mapping[str, Any], progress: Callable[[float], None]
     ) -> Workload:
+        self._session.inputs.add(os.path.realpath(source))
         stamp = stamp_of(source)  # before reading, so that a write meanwhile is not missed
         if source in self._stamps:
             self._stamps[source] = stamp

@@ -118,9 +118,9 @@ class Recovery(QObject):
 
     def _recover(self, file: Path, chip: Chip, path: Path | None, stamp: Stamp) -> None:
         self._session.restore_document()
-        if not self._opener.use_chip(chip, path):
+        if not self._opener.use_chip(chip, None):
             return
-        self._saver.adopt(self._document, self._document.path, None)
+        self._saver.adopt(self._document, path, None)
         self._saver.stamp = stamp  # saving then asks, if the file has changed since the crash
         # The orphan goes only once this window's own copy is on disk.
         write = partial(self._write, self._document.design, self._document.path)

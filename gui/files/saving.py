@@ -1,14 +1,16 @@
 """Saves the user's document, and notices when another program changes its file."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
 from ...core.formats.designs.chips import chip_presets, load_chip, preset_name, save_as_preset, save_chip
+from ...core.formats.inputs import check_output
 from ..state import preferences
 from ..state.document import Document
 from ..state.session import Session
@@ -25,11 +27,13 @@ class Saver(QObject):
         self._window, self._session, self._notices = window, session, notices
         self.stamp: Stamp = None  # the file as last read or written here
         self._noticed: Stamp = None
+        self._written: Path | None = None  # since `may_discard` last asked
         timer = QTimer(self, interval=POLL_MS)
         timer.timeout.connect(self.check_file)
         timer.start()
 
     def save(self, document: Document | None = None) -> bool:
+        self._gather()
         document = document or self._session.document
         if document.path is None:
             return self.save_as(document)
@@ -41,6 +45,7 @@ class Saver(QObject):
         return self._write(document, document.path)
 
     def save_as(self, document: Document | None = None) -> bool:
+        self._gather()
         document = document or self._session.document
         suggestion = document.path or Path(f"{preset_name(document.design.chip.name) or 'chip'}.toml")
         path = dialogs.ask_save_path(self._window, "Save the design", "Chip designs (*.toml)", suggestion)
@@ -50,6 +55,7 @@ class Saver(QObject):
         return bool(path) and self._write(document, Path(path))
 
     def save_as_preset(self) -> None:
+        self._gather()
         document = self._session.document
         prompt = "Its name in the chip picker:"
         name = dialogs.ask_text(self._window, "Save as preset", prompt, _own_name(document.design.chip))
@@ -76,7 +82,8 @@ class Saver(QObject):
 
     def may_discard(self) -> bool:
         """Offers to save unsaved work. False if the user wants to keep it open."""
-        document = self._session.own_document
+        self._gather()
+        document, self._written = self._session.own_document, None
         if not document.modified:
             return True
         answer = dialogs.ask(
@@ -84,11 +91,17 @@ class Saver(QObject):
         )
         return self.save(document) if answer == "Save" else answer == "Discard"
 
+    def just_saved(self, path: Path) -> bool:
+        """Whether answering `may_discard` wrote this file."""
+        return self._written is not None and path.exists() and os.path.samefile(path, self._written)
+
     def adopt(self, document: Document, path: Path | None, chip: Chip | None) -> None:
         """Records that the file at `path` now holds `chip`. With no chip, what it holds is unknown."""
         self._noticed = None if path is None else stamp_of(path)
         self.stamp = None if chip is None else self._noticed
         self._notices.withdraw("save")
+        if path is not None:
+            self._session.design_files.add(os.path.realpath(path))
         document.mark_saved(path, chip)
 
     def check_file(self) -> None:
@@ -117,13 +130,24 @@ class Saver(QObject):
         document.edit("load the changed file", chip)
         self.adopt(document, document.path, chip)
 
+    def _gather(self) -> None:
+        """Commits a value that is still being typed."""
+        if (focused := QApplication.focusWidget()) is not None:
+            focused.clearFocus()
+            focused.setFocus()
+        self._session.about_to_save.emit()
+
     def _write(self, document: Document, path: Path) -> bool:
         try:
+            self._session.check_output(path, is_design=True)
+            if document.scratch:
+                check_output(path, [self._session.own_document.path])
             save_chip(chip_to_store(document.design), path)
         except SandboxError as error:
             actions = {"Save as…": lambda: self.save_as(document), **self._closer()}
             self._notices.post("save", f"{error}. Your work is still here.", "bad", actions)
             return False
+        self._written = path
         preferences.add_recent(str(path))
         if document.scratch:
             self._notices.mention(f"Saved a copy as {path}.")

@@ -8,6 +8,7 @@ scratch document with `set_document`, and the user's own comes back untouched wi
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QColor
@@ -16,6 +17,7 @@ from ...core.chip.chip import Chip
 from ...core.chip.costs import resolve
 from ...core.chip.physical import Physical
 from ...core.errors import SandboxError
+from ...core.formats.inputs import check_output, files_of
 from ...core.results.result import Result
 from ..theme import Theme, colour_family
 from .document import Design, Document
@@ -49,6 +51,7 @@ class Session(QObject):
     playhead_moved = Signal()
     advice_rule_changed = Signal()
     theme_changed = Signal()
+    about_to_save = Signal()  # work that is still on its way must reach the document now
 
     def __init__(self, document: Document, theme: Theme, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -65,6 +68,8 @@ class Session(QObject):
         self.playhead: Moment | None = None  # None shows means over the run
         self.playing = False
         self.advice_rule: AdviceRule | None = any_design
+        self.inputs: set[str] = set()  # the files opened here, which no save or export may write over
+        self.design_files: set[str] = set()  # those of them that saving a design may replace
         self._baseline_run: _Run | None = None
         self._colours: dict[str, tuple[str, int]] = {}
         self._worker = Worker(self)
@@ -109,6 +114,12 @@ class Session(QObject):
         if self.result is None or self.selected_op is None:
             return None
         return next((index for index, op in enumerate(self.result.ops) if op.name == self.selected_op), None)
+
+    def check_output(self, path: str | Path, is_design: bool = False) -> None:
+        """Raises SandboxError if writing `path` would destroy a file that this window has read or saved."""
+        inputs = self.inputs - self.design_files if is_design else self.inputs | self.design_files
+        works = self.design.workload, self.own_document.design.workload
+        check_output(path, [*inputs, *files_of(*works)])
 
     def start(self) -> None:
         """Begins simulating. The window calls this once it is on screen."""

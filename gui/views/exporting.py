@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
+from ...core.errors import SandboxError
 from ...core.formats.designs.chips import preset_name
 from ...core.formats.writing import write_atomically
 from ...core.studies.comparison.compare import Run, compare_runs
@@ -124,7 +125,13 @@ class Exporter(QObject):
 
     def _write(self, path: str, write: Callable[[], None]) -> None:
         """Each export has its own worker, so that none replaces another that is waiting."""
-        notices, worker = self._window.notices, Worker(self)
+        notices = self._window.notices
+        try:
+            self._window.session.check_output(path)
+        except SandboxError as error:
+            notices.explain("export", error)
+            return
+        worker = Worker(self)
 
         def finish(error: Exception | None) -> None:
             worker.deleteLater()

@@ -4,8 +4,10 @@ import os
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 from support.window import drop_files, settle, wait_until
 
@@ -14,6 +16,7 @@ from chipsandbox.core.chip.edits import with_workload
 from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.formats.workloads import loading as workloads
 from chipsandbox.gui.state import preferences
+from chipsandbox.gui.views.exporting import Exporter
 
 WORKLOAD = """format = 1
 kind = "transformer"
@@ -60,6 +63,55 @@ def test_a_saved_design_opens_again_with_its_workload(window, open_window, answe
     assert settle(other) == settle(window)
     assert other.session.design.workload == load_workload("gpt2", batch=4)
     assert not other.session.document.modified
+
+
+@pytest.mark.parametrize("way", ["file", "link", "preset", "save as"])
+def test_opening_a_file_and_saving_to_it_on_the_way_keeps_the_edit(window, saved, answers, tmp_path, way):
+    if way == "preset":
+        answers.append("mine")
+        window.saver.save_as_preset()
+        saved = window.session.document.path
+    elif way == "save as":
+        window.opener.pick_chip(chip_presets()[0])
+    set_cores(window, 7)
+    answers[:] = ["Save", str(saved)]
+    if way == "preset":
+        window.opener.pick_chip(chip_presets()[-1])
+    elif way == "link":
+        os.symlink(saved, tmp_path / "link.toml")
+        drop_files(window, tmp_path / "link.toml")
+    else:
+        drop_files(window, saved)
+    assert window.session.chip.cores == load_chip(saved).cores == 7
+    assert not window.session.document.modified
+
+
+def test_saving_takes_a_value_that_is_still_being_typed(window, saved):
+    entry = window.inspector.reveal("cores").input
+    entry.setFocus()
+    entry.selectAll()
+    QTest.keyClicks(entry, "6")
+    window.saver.save()
+    assert load_chip(saved).cores == 6
+
+
+def test_no_save_or_export_writes_over_an_input(window, saved, answers, tmp_path):
+    model, layers = tmp_path / "tiny.toml", tmp_path / "layers.csv"
+    model.write_text(WORKLOAD.format(layers=2))
+    layers.write_text("Layer, M, N, K,\nfc, 64, 64, 64,\n")
+    drop_files(window, model, layers)
+    before = {file: file.read_bytes() for file in (saved, model, layers)}
+    exporter = window.findChild(Exporter)
+    for file in before:
+        for export in (partial(exporter.save_run, ".csv"), partial(exporter.save_picture, "Chip", ".png")):
+            window.notices.withdraw("export")
+            answers.append(str(file))
+            export()
+            assert f"the input {file.name}" in notice(window, "export")
+    for file in (model, layers):
+        answers.append(str(file))
+        assert not window.saver.save_as()
+    assert before == {file: file.read_bytes() for file in before}
 
 
 def test_an_untitled_chip_takes_the_name_of_its_file(window, answers, tmp_path):

@@ -159,6 +159,7 @@ class SweepSetup(QDialog):
 
     def _read(self) -> Plan:
         design, hold = self.session.design, self.hold.isChecked()
+        self.session.check_output(self.out.text().strip())
         mix: list[Any] = [line.read(design.workload) for line in self.works]
         self._offer_settings([work for work, _ in mix])
         usual_mm2 = _usual_area_mm2(self.session)
