@@ -42,6 +42,8 @@ UNUSED_FILES = re.compile(
     r"|platforminputcontexts/(lib)?qtvirtual)"
     # The system's own are used: its graphics drivers need them to be at least as new as themselves.
     r"|^lib(stdc\+\+|gcc_s|expat|gbm)\."
+    # Windows 10 and later have these, and never load a program's own.
+    r"|^(ucrtbase|api-ms-win-[\w-]+|icuuc\d*|icudt\d*|mscms)\.dll"
     # These record where the checkout was.
     r"|-info/(direct_url\.json|uv_\w+\.json|RECORD)"
 )
@@ -53,6 +55,7 @@ def installed_layout() -> Path:
     shutil.rmtree(package, ignore_errors=True)
     for folder in ("cli", "core", "gui", "presets", "resources"):
         shutil.copytree(CHECKOUT / folder, package / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(CHECKOUT / "docs", package / "docs", ignore=shutil.ignore_patterns("*.py", "__pycache__"))
     (package / "__init__.py").touch()
     return package
 
@@ -127,5 +130,17 @@ if sys.platform == "darwin":
         icon=icon,
         bundle_identifier="org.chipsandbox.ChipSandbox",
         version=metadata.version("chipsandbox"),
-        info_plist={"LSMinimumSystemVersion": "14.0", "NSHighResolutionCapable": True},
+        info_plist={
+            "LSMinimumSystemVersion": "14.0",
+            "NSHighResolutionCapable": True,
+            # Offered under the Finder's Open With, and by dropping on the Dock, but never as the default.
+            "CFBundleDocumentTypes": [
+                {
+                    "CFBundleTypeName": "Designs, studies, workloads and lessons",
+                    "CFBundleTypeExtensions": ["toml", "json", "onnx", "csv", "cfg"],
+                    "CFBundleTypeRole": "Editor",
+                    "LSHandlerRank": "Alternate",
+                }
+            ],
+        },
     )

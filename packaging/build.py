@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from importlib import metadata
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 VERSION = metadata.version("chipsandbox")
-MOST_BYTES = 130_000_000
+MOST_BYTES = 140_000_000
 
 
 def run(*command: str | Path) -> None:
@@ -84,7 +85,12 @@ def disk_image(dist: Path, work: Path) -> Path:
     image, root = dist / f"chipsandbox-{VERSION}-macos-{platform.machine()}.dmg", work / "dmg"
     run("ditto", dist / "Chip Sandbox.app", root / "Chip Sandbox.app")
     (root / "Applications").symlink_to("/Applications")
-    run("hdiutil", "create", "-ov", "-volname", "Chip Sandbox", "-format", "ULMO", "-srcfolder", root, image)
+    create = ("hdiutil", "create", "-ov", "-volname", "Chip Sandbox", "-format", "ULMO", "-srcfolder", root)
+    for pause_s in (5, 15, 45):  # it fails with "Resource busy" while the system scans the new app
+        if subprocess.run([*create, image]).returncode == 0:
+            return image
+        time.sleep(pause_s)
+    run(*create, image)
     return image
 
 

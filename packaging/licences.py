@@ -1,5 +1,6 @@
 """Gathers the licence of everything in a bundle, going by where each of its files came from."""
 
+import json
 import os
 import re
 import shutil
@@ -11,7 +12,8 @@ from importlib import metadata
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
-# Qt's wheels hold no licence text, and Debian's notices refer to these. Elsewhere, name a copy of the folder.
+# Qt's wheels hold no licence text, and Debian's notices refer to these. Elsewhere, name a folder that
+# holds LGPL-3 and GPL-3.
 COMMON = Path(os.environ.get("COMMON_LICENSES", "/usr/share/common-licenses"))
 _NOTICE = re.compile(r"licen[cs]e|copying|notice|authors", re.IGNORECASE)
 _QT = ("pyside6_essentials", "shiboken6")
@@ -20,12 +22,13 @@ _QT = ("pyside6_essentials", "shiboken6")
 def gather(sources: Iterable[str | None], folder: Path) -> None:
     """Fills `folder` with one folder of notices per component, and a README.txt that lists them."""
     if not (COMMON / "LGPL-3").is_file():
-        sys.exit(f"Set COMMON_LICENSES to a copy of Debian's /usr/share/common-licenses; {COMMON} is none.")
+        sys.exit(f"Set COMMON_LICENSES to a folder with the texts LGPL-3 and GPL-3; {COMMON} is none.")
     bundled = {Path(source).resolve() for source in sources if source}
     components = {
         "Chip Sandbox": [CHECKOUT / "LICENSE"],
-        f"Python {sysconfig.get_python_version()}": [_python_licence()],
+        f"Python {sysconfig.get_python_version()}": _python_licence(),
         **_distributions(bundled),
+        **_conda_packages(bundled),
         **_system_packages(bundled),
     }
     if bare := [name for name, notices in components.items() if not notices]:
@@ -46,9 +49,9 @@ def gather(sources: Iterable[str | None], folder: Path) -> None:
     )
 
 
-def _python_licence() -> Path:
+def _python_licence() -> list[Path]:
     places = (Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix))
-    return next(place / "LICENSE.txt" for place in places if (place / "LICENSE.txt").is_file())
+    return [notice for place in places for notice in place.glob("LICENSE*.txt")][:1]
 
 
 def _distributions(bundled: set[Path]) -> dict[str, list[Path]]:
@@ -67,6 +70,17 @@ def _distributions(bundled: set[Path]) -> dict[str, list[Path]]:
         found[f"{distribution.name} {distribution.version}"] = (
             [COMMON / "LGPL-3", COMMON / "GPL-3"] if name in _QT else notices
         )
+    return found
+
+
+def _conda_packages(bundled: set[Path]) -> dict[str, list[Path]]:
+    """A Python from conda keeps OpenSSL, libffi and Microsoft's libraries in packages of their own."""
+    found, prefix = {}, Path(sys.base_prefix).resolve()
+    for record in prefix.glob("conda-meta/*.json"):
+        package = json.loads(record.read_text(encoding="utf-8"))
+        if package["name"] != "python" and any(prefix / file in bundled for file in package["files"]):
+            notices = Path(package["extracted_package_dir"], "info", "licenses").rglob("*")
+            found[f"{package['name']} {package['version']}"] = [path for path in notices if path.is_file()]
     return found
 
 

@@ -1,5 +1,5 @@
 ; The Windows setup. It installs for the current user alone, so it needs no administrator.
-; build.py defines VERSION, BUNDLE (the folder to install) and OUT. /S installs or removes silently.
+; The build defines VERSION, BUNDLE (the folder to install) and OUT. /S installs or removes silently.
 Unicode true
 ManifestDPIAware true
 RequestExecutionLevel user
@@ -8,8 +8,10 @@ Name "Chip Sandbox"
 OutFile "${OUT}"
 InstallDir "$LOCALAPPDATA\Programs\Chip Sandbox"
 
+!include LogicLib.nsh
 !include MUI2.nsh
 !define APP "$INSTDIR\Chip Sandbox.exe"
+!define COMMAND "$INSTDIR\chipsandbox.exe"
 !define ENTRY "Software\Microsoft\Windows\CurrentVersion\Uninstall\ChipSandbox"
 !define MUI_FINISHPAGE_RUN "${APP}"
 !insertmacro MUI_PAGE_WELCOME
@@ -19,7 +21,28 @@ InstallDir "$LOCALAPPDATA\Programs\Chip Sandbox"
 !insertmacro MUI_UNPAGE_INSTFILES
 !insertmacro MUI_LANGUAGE English
 
+; A running program cannot be opened for writing. Going on would leave half of its files behind.
+!macro WaitUntilClosed PROGRAM
+    ${Do}
+        ${IfNot} ${FileExists} "${PROGRAM}"
+            ${Break}
+        ${EndIf}
+        ClearErrors
+        FileOpen $0 "${PROGRAM}" a
+        ${IfNot} ${Errors}
+            FileClose $0
+            ${Break}
+        ${EndIf}
+        ${If} ${Cmd} `MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION \
+                "Chip Sandbox is open. Close it, then choose Retry." /SD IDCANCEL IDCANCEL`
+            Abort "Chip Sandbox is open, so nothing was changed."
+        ${EndIf}
+    ${Loop}
+!macroend
+
 Section
+    !insertmacro WaitUntilClosed "${APP}"
+    !insertmacro WaitUntilClosed "${COMMAND}"
     RMDir /r "$INSTDIR\_internal"  ; an older version's libraries and kernels
     SetOutPath "$INSTDIR"
     File /r "${BUNDLE}\*"
@@ -35,9 +58,11 @@ SectionEnd
 
 ; Removes only what was installed, so that a design saved in the folder survives.
 Section Uninstall
+    !insertmacro WaitUntilClosed "${APP}"
+    !insertmacro WaitUntilClosed "${COMMAND}"
     RMDir /r "$INSTDIR\_internal"
     Delete "${APP}"
-    Delete "$INSTDIR\chipsandbox.exe"
+    Delete "${COMMAND}"
     Delete "$INSTDIR\Uninstall.exe"
     RMDir "$INSTDIR"
     Delete "$SMPROGRAMS\Chip Sandbox.lnk"

@@ -1,5 +1,6 @@
-# Builds each system's installer, installs it, and runs the self-test on what was installed.
-# A tag such as v0.1.0 also makes a draft release of them.
+# Builds each system's installer, installs it, and runs the self-test on what was installed. No system waits
+# for another, and an installer that fails its test is kept, as failed-SYSTEM.
+# A tag such as v0.1.0 also makes a draft release of those that passed.
 name: Release
 
 on:
@@ -10,6 +11,10 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 env:
   UV_PYTHON: "3.11"
   UV_PYTHON_PREFERENCE: only-system
@@ -17,51 +22,44 @@ env:
 
 jobs:
   linux:
-    runs-on: ubuntu-22.04 # a bundle needs a glibc as new as that of the system that built it
-    timeout-minutes: 45
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container:
+      image: python:3.11-slim-bookworm # a bundle needs a glibc as new as that of the system that built it
+      options: --privileged # try_deb.sh mounts /proc in a chroot
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: ${{ env.UV_PYTHON }}
-      - run: sudo bash packaging/install_system_packages.sh debootstrap debian-archive-keyring
+      - uses: actions/checkout@v6
+      - run: bash packaging/install_system_packages.sh debootstrap
       - run: pip install uv && uv run packaging/build.py
       - name: Self-test the archive
         run: |
           tar -xf dist/*.tar.xz -C "$RUNNER_TEMP"
           "$RUNNER_TEMP/chipsandbox/chipsandbox" self-test
       - name: Install, self-test and remove the package
-        run: sudo bash packaging/try_deb.sh dist/*.deb
-      - uses: actions/upload-artifact@v4
+        run: bash packaging/try_deb.sh dist/*.deb
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
         with:
-          name: installer-linux
+          name: ${{ job.status == 'success' && 'installer' || 'failed' }}-linux
           path: |
             dist/*.deb
             dist/*.tar.xz
-      - name: Pass on the licence texts that the other systems lack
-        uses: actions/upload-artifact@v4
-        with:
-          name: common-licenses
-          path: /usr/share/common-licenses
 
   windows:
-    needs: linux
-    runs-on: windows-2022
-    timeout-minutes: 45
+    runs-on: windows-2025
+    timeout-minutes: 60
     env:
-      COMMON_LICENSES: ${{ github.workspace }}/build/common-licenses
+      COMMON_LICENSES: build/gnu-licences
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ env.UV_PYTHON }}
-      - uses: actions/download-artifact@v5
-        with:
-          name: common-licenses
-          path: ${{ env.COMMON_LICENSES }}
+      - run: bash packaging/fetch_gnu_licences.sh "$COMMON_LICENSES"
       - run: choco install nsis --no-progress --yes
       - run: pip install uv && uv run packaging/build.py
       - name: Install, self-test and remove
+        shell: pwsh
         run: |
           $folder = "$env:LOCALAPPDATA\Programs\Chip Sandbox"
           Start-Process (Get-Item dist\*-setup.exe).FullName -ArgumentList /S -Wait
@@ -71,45 +69,44 @@ jobs:
           if ($windowed.ExitCode -ne 0) { throw "The self-test failed without a console" }
           Start-Process "$folder\Uninstall.exe" -ArgumentList /S -Wait
           if (Test-Path "$folder\_internal") { throw "Files were left behind" }
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
         with:
-          name: installer-windows
+          name: ${{ job.status == 'success' && 'installer' || 'failed' }}-windows
           path: dist/*-setup.exe
 
   macos:
-    needs: linux
     runs-on: macos-15 # Apple Silicon
-    timeout-minutes: 45
+    timeout-minutes: 60
     env:
-      COMMON_LICENSES: ${{ github.workspace }}/build/common-licenses
+      COMMON_LICENSES: build/gnu-licences
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ env.UV_PYTHON }}
-      - uses: actions/download-artifact@v5
-        with:
-          name: common-licenses
-          path: ${{ env.COMMON_LICENSES }}
+      - run: bash packaging/fetch_gnu_licences.sh "$COMMON_LICENSES"
       - run: pip install uv && uv run packaging/build.py
       - name: Self-test from the mounted image
         run: |
-          hdiutil attach -readonly -nobrowse -mountpoint "$RUNNER_TEMP/image" dist/*.dmg
+          attach() { hdiutil attach -readonly -nobrowse -mountpoint "$RUNNER_TEMP/image" dist/*.dmg; }
+          attach || { sleep 15 && attach; } || { sleep 45 && attach; }
           codesign --verify --deep --strict "$RUNNER_TEMP/image/Chip Sandbox.app"
           "$RUNNER_TEMP/image/Chip Sandbox.app/Contents/MacOS/chipsandbox" self-test
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
         with:
-          name: installer-macos
+          name: ${{ job.status == 'success' && 'installer' || 'failed' }}-macos
           path: dist/*.dmg
 
   release:
-    if: github.ref_type == 'tag'
     needs: [linux, windows, macos]
+    if: ${{ !cancelled() && github.ref_type == 'tag' && contains(needs.*.result, 'success') }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: installer-*
           merge-multiple: true
