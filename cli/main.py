@@ -32,8 +32,8 @@ def main(args: Sequence[str] | None = None) -> None:
     multiprocessing.freeze_support()
     args = list(sys.argv[1:] if args is None else args)
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):  # a pipe's encoding may lack µ or →
-            stream.reconfigure(errors="replace")
+        if hasattr(stream, "reconfigure"):  # Windows would give a pipe a code page without µ or →
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     try:
         if not args or (len(args) == 1 and _is_for_window(args[0])):
             sys.exit(_open_window(*args))

@@ -2,9 +2,12 @@
 
 import contextlib
 import errno
+import glob
 import os
 import secrets
 import shutil
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import SandboxError
@@ -19,6 +22,9 @@ _REASONS = {
     errno.EPERM: "the file or its folder is read-only; save elsewhere",
     errno.ENOENT: "its folder does not exist",
 }
+# On Windows, a virus scanner, an indexer or a sync client may hold a file for a moment.
+_RETRY_PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4)
+_ABANDONED_S = 600  # no write takes this long, so an older draft is from a crash
 
 
 def is_shipped(path: str | os.PathLike[str]) -> bool:
@@ -46,7 +52,9 @@ def _replace(target: Path, data: bytes) -> None:
     existed = target.exists()
     if existed and not os.access(target, os.W_OK):  # renaming over it would ignore its protection
         raise OSError(errno.EPERM, "read-only")
-    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    prefix = f".{target.name[:40]}."
+    _clear_abandoned_drafts(target.parent, prefix)
+    draft = target.with_name(f"{prefix}{secrets.token_hex(4)}.tmp")
     try:
         with open(draft, "xb") as file:
             if existed:
@@ -55,7 +63,23 @@ def _replace(target: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, target)
+        _patiently(lambda: os.replace(draft, target))
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
+            _patiently(draft.unlink)
+
+
+def _patiently(act: Callable[[], None]) -> None:
+    for pause_s in _RETRY_PAUSES_S:
+        try:
+            return act()
+        except PermissionError:
+            time.sleep(pause_s)
+    act()
+
+
+def _clear_abandoned_drafts(folder: Path, prefix: str) -> None:
+    for draft in folder.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 8}.tmp"):
+        with contextlib.suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_S:
+                draft.unlink()
