@@ -1,1 +1,1 @@
-"""What the plots share."""
+"""What the views draw with: charts, bars and tables."""

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication
 
 from ...core.studies.sweeps.plan import plan_sweep
 from ..state.worker import Worker
-from ..views.compare import CompareView
+from ..views.comparing.view import CompareView
+from ..views.export.pictures import picture_of, png_bytes, svg_bytes
 from ..views.feed import Feed
-from ..views.pictures import picture_of, png_bytes, svg_bytes
 from ..views.sweep.view import SweepView
 from ..widgets.view import View
 from .window import Window

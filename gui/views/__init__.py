@@ -8,16 +8,16 @@ from collections.abc import Callable
 
 from ..widgets.host import Host
 from ..widgets.view import View
-from .compare import CompareView
+from .comparing.view import CompareView
 from .costs import CostsView
-from .exporting import Exporter
+from .diagnosis.why import WhyPanel
+from .export.menu import Exporter
 from .memory import MemoryView
-from .operations import OperationsView
+from .ops.view import OperationsView
 from .pipeline import PipelineView
 from .roofline import RooflineView
 from .spread import SpreadView
 from .sweep.view import SweepView, add_sweep_button
-from .why import WhyPanel
 
 TABS: list[type[View]] = [
     PipelineView,

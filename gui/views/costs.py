@@ -6,11 +6,11 @@ from PySide6.QtGui import QColor
 
 from ...core import units
 from ...core.results.result import Result
+from ..plotting.bars import Bar, BarChart
 from ..state.session import Session
 from ..widgets.basics import row, tip
 from ..widgets.view import View
 from ..widgets.wording import change, part_title, percent
-from .bars import Bar, BarChart
 
 _TITLES = _ENERGY, _AREA, _BY_OP = "Energy by part", "Area by part", "Energy by op"
 _MOST_OPS = 40

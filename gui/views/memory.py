@@ -12,15 +12,15 @@ from ...core.chip.parts import Part
 from ...core.chip.physical import PartFigures
 from ...core.results.result import Floats, OpResult, Resident, residents_of
 from ...core.studies.comparison.compare import Run
+from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
+from ..plotting.marks import Boxes, Line, Mark
+from ..plotting.scales import Scale
 from ..state.session import Session
 from ..theme import blend
 from ..widgets.basics import row, tip
 from ..widgets.view import View
 from ..widgets.wording import part_title, percent
-from .chart import ZOOM_HELP, Chart
-from .marks import Boxes, Line, Mark
-from .scales import Scale
 from .shown import WAITING, shown_run
 
 _PLANNED = ("scratchpad", "tensor_memory")

@@ -7,17 +7,17 @@ import numpy as np
 from ...core import units
 from ...core.chip.chip import Chip
 from ...core.results.result import Floats, OpResult, Pipeline, Result, pipeline_of
+from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
+from ..plotting.marks import Boxes, Mark
+from ..plotting.scales import Scale
 from ..state.session import Session
 from ..state.worker import Worker
 from ..theme import blend
 from ..widgets.basics import column, tip
 from ..widgets.view import View
-from .chart import ZOOM_HELP, Chart
-from .marks import Boxes, Mark
-from .scales import Scale
+from .ops.tiling import TileControl, plan_text
 from .shown import WAITING
-from .tiling import TileControl, plan_text
 
 _FIRST_STEPS = 14  # shown until the user zooms: few enough to see each
 _MOST_NAMED_BUFFERS = 4

@@ -9,16 +9,16 @@ from ...core.chip.costs import resolve
 from ...core.results.result import OpResult
 from ...core.studies.comparison.compare import Run
 from ...core.units import show_share
+from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
+from ..plotting.marks import Dots, Line, Mark
+from ..plotting.scales import Scale
 from ..state.session import Session
 from ..theme import faded
 from ..widgets.basics import column, tip
 from ..widgets.inputs import Choice
 from ..widgets.view import View
 from ..widgets.wording import counted, part_title
-from .chart import ZOOM_HELP, Chart
-from .marks import Dots, Line, Mark
-from .scales import Scale
 from .shown import WAITING, baseline_run, shown_run
 
 _LEVELS = ("scratchpad", "cache", "dram")

@@ -10,15 +10,15 @@ from ...core.chip.chip import Chip
 from ...core.results.result import Floats
 from ...core.studies.spread import Spread, stream_times
 from ...core.workload.workload import Workload
+from ..plotting.chart import Chart
 from ..plotting.legend import Entry
+from ..plotting.marks import Boxes, Line, Mark
+from ..plotting.scales import Scale, around
 from ..state.session import Session
 from ..theme import faded
 from ..widgets.basics import column, tip
 from ..widgets.inputs import Choice
-from .chart import Chart
 from .feed import FedView
-from .marks import Boxes, Line, Mark
-from .scales import Scale, around
 from .shown import WAITING
 
 _BINS = 81

@@ -16,7 +16,7 @@ from chipsandbox.core.chip.edits import with_workload
 from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.formats.workloads import loading as workloads
 from chipsandbox.gui.state import preferences
-from chipsandbox.gui.views.exporting import Exporter
+from chipsandbox.gui.views.export.menu import Exporter
 
 WORKLOAD = """format = 1
 kind = "transformer"

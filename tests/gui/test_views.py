@@ -11,11 +11,11 @@ from support.window import LEFT, NO_KEYS, settle, type_into
 
 from chipsandbox.core import load_chip, simulate
 from chipsandbox.core.results.result import Resident
+from chipsandbox.gui.plotting.marks import Boxes
+from chipsandbox.gui.plotting.scales import Scale
 from chipsandbox.gui.shell.tour import show_every_view
-from chipsandbox.gui.views.marks import Boxes
 from chipsandbox.gui.views.memory import stack
 from chipsandbox.gui.views.roofline import intensity, roofs
-from chipsandbox.gui.views.scales import Scale
 from chipsandbox.gui.views.shown import shown_run
 
 GEMM = {"workload": "gemm", "m": 4096, "n": 4096, "k": 4096}

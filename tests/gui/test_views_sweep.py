@@ -13,7 +13,7 @@ from support.window import COMPILE_TIMEOUT_S, LEFT, wait_until
 
 from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.studies.sweeps.plan import plan_sweep
-from chipsandbox.gui.views.exporting import Exporter
+from chipsandbox.gui.views.export.menu import Exporter
 from chipsandbox.gui.views.sweep.view import SweepView
 from chipsandbox.gui.widgets.knobs import knob_titles, suggested_values
 

@@ -11,12 +11,12 @@ from PySide6.QtGui import QColor
 
 from ....core.studies.sweeps.axes import Axis
 from ....core.studies.sweeps.point import Point
+from ...plotting.chart import Chart
 from ...plotting.legend import Entry
+from ...plotting.marks import Boxes, Dots, Line, Mark
+from ...plotting.scales import Scale, around
 from ...theme import Theme, blend, faded
 from ...widgets.basics import tip
-from ..chart import Chart
-from ..marks import Boxes, Dots, Line, Mark
-from ..scales import Scale, around
 from .findings import AREA, ENERGY, TIME, Figure, Findings
 
 _SHADES = 24

@@ -11,15 +11,15 @@ from ....core.studies.sweeps.plan import Plan
 from ....core.studies.sweeps.point import Point
 from ....core.studies.sweeps.pools import process_pool
 from ....core.studies.sweeps.run import run_sweep
+from ...plotting.chart import ZOOM_HELP, Chart
+from ...plotting.table import Cell, Column, Row, Table
 from ...state.session import Session
 from ...widgets.basics import ElidedLabel, button, column, label, row, tip
 from ...widgets.host import Host, add_action
 from ...widgets.inputs import Choice
 from ...widgets.view import View
-from ..chart import ZOOM_HELP, Chart
 from ..feed import Feed
 from ..shown import invitation
-from ..table import Cell, Column, Row, Table
 from .findings import AREA, ENERGY, FIGURES, THROUGHPUT, TIME, Findings
 from .plots import Plotter
 from .setup import SweepSetup

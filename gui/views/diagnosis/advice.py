@@ -6,14 +6,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from ...core import units
-from ...core.studies.diagnosis.advice import Advice, ranked, stream_advice
-from ..state.document import Design
-from ..state.session import AdviceRule, Session, any_design
-from ..widgets.basics import button, column, label, row, tip
-from ..widgets.wording import change, titled
-from .feed import FedView
-from .shown import WAITING
+from ....core import units
+from ....core.studies.diagnosis.advice import Advice, ranked, stream_advice
+from ...state.document import Design
+from ...state.session import AdviceRule, Session, any_design
+from ...widgets.basics import button, column, label, row, tip
+from ...widgets.wording import change, titled
+from ..feed import FedView
+from ..shown import WAITING
 
 _FIRST_CARDS = 3
 _NOTHING = "No single edit that was tried gains 1% and still fits."

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from ...core.errors import SandboxError
-from ...core.results.result import OpResult, Tiling
-from ..state.session import Session
-from ..widgets.basics import button, label, row, set_role, tip
-from ..widgets.inputs import Choice, Entry
-from ..widgets.wording import counted
+from ....core.errors import SandboxError
+from ....core.results.result import OpResult, Tiling
+from ...state.session import Session
+from ...widgets.basics import button, label, row, set_role, tip
+from ...widgets.inputs import Choice, Entry
+from ...widgets.wording import counted
 
 _TILED = ("matmul", "attention")
 

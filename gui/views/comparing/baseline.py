@@ -4,21 +4,21 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from ...core import units
-from ...core.chip.costs import resolve
-from ...core.errors import SandboxError
-from ...core.studies.comparison.compare import Comparison, Gap, compare_runs
-from ...core.studies.comparison.differences import with_calibration_of
-from ...core.studies.sweeps.area import with_area
-from ..state.session import Session
-from ..widgets.basics import button, column, label, literal, row
-from ..widgets.inputs import Choice
-from ..widgets.knobs import area_titles
-from ..widgets.view import View
-from ..widgets.wording import change, change_in_points, percent, titled
-from .bars import Bar, BarChart
-from .shown import WAITING, baseline_run, invitation, shown_run
-from .table import Cell, Column, Row, Table
+from ....core import units
+from ....core.chip.costs import resolve
+from ....core.errors import SandboxError
+from ....core.studies.comparison.compare import Comparison, Gap, compare_runs
+from ....core.studies.comparison.differences import with_calibration_of
+from ....core.studies.sweeps.area import with_area
+from ...plotting.bars import Bar, BarChart
+from ...plotting.table import Cell, Column, Row, Table
+from ...state.session import Session
+from ...widgets.basics import button, column, label, literal, row
+from ...widgets.inputs import Choice
+from ...widgets.knobs import area_titles
+from ...widgets.view import View
+from ...widgets.wording import change, change_in_points, percent, titled
+from ..shown import WAITING, baseline_run, invitation, shown_run
 
 TOO_CLOSE = "too close to call"
 _NO_BASELINE = (

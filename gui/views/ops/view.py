@@ -1,18 +1,18 @@
 """Every op of the run, with what it wasted and how it was tiled."""
 
-from ...core import units
-from ...core.reports.sections import wasted_s
-from ...core.results.result import OpResult
-from ...core.studies.comparison.compare import Run
-from ...core.studies.diagnosis.explain import explain
-from ...core.units import show_share
-from ..state.session import Session
-from ..theme import faded
-from ..widgets.basics import column
-from ..widgets.view import View
-from ..widgets.wording import titled
-from .shown import cause_colour, shown_run
-from .table import Cell, Column, Row, Table
+from ....core import units
+from ....core.reports.sections import wasted_s
+from ....core.results.result import OpResult
+from ....core.studies.comparison.compare import Run
+from ....core.studies.diagnosis.explain import explain
+from ....core.units import show_share
+from ...plotting.table import Cell, Column, Row, Table
+from ...state.session import Session
+from ...theme import faded
+from ...widgets.basics import column
+from ...widgets.view import View
+from ...widgets.wording import titled
+from ..shown import cause_colour, shown_run
 from .tiling import TileControl, has_tile, plan_text, tile_text
 
 COLUMNS = (

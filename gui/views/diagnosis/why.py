@@ -4,16 +4,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from ...core import units
-from ...core.studies.diagnosis.explain import Cause, explain
-from ...core.units import show_share
-from ..state.session import Session
-from ..widgets.basics import button, column, frame, label, literal, row, scrolled, tab_bar, tip
-from ..widgets.view import View
-from ..widgets.wording import titled
+from ....core import units
+from ....core.studies.diagnosis.explain import Cause, explain
+from ....core.units import show_share
+from ...plotting.bars import Bar, BarList
+from ...state.session import Session
+from ...widgets.basics import button, column, frame, label, literal, row, scrolled, tab_bar, tip
+from ...widgets.view import View
+from ...widgets.wording import titled
+from ..shown import WAITING, cause_colour, shown_run
 from .advice import AdviceList
-from .bars import Bar, BarList
-from .shown import WAITING, cause_colour, shown_run
 
 _ROOMY_PX = 290  # in a shorter panel, the advice is a page of its own
 _MOST_BARS = 5

@@ -8,11 +8,11 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QTransform
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
-from ..plotting.base import BarePlot
-from ..plotting.legend import Entry, Legend
 from ..state.session import Session
 from ..theme import STALE_OPACITY, Theme
 from ..widgets.basics import column
+from .base import BarePlot
+from .legend import Entry, Legend
 from .marks import Frame, Mark
 from .scales import Scale, Ticks
 

@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ..widgets.host import Picture
-from .table import Table
+from ...plotting.table import Table
+from ...widgets.host import Picture
 
 PNG_SCALE = 2
 _MARGIN_PX = 10

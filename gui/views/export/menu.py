@@ -7,23 +7,23 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from ...core.errors import SandboxError
-from ...core.formats.designs.chips import preset_name
-from ...core.formats.writing import write_atomically
-from ...core.studies.comparison.compare import Run, compare_runs
-from ...core.studies.diagnosis.advice import advise
-from ...core.studies.sweeps.file import save_points
-from ..state.worker import Worker
-from ..widgets import dialogs
-from ..widgets.basics import literal
-from ..widgets.host import Host, Picture, add_action
-from .bars import BarChart
-from .chart import Chart
-from .live.view import LiveView
+from ....core.errors import SandboxError
+from ....core.formats.designs.chips import preset_name
+from ....core.formats.writing import write_atomically
+from ....core.studies.comparison.compare import Run, compare_runs
+from ....core.studies.diagnosis.advice import advise
+from ....core.studies.sweeps.file import save_points
+from ...plotting.bars import BarChart
+from ...plotting.chart import Chart
+from ...state.worker import Worker
+from ...widgets import dialogs
+from ...widgets.basics import literal
+from ...widgets.host import Host, Picture, add_action
+from ..diagnosis.why import WhyPanel
+from ..live.view import LiveView
+from ..shown import baseline_run, shown_run
+from ..sweep.view import SweepView
 from .pictures import picture_of, png_bytes, svg_bytes
-from .shown import baseline_run, shown_run
-from .sweep.view import SweepView
-from .why import WhyPanel
 
 _RUN_FILES = {
     ".html": "&Report with the design (HTML)",
@@ -145,7 +145,7 @@ class Exporter(QObject):
 
 
 def _export(run: Run, pinned: Run | None, path: str) -> None:
-    from ...core.reports.export import export, kind_of_export  # tomlkit is slow to import
+    from ....core.reports.export import export, kind_of_export  # tomlkit is slow to import
 
     with_findings = kind_of_export(path) in ("report", "json")
     advice = advise(run.chip, run.work, run.seed, run.rotate) if with_findings else None

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from ..state.session import Session
-from ..widgets.basics import row
-from ..widgets.inputs import Choice
-from ..widgets.view import View
+from ...state.session import Session
+from ...widgets.basics import row
+from ...widgets.inputs import Choice
+from ...widgets.view import View
 from .baseline import BaselinePage
 from .matrix import MatrixPage
 

@@ -6,19 +6,19 @@ from functools import partial
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QWidget
 
-from ...core import units
-from ...core.chip.chip import Chip
-from ...core.formats.designs.chips import chip_presets, load_chip
-from ...core.formats.workloads.loading import workload_presets
-from ...core.studies.comparison import compare
-from ...core.workload.workload import Workload
-from ..state.session import Session
-from ..widgets.basics import button, column, label, literal, row, tip
-from ..widgets.inputs import Choice
-from ..widgets.wording import percent
+from ....core import units
+from ....core.chip.chip import Chip
+from ....core.formats.designs.chips import chip_presets, load_chip
+from ....core.formats.workloads.loading import workload_presets
+from ....core.studies.comparison import compare
+from ....core.workload.workload import Workload
+from ...plotting.table import Cell, Column, Row, Table
+from ...state.session import Session
+from ...widgets.basics import button, column, label, literal, row, tip
+from ...widgets.inputs import Choice
+from ...widgets.wording import percent
+from ..feed import FedView
 from .baseline import TOO_CLOSE, margin_note
-from .feed import FedView
-from .table import Cell, Column, Row, Table
 
 _KEY = f"Factors are against the first row. ≈ is {TOO_CLOSE}; ⚠ does not fit; * is calibrated differently."
 

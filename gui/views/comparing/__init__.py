@@ -1,0 +1,1 @@
+"""The Compare tab: the design against the baseline, and chips by workloads."""

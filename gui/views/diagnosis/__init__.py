@@ -1,0 +1,1 @@
+"""The panel that says why the chip is not at its peak, and what would help."""
