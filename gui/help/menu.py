@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, qVersion
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox
 
-from ..state.session import Session
+from ..widgets.host import Host, add_action
 
 if TYPE_CHECKING:
     from .manual import Manual
@@ -25,21 +25,18 @@ Python {python} on {system}"""
 
 
 class Help(QObject):
-    def __init__(self, window: QWidget, session: Session, menu: QMenu) -> None:
+    def __init__(self, window: Host) -> None:
         super().__init__(window)
-        self._window, self._session = window, session
-        manual = QAction("&Manual", self)
-        manual.setShortcut("Shift+F1")
-        manual.triggered.connect(self.show_manual)
-        menu.insertAction(menu.actions()[0], manual)
+        self._window, menu = window, window.menu["Help"]
+        add_action(menu, "&Manual", self.show_manual, "Shift+F1")
         menu.addSeparator()
-        menu.addAction("&About Chip Sandbox", self.show_about).setMenuRole(QAction.MenuRole.AboutRole)
+        add_action(menu, "&About Chip Sandbox", self.show_about).setMenuRole(QAction.MenuRole.AboutRole)
 
     @cached_property
     def manual(self) -> "Manual":
         from .manual import Manual  # the Markdown parser would slow every start
 
-        return Manual(self._session, self._window)
+        return Manual(self._window.session, self._window)
 
     def show_manual(self) -> None:
         self.manual.show()

@@ -9,10 +9,11 @@ from PySide6.QtCore import QEvent, QObject
 from ...core.errors import SandboxError
 from ...core.formats.writing import is_shipped
 from ...core.teaching.lessons import Lesson, read_lesson
-from ...core.teaching.packs import is_lesson_file, read_pack
+from ...core.teaching.packs import find_lesson, is_lesson_file, read_pack
 from ..state.worker import Worker
 from ..widgets.basics import button
 from ..widgets.host import Host, add_action
+from ..widgets.notices import Actions
 from ..widgets.view import View
 from . import progress
 from .animations import ANIMATIONS
@@ -79,8 +80,16 @@ class Classroom(QObject):
         self.player.save()
         self._worker.submit(read_sources, partial(self._show_browser, wanted), self._failed)
 
+    def offer_tour(self) -> None:
+        """To a newcomer, until it is answered."""
+        if not progress.has_met_lessons():
+            take = partial(self._worker.submit, partial(find_lesson, "tour"), self.play, self._failed)
+            actions: Actions = {"Take the tour": take, "Not now": self._withdraw_tour}
+            self._window.notices.post("tour", "New here? Two minutes show how it works.", "info", actions)
+
     def play(self, lesson: Lesson, afresh: bool = False) -> None:
         self._window.cancel_opening_asked.emit()  # or a file still being read would land in the lesson
+        self._withdraw_tour()
         self._window.set_side_panel(self.panel)
         self.player.open(lesson, afresh)
 
@@ -99,6 +108,10 @@ class Classroom(QObject):
         if event.type() == QEvent.Type.Close:
             self.player.save()
         return False
+
+    def _withdraw_tour(self) -> None:
+        self._window.notices.withdraw("tour")
+        progress.meet_lessons()
 
     def _play_file(self, lesson: Lesson) -> None:
         self._window.notices.withdraw("open")

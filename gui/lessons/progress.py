@@ -66,6 +66,14 @@ def save(lesson: Lesson, progress: Progress) -> None:
     _store(_key(lesson), progress.model_dump(mode="json"))
 
 
+def has_met_lessons() -> bool:
+    return bool(_stored())
+
+
+def meet_lessons() -> None:
+    _store("met", True)
+
+
 def opened_sources() -> list[str]:
     """The packs and single lessons that the user has opened, the latest first."""
     sources = _stored().get("opened")

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .window import Window
 
 _SWITCH_INTERVAL_S = 0.0005  # how long a worker may keep the interface's thread waiting for the interpreter
+_FRAME_PX = 64  # more than any system's title bar and border
 
 
 def open_window(file: str | None = None) -> "Window":
@@ -19,6 +20,7 @@ def open_window(file: str | None = None) -> "Window":
     from PySide6.QtWidgets import QApplication
 
     from .collector import Collector
+    from .finder import FinderFiles
     from .window import Window
 
     if QApplication.instance() is None:
@@ -27,7 +29,14 @@ def open_window(file: str | None = None) -> "Window":
     QApplication.setDesktopFileName("chipsandbox")
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     window = Window()
-    window.show()
+    # The frame's size is known only once the window is up. Maximized, the system fits it to the screen.
+    room = window.screen().availableSize()
+    if window.height() + _FRAME_PX > room.height():
+        window.showMaximized()
+    else:
+        window.show()
+    if sys.platform == "darwin":
+        FinderFiles(window)
     Collector(window)
     if file is not None:
         window.opener.open(file)
@@ -39,9 +48,12 @@ def run(file: str | None = None) -> int:
     preflight.check()
     from PySide6.QtWidgets import QApplication
 
+    from ..lessons.classroom import Classroom
     from ..state.worker import wait_for_workers
 
     window = open_window(file)
+    if file is None:
+        window.findChildren(Classroom)[0].offer_tour()
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if isinstance(error, KeyboardInterrupt):

@@ -64,7 +64,7 @@ class Menus(QObject):
             )
         menu.addSeparator()
         add_action(menu, "Go to the &canvas", self._canvas.setFocus, "F6")
-        add_action(menu, "&Play or pause", self._live.transport.toggle, "Ctrl+Space")
+        add_action(menu, "&Play or pause\tSpace", self._live.transport.toggle)
         add_action(menu, "Zoom the plots &in", partial(self._zoom_plots, 0.5), "Ctrl+]")
         add_action(menu, "Zoom the plots &out", partial(self._zoom_plots, 2.0), "Ctrl+[")
         menu.addSeparator()

@@ -13,6 +13,7 @@ from ..files.menu import add_file_actions
 from ..files.opening import Opener
 from ..files.recovery import Recovery
 from ..files.saving import Saver
+from ..help.menu import Help
 from ..inspector.inspector import Inspector
 from ..lessons.classroom import Classroom
 from ..state import preferences
@@ -63,7 +64,7 @@ class Window(Host):
         self.resize(QSize(*remembered.size).boundedTo(self.screen().availableSize()))
         self._show_title()
         self.canvas.setFocus()
-        for extend in (*views.EXTENSIONS, Classroom):
+        for extend in (*views.EXTENSIONS, Classroom, Help):
             extend(self)
         self.menu["File"].addSeparator()
         add_action(self.menu["File"], "&Quit", self.close, "Ctrl+Q")

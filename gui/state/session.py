@@ -68,6 +68,7 @@ class Session(QObject):
         self.playhead: Moment | None = None  # None shows means over the run
         self.playing = False
         self.advice_rule: AdviceRule | None = any_design
+        self.diagnosis_hidden = False  # a lesson wants the learner to find the causes
         self.inputs: set[str] = set()  # the files opened here, which no save or export may write over
         self.design_files: set[str] = set()  # those of them that saving a design may replace
         self._baseline_run: _Run | None = None
@@ -173,6 +174,11 @@ class Session(QObject):
         if rule is not self.advice_rule:
             self.advice_rule = rule
             self.advice_rule_changed.emit()
+
+    def hide_diagnosis(self, hidden: bool) -> None:
+        if hidden != self.diagnosis_hidden:
+            self.diagnosis_hidden = hidden
+            self.result_changed.emit()
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme

@@ -1,5 +1,6 @@
 """Messages above the canvas. None of them blocks the window."""
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Literal
@@ -17,6 +18,7 @@ Level = Literal["info", "warning", "bad"]
 Actions = Mapping[str, Callable[[], object]]
 _LONGEST_TEXT = 1500
 _BRIEF_MS = 5000
+_COMPILING = " The first start compiles it, which takes a while; edit meanwhile."  # installers come compiled
 
 
 class Notice(QFrame):
@@ -121,7 +123,7 @@ class Notices(QWidget):
             )
             self.post("outcome", text, "bad", {"Show report": partial(self._show_report, error)})
         elif session.stale and session.result is None:
-            text = "Starting the simulator. The first start compiles it, which takes a while; edit meanwhile."
+            text = "Starting the simulator." + _COMPILING * (not getattr(sys, "frozen", False))
             self.post("outcome", text, "info", {}).progress.show()
         elif warnings:
             more = "Less" if self._all_warnings else f"{len(warnings) - 1} more"

@@ -3,4 +3,4 @@
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
-SOURCE_FOLDERS = ("cli", "core", "gui", "presets", "resources")
+SOURCE_FOLDERS = ("cli", "core", "docs", "gui", "presets", "resources")

@@ -18,6 +18,7 @@ from .advice import AdviceList
 _ROOMY_PX = 290  # in a shorter panel, the advice is a page of its own
 _MOST_BARS = 5
 _REST = "rest"
+_HIDDEN = "In this step the diagnosis is yours to make. Look at the chip, its settings and the plots."
 
 
 class WhyPanel(View):
@@ -53,8 +54,8 @@ class WhyPanel(View):
         session, run, at = self.session, shown_run(self.session), self.session.selected_op_index
         self._turn_pages()
         self.scope.setVisible(at is not None)
-        if run is None:
-            self.sentence.setText(WAITING)
+        if run is None or session.diagnosis_hidden:
+            self.sentence.setText(WAITING if run is None else _HIDDEN)
             self.waterfall.set([])
             return
         if at is not None:
