@@ -126,7 +126,7 @@ def read_points(plan: Plan, path: FilePath, mark: str) -> list[Point]:
         if len(row) == len(header) and row[-1] != mark:
             raise _foreign(path, "it is from a sweep with another chip, workload, values or options")
         try:
-            points.append(_point(plan, dict(zip(header, row, strict=True))))
+            points.append(point_of(plan, dict(zip(header, row, strict=True))))
         except ValueError:
             problem = f"{quote(','.join(row))} is not a point of this sweep"
             raise SandboxError(f"{path}, line {line}: {problem}; delete that line to resume") from None
@@ -155,7 +155,8 @@ def _record(plan: Plan, point: Point, on_front: bool | None) -> dict[str, Any]:
     return values | figures | verdict | {"reason": point.reason, "point": point.index}
 
 
-def _point(plan: Plan, row: dict[str, Any]) -> Point:
+def point_of(plan: Plan, row: dict[str, Any]) -> Point:
+    """The point in a row of text, by column. Raises ValueError if it is not one of this plan."""
     index, status = int(row["point"]), row["status"]
     ran = status != "impossible"
     figures = {name: float(row[name].replace(",", ".")) for name in FIGURES if ran}
