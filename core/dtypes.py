@@ -1,6 +1,6 @@
 """Data types of tensors and matrix units."""
 
-from typing import Literal, cast, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 from .errors import SandboxError
 
@@ -17,6 +17,24 @@ ELEMENT_BYTES: dict[DType, float] = {
     "int8": 1.0,
     "fp4": 0.5,
     "int4": 0.5,
+}
+
+
+class Format(NamedTuple):
+    """How values are stored: their arithmetic type, and each one's share of its block's scale."""
+
+    dtype: DType
+    scale_bytes: float = 0.0
+
+    @property
+    def is_narrow(self) -> bool:
+        return ELEMENT_BYTES[self.dtype] < 2
+
+
+FORMATS: dict[str, Format] = {dtype: Format(dtype) for dtype in DTYPES} | {
+    "mxfp8": Format("fp8", 1 / 32),  # OCP Microscaling Formats 1.0: a one-byte exponent for each 32
+    "mxfp4": Format("fp4", 1 / 32),
+    "nvfp4": Format("fp4", 1 / 16),  # an fp8 scale for each 16
 }
 
 _SPELLINGS = {
@@ -36,10 +54,14 @@ _SPELLINGS = {
 }
 
 
-def parse_dtype(text: object) -> DType:
-    """The data type that `text` names, in any usual spelling."""
+def usual_spelling(text: object) -> str:
     name = str(text).strip().lower()
-    name = _SPELLINGS.get(name, name)
+    return _SPELLINGS.get(name, name)
+
+
+def parse_dtype(text: object) -> DType:
+    """The arithmetic type that `text` names, in any usual spelling."""
+    name = usual_spelling(text)
     if name not in DTYPES:
         raise SandboxError(f"{text!r} is not a data type; use one of {', '.join(DTYPES)}")
     return cast(DType, name)

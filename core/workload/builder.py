@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ..dtypes import DType
+from ..dtypes import FORMATS, DType, Format
 from ..errors import SandboxError
 from ..limits import MAX_DIMENSION, MAX_OP_FLOPS, MAX_OPS, MAX_TENSOR_ELEMENTS
-from .ops import Attention, Block, Collective, Gather, Graph, Matmul, Op, Role, Tensor, Vector
+from .ops import Attention, Block, Collective, Cut, Gather, Graph, Matmul, Op, Role, Tensor, Vector
 from .vector_costs import VECTOR_COSTS
 from .workload import Params
 
@@ -72,10 +72,17 @@ class Builder:
         self._uses: dict[str, int] = {}
 
     def set_types(self, params: Params) -> None:
-        self.dtype: DType = params["dtype"]
-        weight_dtype, kv_dtype = params.get("weight_dtype", "auto"), params.get("kv_dtype", "auto")
-        self.weight_dtype: DType = self.dtype if weight_dtype == "auto" else weight_dtype
-        self.kv_dtype: DType = self.dtype if kv_dtype == "auto" else kv_dtype
+        self.format = FORMATS[params["dtype"]]
+        self.weight_format = FORMATS.get(params.get("weight_dtype", "auto"), self.format)
+        self.kv_format = FORMATS.get(params.get("kv_dtype", "auto"), self.format)
+
+    @property
+    def dtype(self) -> DType:
+        return self.format.dtype
+
+    @property
+    def weight_dtype(self) -> DType:
+        return self.weight_format.dtype
 
     def block(self, name: str, repeat: int = 1, layers: int = 0) -> None:
         self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes, layers=layers))
@@ -100,23 +107,29 @@ class Builder:
             raise SandboxError(f"there are more than {MAX_OPS:,} ops; give layers that are alike a repeat")
         self.drafts[-1].ops.append(op)
 
-    def activation(self, name: str, elements: int) -> Tensor:
-        return Tensor(self.prefix + name, elements, self.dtype)
+    def activation(self, name: str, elements: int, form: Format | None = None) -> Tensor:
+        dtype, scale_bytes = form or self.format
+        return Tensor(self.prefix + name, elements, dtype, "activation", scale_bytes)
 
-    def held(self, name: str, elements: int, role: Role, dtype: DType | None = None) -> Tensor:
+    def held(
+        self, name: str, elements: int, role: Role, form: Format | DType | None = None, sparse: bool = False
+    ) -> Tensor:
         """A tensor that has its own place in main memory."""
-        return self.hold(Tensor(self.prefix + name, elements, dtype or self.dtype, role))
+        dtype, scale_bytes = FORMATS[form] if isinstance(form, str) else form or self.format
+        return self.hold(Tensor(self.prefix + name, elements, dtype, role, scale_bytes, sparse))
 
     def hold(self, tensor: Tensor) -> Tensor:
         self.drafts[-1].held[tensor.name] = tensor
         return tensor
 
     def weight(self, name: str, elements: int) -> Tensor:
-        return self.held(name, elements, "weight", self.weight_dtype)
+        return self.held(name, elements, "weight", self.weight_format)
 
-    def matmul(self, name: str, a: Tensor, b: Tensor, m: int, n: int, k: int, batch: int = 1) -> Tensor:
+    def matmul(
+        self, name: str, a: Tensor, b: Tensor, m: int, n: int, k: int, batch: int = 1, cut: Cut | None = None
+    ) -> Tensor:
         out = self.activation(name, batch * m * n)
-        self.add(Matmul(self.op_name(name), a, b, out, m, n, k, batch, self.varying))
+        self.add(Matmul(self.op_name(name), a, b, out, m, n, k, batch, self.varying, cut=cut))
         return out
 
     def linear(self, name: str, x: Tensor, rows: int, outputs: int) -> Tensor:
@@ -168,6 +181,13 @@ class Builder:
         self.add(Vector(name, reads, (out,), elements, alu_ops, exp_ops, pointwise, self.varying, not linear))
         return out
 
+    def quantized(self, name: str, x: Tensor, form: Format, fusable: bool = False) -> Tensor:
+        """`x` converted to `form`. A scale depends on a whole block or row, so this is a pass of its own,
+        unless the op before it has just read the same rows."""
+        out, alu_ops = self.activation(name, x.elements, form), VECTOR_COSTS["quantize"].alu_ops
+        self.add(Vector(self.op_name(name), (x,), (out,), x.elements, alu_ops, 0.0, fusable, self.varying))
+        return out
+
     def all_reduce(self, name: str, partial: Tensor, out: Tensor | None = None) -> Tensor:
         """The sum over the chips of their partial results."""
         if self.chips == 1:
@@ -190,7 +210,7 @@ class Builder:
 
         def marked(tensor: Tensor) -> Tensor:
             is_final = tensor.name in final and tensor.role == "activation"
-            return Tensor(tensor.name, tensor.elements, tensor.dtype, "output") if is_final else tensor
+            return replace(tensor, role="output") if is_final else tensor
 
         for draft in self.drafts:
             for index, op in enumerate(draft.ops):
@@ -216,15 +236,16 @@ class Builder:
         blocks = tuple(draft.block() for draft in self.drafts if draft.ops)
         footprint_bytes = sum(sizes.values()) + working_bytes
         idle = tuple(draft.block() for draft in self.drafts if not draft.ops)
+        weight_bytes = sum(sizes[name] for name in weights)
         return Graph(
             blocks, footprint_bytes, items, item_name, self.chips, tuple(self.warnings),
-            sum(weights.values()), idle=idle,
+            sum(weights.values()), idle=idle, weight_bytes=weight_bytes,
         )  # fmt: skip
 
 
 def part(tensor: Tensor, elements: int) -> Tensor:
     """A slice of `tensor`."""
-    return Tensor(tensor.name, elements, tensor.dtype, tensor.role)
+    return Tensor(tensor.name, elements, tensor.dtype, tensor.role, tensor.scale_bytes, tensor.sparse)
 
 
 def printable(text: str) -> str:

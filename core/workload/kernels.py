@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ..dtypes import FORMATS, Format
 from ..errors import SandboxError
 from ..limits import MAX_LOOKUPS, MAX_TABLE_ROWS
 from .builder import Builder, Convolution, ceil_div
 from .ops import Attention, Gather, Graph, Table
-from .parameters import DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, choice, count
+from .parameters import DTYPE, KV_DTYPE, SPARSITY, WEIGHT_DTYPE, Parameter, choice, count
 from .vector_costs import VECTOR_COSTS
 from .workload import Model, Params, Request
 
@@ -20,11 +21,24 @@ def _start(name: str, params: Params) -> Builder:
     return builder
 
 
+def with_scales(form: Format) -> Format:
+    """What a quantising pass makes. Four bits need a scale for each block, so plain fp4 means NVFP4."""
+    return FORMATS["nvfp4"] if form == FORMATS["fp4"] else form
+
+
 def _gemm(_: None, params: Params, request: Request) -> Graph:
     m, n, k, batch = params["m"], params["n"], params["k"], params["batch"]
     builder = _start("gemm", params)
+    narrow = with_scales(builder.format) if params["quantize"] and builder.format.is_narrow else None
+    weight_format = builder.weight_format
+    if narrow:
+        builder.format, weight_format = FORMATS["bf16"], with_scales(weight_format)
+    elif params["quantize"]:
+        builder.warnings.append(f"quantize does nothing in {builder.dtype}; set dtype to 8 bits or fewer.")
     a = builder.held("a", batch * m * k, "input")
-    builder.output(builder.matmul("gemm", a, builder.weight("b", batch * k * n), m, n, k, batch))
+    b = builder.held("b", batch * k * n, "weight", weight_format, sparse=params["sparsity"] == "2:4")
+    a = builder.quantized("quantize", a, narrow) if narrow else a
+    builder.output(builder.matmul("gemm", a, b, m, n, k, batch))
     return builder.finish()
 
 
@@ -36,29 +50,55 @@ GEMM = Model(
         count("batch", "Batch", "Independent products, each with its own weights.", 1),
         DTYPE,
         WEIGHT_DTYPE,
+        Parameter(
+            "quantize",
+            "Quantise",
+            "The input arrives in bf16, a pass converts it to the data type, and the result is bf16.",
+            "bool",
+            False,
+        ),
+        SPARSITY,
     ),
     _gemm,
 )
 
 
-def _window_count(size: int, kernel: int, stride: int) -> int:
-    """Positions of a sliding window along one axis, without padding."""
-    if kernel > size:
-        raise SandboxError(f"the kernel ({kernel}) must fit in the input ({size})")
-    return (size - kernel) // stride + 1
+PADDING = Parameter(
+    "padding",
+    "Padding",
+    "Pixels added on each side. Same keeps the size at stride 1; valid adds none.",
+    "choice",
+    "same",
+    minimum=0,
+    choices=("same", "valid", "1", "2", "3"),
+    or_number=True,
+)
+
+
+def _window_count(size: int, kernel: int, params: Params) -> int:
+    """Positions of the sliding window along one axis."""
+    padding, stride = params["padding"], params["stride"]
+    if padding == "same":
+        return ceil_div(size, stride)
+    padded = size if padding == "valid" else size + 2 * padding
+    reach = params["dilation"] * (kernel - 1) + 1
+    if reach > padded:
+        raise SandboxError(f"the kernel ({reach} pixels across) must fit in the input ({padded})")
+    return int((padded - reach) // stride + 1)
 
 
 def convolution(params: Params) -> Convolution:
     """The convolution that `CONV`'s parameters describe."""
-    batch, kernel, stride = params["batch"], params["kernel"], params["stride"]
-    in_pixels = out_pixels = batch
-    for size in (params["height"], params["width"]):
-        in_pixels *= size
-        out_pixels *= (
-            ceil_div(size, stride) if params["padding"] == "same" else _window_count(size, kernel, stride)
-        )
+    batch, height, width = params["batch"], params["height"], params["width"]
+    tall, wide = params["kernel"], params["kernel_width"] or params["kernel"]
+    out_pixels = batch * _window_count(height, tall, params) * _window_count(width, wide, params)
     return Convolution(
-        in_pixels, out_pixels, params["channels"], params["filters"], kernel**2, params["groups"]
+        batch * height * width,
+        out_pixels,
+        params["channels"],
+        params["filters"],
+        tall * wide,
+        params["groups"],
     )
 
 
@@ -78,11 +118,11 @@ CONV = Model(
         count("width", "Width", "Of the input, in pixels.", 56),
         count("channels", "Channels", "Of the input.", 128, main=True),
         count("filters", "Filters", "Channels of the result.", 128, main=True),
-        count("kernel", "Kernel", "The side of the square window.", 3),
+        count("kernel", "Kernel", "The height of the window.", 3),
+        count("kernel_width", "Kernel width", "The width of the window; 0 makes it square.", 0, least=0),
         count("stride", "Stride", "Pixels between one window and the next.", 1),
-        choice(
-            "padding", "Padding", "Same keeps the size at stride 1; valid adds no border.", "same", "valid"
-        ),
+        count("dilation", "Dilation", "Pixels between one tap of the window and the next.", 1),
+        PADDING,
         count("groups", "Groups", "Separate groups of channels; as many as channels is depthwise.", 1),
         DTYPE,
         WEIGHT_DTYPE,
@@ -134,7 +174,7 @@ def _attention(_: None, params: Params, request: Request) -> Graph:
     builder = _start("attention", params)
     q = builder.held("q", batch * q_len * heads * head_dim, "input")
     new_kv = builder.held("new_kv", q_len * per_position, "input")
-    cache = builder.held("kv_cache", positions * per_position, "state", builder.kv_dtype)
+    cache = builder.held("kv_cache", positions * per_position, "state", builder.kv_format)
     out = builder.held("out", q.elements, "output")
     shape = (batch, q_len, seq, heads, kv_heads, head_dim, head_dim)
     builder.add(Attention("attention", q, cache, out, *shape, params["causal"], window, new_kv))

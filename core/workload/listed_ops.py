@@ -8,9 +8,9 @@ from ..errors import SandboxError
 from ..limits import MAX_CHIPS, MAX_LOOKUPS, MAX_TABLE_ROWS, MAX_TENSOR_ELEMENTS
 from ..units import quote
 from .builder import Builder, ceil_div, part
-from .kernels import SKEW, check_heads, convolution
+from .kernels import PADDING, SKEW, check_heads, convolution
 from .ops import Attention, Collective, Gather, Table, Tensor, Vector
-from .parameters import Parameter, choice
+from .parameters import Parameter
 from .vector_costs import VECTOR_COSTS
 from .workload import Params
 
@@ -105,7 +105,7 @@ def _attention(wiring: Wiring, fields: Params) -> Tensor:
     new_kv = None
     if fields["cache"]:
         positions = min(seq, (fields["window"] or seq) + queries - 1)
-        kv, new_kv = builder.held(f"{name}.cache", per_position * positions, "state", builder.kv_dtype), kv
+        kv, new_kv = builder.held(f"{name}.cache", per_position * positions, "state", builder.kv_format), kv
     out = builder.activation(name, batch * queries * heads * value_dim)
     sizes = (batch, queries, seq, heads, kv_heads, head_dim, value_dim)
     builder.add(
@@ -120,7 +120,7 @@ def _embedding(wiring: Wiring, fields: Params) -> Tensor:
     elements = ceil_div(table.lookups, table.pooling) * dim
     scatter = fields["scatter"]
     store = builder.held(
-        f"{name}.table", table.rows * dim, "state" if scatter else "weight", builder.weight_dtype
+        f"{name}.table", table.rows * dim, "state" if scatter else "weight", builder.weight_format
     )
     pooled = wiring.input(0, elements) if scatter else builder.activation(name, elements)
     builder.add(Gather(builder.op_name(name), store, pooled, dim, (table,), scatter))
@@ -198,8 +198,8 @@ KINDS = {
         1,
         (
             *_sizes(height=REQUIRED, width=REQUIRED, channels=REQUIRED, filters=REQUIRED, kernel=REQUIRED),
-            *_sizes(batch=1, stride=1, groups=1),
-            choice("padding", "", "", "same", "valid"),
+            *_sizes(batch=1, stride=1, groups=1, dilation=1, kernel_width=0),
+            PADDING,
         ),
     ),
     "attention": Kind(

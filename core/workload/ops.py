@@ -75,6 +75,7 @@ class Matmul:
     taps: int = 1  # of a convolution's window
     cut: Cut | None = None  # without one, every tensor-parallel chip computes the whole product
     routing: Routing | None = None  # if the batch is of experts, with `m` tokens each
+    useful: float = 1.0  # the share of its multiplications that the model needs
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
@@ -86,7 +87,8 @@ class Matmul:
 
     @property
     def flops(self) -> int:
-        return 2 * self.batch * self.m * self.n * self.k
+        whole = 2 * self.batch * self.m * self.n * self.k
+        return whole if self.useful == 1.0 else round(whole * self.useful)
 
 
 @dataclass(frozen=True, slots=True)
@@ -271,6 +273,7 @@ class Graph:
     parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
     slowdowns: Slowdowns = field(default_factory=Slowdowns)
     idle: tuple[Block, ...] = ()  # parts of the model that hold weights, but have no ops in this pass
+    weight_bytes: float = 0.0  # the whole model as stored, with its scales, however it is split
 
     @property
     def flops(self) -> int:

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..dtypes import DTYPES, parse_dtype
+from ..dtypes import FORMATS, usual_spelling
 from ..errors import SandboxError
 from ..limits import MAX_CHIPS, MAX_DIMENSION
 from ..units import quote
@@ -37,6 +37,7 @@ class Parameter:
     maximum: float = MAX_DIMENSION
     choices: tuple[str, ...] = ()
     main: bool = False
+    or_number: bool = False  # a choice that may also be any whole number from `minimum`
 
     def parse(self, value: object) -> Value:
         """`value`, which may be text as typed, in this parameter's own type."""
@@ -44,7 +45,7 @@ class Parameter:
             if value is None or isinstance(value, str | os.PathLike):
                 return os.path.abspath(os.path.expanduser(value)) if value else ""
             raise self._refusal(value, "the path of a file")
-        if self.kind == "choice":
+        if self.kind == "choice" and not (self.or_number and typed_number(value) is not None):
             return self._parse_choice(value)
         if self.kind == "bool":
             word = value.strip().lower() if isinstance(value, str) else ""
@@ -66,12 +67,9 @@ class Parameter:
         word = value.strip().lower() if isinstance(value, str) else ""
         if word in self.choices:
             return word
-        if self.choices[-len(DTYPES) :] == DTYPES:
-            try:
-                return parse_dtype(word)
-            except SandboxError:
-                pass
-        raise self._refusal(value, f"one of {', '.join(self.choices)}")
+        if usual_spelling(word) in self.choices:
+            return usual_spelling(word)
+        raise self._refusal(value, f"one of {', '.join(self.choices)}" + ", or a number" * self.or_number)
 
     def _refusal(self, value: object, wanted: str) -> SandboxError:
         return SandboxError(f"{self.name} must be {wanted}, not {quote(value)}")
@@ -107,13 +105,20 @@ def choice(name: str, label: str, help: str, *choices: str, main: bool = False) 
 
 
 DTYPE = Parameter(
-    "dtype", "Data type", "The type of the tensors.", "choice", "bf16", choices=DTYPES, main=True
+    "dtype", "Data type", "The type of the tensors.", "choice", "bf16", choices=tuple(FORMATS), main=True
 )
 WEIGHT_DTYPE = choice(
-    "weight_dtype", "Weight type", "The type of the weights; auto follows the data type.", "auto", *DTYPES
+    "weight_dtype", "Weight type", "The type of the weights; auto follows the data type.", "auto", *FORMATS
 )
 KV_DTYPE = choice(
-    "kv_dtype", "KV-cache type", "The type of the KV cache; auto follows the data type.", "auto", *DTYPES
+    "kv_dtype", "KV-cache type", "The type of the KV cache; auto follows the data type.", "auto", *FORMATS
+)
+SPARSITY = choice(
+    "sparsity",
+    "Sparsity",
+    "2:4 keeps two of every four weights, which some matrix units exploit.",
+    "none",
+    "2:4",
 )
 CHIPS = Parameter(
     "chips",

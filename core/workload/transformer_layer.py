@@ -96,7 +96,7 @@ class Layer:
     def _cache(self, name: str, width: int, window: int = 0) -> Tensor:
         step = self.step
         positions = min(step.kv_len, window + step.q_len - 1) if window else step.kv_len
-        return self.builder.held(name, step.batch * positions * width, "state", self.builder.kv_dtype)
+        return self.builder.held(name, step.batch * positions * width, "state", self.builder.kv_format)
 
     def _attend(
         self,

@@ -29,6 +29,7 @@ VECTOR_COSTS = ACTIVATIONS | {
     "rmsnorm": VectorCost(4, pointwise=False),  # square, sum, scale, gain
     "layernorm": VectorCost(7, pointwise=False),  # also the mean, its subtraction and a bias
     "softmax": VectorCost(4, 1, pointwise=False),  # maximum, subtract, sum, scale
+    "quantize": VectorCost(4, pointwise=False, linear=True),  # magnitude, maximum, scale, round
     "reduce": VectorCost(1, pointwise=False, linear=True),
     "move": VectorCost(1, pointwise=False, linear=True),  # a copy that changes the order
 }
