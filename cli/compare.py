@@ -132,7 +132,7 @@ def _print_pair(pair: Comparison) -> None:
         output.heading(title)
         output.table(*section)
     if pair.calibration:
-        output.say("Part of the gap comes from calibration; --equalize removes it.", "dim")
+        output.say("With --equalize, the design takes the baseline's calibration.", "dim")
 
 
 def _print_table(chips: list[Chip], works: list[Workload], cells: list[Cell]) -> None:

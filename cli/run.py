@@ -68,6 +68,7 @@ def command(
     output.say(sections.title(run), "bold")
     output.say(sections.conditions(run), "dim")
     output.table(("", ">"), sections.headline(run.result))
+    output.say(run.result.trust.sentence, "dim")
     why = explain(chip, run.result)
     output.heading("Why not peak")
     output.say(why.sentence)

@@ -135,6 +135,12 @@ class Calibration(Described):
             (0, 10), auto=True, auto_word="unknown",
         ),
     ] = None  # fmt: skip
+    attention_error: Annotated[
+        float | None,
+        Setting(
+            "Attention error", "number", "The same for attention.", (0, 10), auto=True, auto_word="unknown"
+        ),
+    ] = None
 
 
 class LastWorkload(NamedTuple):

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..chip.chip import Chip
+from .trust import Trust, trust_of
+
 Floats = NDArray[np.float64]
 
 
@@ -129,6 +132,8 @@ class Result:
     chips: int  # that run the workload together; other figures are of one, unless they say otherwise
     memory_traffic_bytes: float  # read from and written to main memory
     sram_bytes: float
+    time_by_kind_s: dict[str, float]  # by the kinds of `OpResult`
+    _chip: Chip = field(repr=False, compare=False)
     _details: Details = field(repr=False, compare=False)
 
     @cached_property
@@ -138,6 +143,10 @@ class Result:
     @cached_property
     def timeline(self) -> Timeline:
         return self._details.timeline()
+
+    @cached_property
+    def trust(self) -> Trust:
+        return trust_of(self._chip, self.time_by_kind_s, bool(self.losses.get("software")))
 
     @property
     def power_w(self) -> float:
@@ -149,8 +158,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, with the attributes' names as keys."""
-        names = [name for name in self.__dataclass_fields__ if name != "_details"]
-        names += ["power_w", "share_of_peak", "ops", "timeline"]
+        names = [name for name in self.__dataclass_fields__ if not name.startswith("_")]
+        names += ["power_w", "share_of_peak", "trust", "ops", "timeline"]
         return {name: _plain(getattr(self, name)) for name in names}
 
 

@@ -1,6 +1,7 @@
 """Sums an execution's ledger into a result."""
 
 import math
+from collections import defaultdict
 
 from ..engine.execute import Execution
 from ..engine.ledger import ASKED, BUSY, ENERGY, MISSED, READ, WRITTEN
@@ -47,6 +48,11 @@ def summarize(execution: Execution, graph: Graph) -> Result:
             f"holds {show_size(capacity_bytes)}: it takes at least {chips_needed} chips. "
             "It is simulated as if it fit.",
         )
+    by_kind_s: dict[str, float] = defaultdict(float)
+    for launch, op_s in zip(
+        execution.program.launches, (repeats * ledger.totals["time_s"]).tolist(), strict=True
+    ):
+        by_kind_s[type(launch.op).__name__.lower()] += op_s
     drams = [part.name for part in machine.parts if part.kind == "dram"]
     main_memories = drams or [machine.main.name]
     return Result(
@@ -72,5 +78,7 @@ def summarize(execution: Execution, graph: Graph) -> Result:
             for name, figures in physical.parts.items()
             if name not in drams
         ),
+        time_by_kind_s=dict(by_kind_s),
+        _chip=machine.chip,
         _details=RunDetails(execution),
     )

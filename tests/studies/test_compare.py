@@ -52,6 +52,12 @@ def test_settings_that_differ():
     ]
 
 
+def test_like_parts_are_paired_whatever_their_names():
+    settings, _ = chip_differences(load_chip("tpu-v5e"), load_chip("h100"))
+    assert ("mxu / tensor_core.rows", "128") in [(one.path, one.baseline) for one in settings]
+    assert not [one for one in settings if one.path in ("mxu", "tensor_core")]
+
+
 def test_workloads_that_differ():
     chip = load_chip("starter")
     pair = compare_runs(*(run_of(chip, load_workload("gemm", m=m)) for m in (256, 512)))
@@ -64,6 +70,8 @@ def test_calibration_is_listed_and_can_be_equalized():
     pair = compare(chip, slower, work)
     assert [one.path for one in pair.calibration] == ["calibration.matrix_efficiency"]
     assert pair.time.ratio < 0.7 and not pair.settings
+    assert pair.equalized_ratio == 1
+    assert "with the baseline's calibration, it takes the same time" in pair.sentence
     equal = compare(chip, slower, work, equalize=True)
     assert equal.time.ratio == 1 and not equal.calibration
 
@@ -76,9 +84,11 @@ def test_too_close_to_call():
     assert compare(chip, chip.with_values({"clock": chip.clock * 1.005}), work).time.too_close
 
     another = compare(chip, faster.with_values({"calibration.area": 1.5}), work)
-    assert another.time.too_close and another.time.margin == 0.15
+    assert another.time.too_close and another.time.margin == pytest.approx(0.15)
     assert "too close to call in time" in another.sentence
-    assert compare(chip, faster.with_values({"calibration.error": "unknown"}), work).time.margin == 0.2
+    assert compare(
+        chip, faster.with_values({"calibration.error": "unknown"}), work
+    ).time.margin == pytest.approx(0.2)
 
 
 def test_a_chip_that_cannot_run_leaves_the_table_standing():

@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...chip.chip import Chip
 from ...errors import SandboxError
 from ...results.simulate import simulate
+from ...results.trust import UNMEASURED_ERROR
 from ...workload.workload import Workload
 from ..diagnosis.explain import cause_label, times_by_cause
-from .differences import Difference, chip_differences, with_calibration_of, workload_differences
+from .differences import Difference, chip_differences, counterparts, with_calibration_of, workload_differences
 
 if TYPE_CHECKING:
     from ...results.result import Result
 
-DEFAULT_ERROR = 0.2  # assumed for a chip whose `calibration.error` is unknown
 LEAST_MARGIN = 0.02  # a different choice of tile alone can move a time this far
 MOST_EDITS = 4  # designs that share a calibration and differ in no more settings count as one chip
 
@@ -76,6 +76,7 @@ class Comparison:
     energy: Gap
     settings: tuple[Difference, ...]
     calibration: tuple[Difference, ...]
+    equalized_ratio: float | None = None  # the speedup if the design had the baseline's calibration
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +102,7 @@ def compare(
     first = run_of(baseline, work, seed, rotate)
     if equalize and isinstance(design, Chip):
         design = with_calibration_of(design, baseline)
-    return compare_runs(first, run_of(design, work, seed, rotate))
+    return with_calibration_weighed(compare_runs(first, run_of(design, work, seed, rotate)))
 
 
 def compare_runs(baseline: Run, design: Run) -> Comparison:
@@ -110,13 +111,29 @@ def compare_runs(baseline: Run, design: Run) -> Comparison:
     settings += workload_differences(baseline.work, design.work)
     same_work = baseline.work.source == design.work.source
     one_chip = same_work and not calibration and len(settings) <= MOST_EDITS
-    error = max(known_error(baseline.chip), known_error(design.chip))
+    error = max(baseline.result.trust.error, design.result.trust.error)
     old, new = baseline.result, design.result
     time = _gap(old.time_s, new.time_s, _time_gains(baseline, design), error, one_chip)
     # A calibration states its error of time only.
-    energy_error = max(error, DEFAULT_ERROR)
+    energy_error = max(error, UNMEASURED_ERROR)
     energy = _gap(old.energy_j, new.energy_j, _energy_gains(baseline, design), energy_error, one_chip)
-    return Comparison(baseline, design, _sentence(time, energy), time, energy, settings, calibration)
+    caveat = " They are calibrated differently, which may account for part of that." * bool(calibration)
+    return Comparison(baseline, design, _sentence(time, energy) + caveat, time, energy, settings, calibration)
+
+
+def with_calibration_weighed(pair: Comparison) -> Comparison:
+    """Runs the design again with the baseline's calibration, and says how much of the gap that removes."""
+    if not pair.calibration:
+        return pair
+    run = pair.design
+    chip = with_calibration_of(run.chip, pair.baseline.chip)
+    equalized = simulate(chip, run.work, run.seed, run.rotate, run.exact)
+    ratio = pair.time.baseline / equalized.time_s
+    sentence = _sentence(pair.time, pair.energy)
+    if abs(pair.time.ratio / ratio - 1) > LEAST_MARGIN:
+        speed = "takes the same time" if abs(ratio - 1) < 0.005 else _speed(ratio)
+        sentence += f" Fitted values shape that: with the baseline's calibration, it {speed}."
+    return replace(pair, sentence=sentence, equalized_ratio=ratio)
 
 
 def stream_table(
@@ -138,12 +155,9 @@ def stream_table(
             except SandboxError as error:
                 yield Cell(chip_index, work_index, None, None, str(error))
                 continue
-            yield Cell(chip_index, work_index, run, compare_runs(first, run) if first else None)
+            pair = with_calibration_weighed(compare_runs(first, run)) if first else None
+            yield Cell(chip_index, work_index, run, pair)
             first = first if chip_index else run
-
-
-def known_error(chip: Chip) -> float:
-    return DEFAULT_ERROR if chip.calibration.error is None else chip.calibration.error
 
 
 def _gap(baseline: float, design: float, gains: list[Gain], error: float, one_chip: bool) -> Gap:
@@ -156,17 +170,10 @@ def _gap(baseline: float, design: float, gains: list[Gain], error: float, one_ch
     return Gap(baseline, design, max(margin, LEAST_MARGIN), tuple(kept))
 
 
-def _counterparts(baseline: Chip, design: Chip) -> tuple[dict[str, str], dict[str, str]]:
-    """A common label for parts that do one job under two names, such as mxu and tensor_core."""
-
-    def unmatched(chip: Chip, other: Chip) -> dict[tuple[str, bool], str]:
-        taken = {part.name for part in other.core + other.shared}
-        parts = [part for part in chip.core + chip.shared if part.name not in taken]
-        return {(part.kind, part in chip.core): part.name for part in parts}
-
-    old, new = unmatched(baseline, design), unmatched(design, baseline)
-    labels = {job: f"{old[job]} / {new[job]}" for job in old.keys() & new.keys()}
-    return {old[job]: labels[job] for job in labels}, {new[job]: labels[job] for job in labels}
+def _labels(baseline: Chip, design: Chip) -> tuple[dict[str, str], dict[str, str]]:
+    """In each chip, the common label of the parts that do one job under two names."""
+    pairs = counterparts(baseline, design)
+    return {pair.baseline: pair.label for pair in pairs}, {pair.design: pair.label for pair in pairs}
 
 
 def _paired(old: Mapping[str, float], new: Mapping[str, float]) -> list[Gain]:
@@ -181,7 +188,7 @@ def _time_gains(baseline: Run, design: Run) -> list[Gain]:
             times_s[cause_label(family + colon + labels.get(part, part))] = time_s
         return times_s
 
-    return _paired(*map(labelled, (baseline, design), _counterparts(baseline.chip, design.chip)))
+    return _paired(*map(labelled, (baseline, design), _labels(baseline.chip, design.chip)))
 
 
 def _energy_gains(baseline: Run, design: Run) -> list[Gain]:
@@ -191,7 +198,11 @@ def _energy_gains(baseline: Run, design: Run) -> list[Gain]:
             energies_j["Idle" if name == "other" else labels.get(name, name)] += part.energy_j
         return energies_j
 
-    return _paired(*map(labelled, (baseline, design), _counterparts(baseline.chip, design.chip)))
+    return _paired(*map(labelled, (baseline, design), _labels(baseline.chip, design.chip)))
+
+
+def _speed(ratio: float) -> str:
+    return f"is {ratio:.2f}× as fast" if ratio > 1 else f"takes {1 / ratio:.2f}× as long"
 
 
 def _sentence(time: Gap, energy: Gap) -> str:
@@ -200,7 +211,7 @@ def _sentence(time: Gap, energy: Gap) -> str:
     elif time.too_close:
         speed = f"is too close to call in time ({1 / time.ratio - 1:+.1%}, inside ±{time.margin:.0%})"
     else:
-        speed = f"is {time.ratio:.2f}× as fast" if time.ratio > 1 else f"takes {1 / time.ratio:.2f}× as long"
+        speed = _speed(time.ratio)
     change = 1 / energy.ratio - 1
     if energy.baseline == energy.design:
         used = "uses the same energy"

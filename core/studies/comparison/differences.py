@@ -1,8 +1,10 @@
 """The settings in which two designs differ."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from ...chip.chip import ZONES, Chip
+from ...chip.chip import GROUPS, ZONES, Chip
 from ...chip.parts import SRAMS
 from ...chip.settings import Described, setting_of, settings_of
 from ...workload.workload import Workload
@@ -28,19 +30,55 @@ def settings_as_text(chip: Chip) -> dict[str, str]:
         for part in getattr(chip, zone):
             found[part.name] = f"{part.label} ({zone})"
             found |= _texts(part, f"{part.name}.")
-    found |= _texts(chip.compiler, "compiler.")
+    for group in GROUPS:
+        found |= _texts(getattr(chip, group), f"{group}.")
     tile = setting_of(type(chip.compiler), "tile")
-    found |= {f"compiler.tile.{op}": tile.format(sides) for op, sides in chip.compiler.op_tiles.items()}
-    return found | _texts(chip.calibration, _CALIBRATION)
+    return found | {f"compiler.tile.{op}": tile.format(sides) for op, sides in chip.compiler.op_tiles.items()}
 
 
 def memory_order(chip: Chip) -> list[str]:
     return [part.name for part in chip.core + chip.shared if isinstance(part, SRAMS)]
 
 
+class Counterparts(NamedTuple):
+    """Two parts that do one job under two names, such as mxu and tensor_core."""
+
+    baseline: str
+    design: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.baseline} / {self.design}"
+
+
+def counterparts(baseline: Chip, design: Chip) -> list[Counterparts]:
+    """Of the parts that only one chip has, those of one kind and zone, paired in their order."""
+
+    def unmatched(chip: Chip, other: Chip) -> dict[tuple[str, str], list[str]]:
+        taken = {part.name for part in other.core + other.shared}
+        names: dict[tuple[str, str], list[str]] = {}
+        for zone in ZONES:
+            for part in getattr(chip, zone):
+                if part.name not in taken:
+                    names.setdefault((zone, part.kind), []).append(part.name)
+        return names
+
+    old, new = unmatched(baseline, design), unmatched(design, baseline)
+    return [Counterparts(*pair) for job in old for pair in zip(old[job], new.get(job, ()), strict=False)]
+
+
+def _renamed(texts: dict[str, str], labels: Mapping[str, str]) -> dict[str, str]:
+    paths = (path.partition(".") for path in texts)
+    return dict(
+        zip((labels.get(owner, owner) + dot + key for owner, dot, key in paths), texts.values(), strict=True)
+    )
+
+
 def chip_differences(baseline: Chip, design: Chip) -> tuple[tuple[Difference, ...], tuple[Difference, ...]]:
     """The differences of design, and those of calibration. A part that only one has is one difference."""
-    old, new = settings_as_text(baseline), settings_as_text(design)
+    pairs = counterparts(baseline, design)
+    old = _renamed(settings_as_text(baseline), {pair.baseline: pair.label for pair in pairs})
+    new = _renamed(settings_as_text(design), {pair.design: pair.label for pair in pairs})
     found = []
     for path in old | new:
         if path.startswith("compiler."):
