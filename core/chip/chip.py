@@ -8,12 +8,12 @@ from pydantic import InstanceOf, model_validator
 
 from ..errors import SandboxError
 from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
-from ..units import quote
-from .defaults import default_name, default_position, default_settings
+from ..units import Rate, quote
 from .options import Calibration, Compiler, LastWorkload
 from .ownership import Ownership
-from .parts import Part, Zone, make_part, part_class
+from .parts import Part, Site, Zone, make_part, part_class
 from .settings import Described, FrozenMap, Setting, changed, parse_at, parse_text, setting_of, suggest
+from .technology import process_at
 
 ZONES: tuple[Zone, ...] = ("core", "shared")
 # The settings that belong to no part, each an attribute of the chip and a table of its file.
@@ -44,9 +44,23 @@ class Chip(Described):
             (1, MAX_DIES), (1, 8),
         ),
     ] = 1  # fmt: skip
+    die_to_die: Annotated[
+        Rate | None,
+        Setting(
+            "Die to die", "rate",
+            "Each way, between one die and its neighbours. Auto is 1.3 times its share of main memory's.",
+            (1e6, 1e17), (1e11, 2e13), auto=True, advanced=True,
+        ),
+    ] = None  # fmt: skip
     clock: Annotated[
         float,
-        Setting("Clock", "frequency", "A faster clock needs a higher voltage.", (1e6, 2e10), (2e8, 3e9)),
+        Setting(
+            "Clock",
+            "frequency",
+            "A faster clock needs a higher voltage and deeper pipelines.",
+            (1e6, 2e10),
+            (2e8, 3e9),
+        ),
     ] = 1e9
     process: Annotated[
         float, Setting("Process", "process", "The node, which scales area and energy.", (1, 90), (2, 28))
@@ -62,7 +76,7 @@ class Chip(Described):
         float | None,
         Setting(
             "Idle power", "power", "Board power with clocks up and no work. Auto follows area and memory.",
-            (0, 1e6), (0.1, 400), auto=True, advanced=True,
+            (0, 1e6), (0.1, 400), auto=True, advanced=True, assumed=True,
         ),
     ] = None  # fmt: skip
     core: tuple[InstanceOf[Part], ...] = ()
@@ -139,16 +153,22 @@ class Chip(Described):
         position: int | None = None,
         **settings: object,
     ) -> "Chip":
-        """Adds a part to the "core" or "shared" zone: at `position`, or else last but before main memory.
+        """Adds a part to the "core" or "shared" zone: at `position`, or else where its kind belongs.
 
         Settings that are not given suit the zone and the rest of the chip.
         """
         model = part_class(kind)
         place = parse_zone(model.zones[0] if zone is None else zone)
-        name = default_name(self, model, place) if name is None else name
-        part = make_part(model.kind, name, default_settings(self, model, place, settings) | settings)
+        site, taken = site_of(self), {part.name for part in self.core + self.shared}
+        if name is None:
+            name = next(name for name in model.names(site, place) if name not in taken)
+        part = make_part(model.kind, name, model.suited(site, place, settings) | settings)
         check_names((*self.core, *self.shared, part))
         return inserted(self, part, place, position)
+
+
+def site_of(chip: Chip) -> Site:
+    return Site(chip.cores, chip.dies, chip.clock, process_at(chip.process), chip.core, chip.shared)
 
 
 def parse_zone(zone: object) -> Zone:
@@ -171,7 +191,7 @@ def check_names(parts: tuple[Part, ...]) -> None:
 def inserted(chip: Chip, part: Part, zone: Zone, position: int | None) -> Chip:
     parts = list(getattr(chip, zone))
     if position is None:
-        position = default_position(chip, type(part), zone)
+        position = part.position(getattr(chip, zone), zone)
     elif not isinstance(position, int) or not 0 <= position <= len(parts):
         raise SandboxError(f"position {quote(position)} is out of range; use 0 to {len(parts)}")
     parts.insert(position, part)

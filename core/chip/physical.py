@@ -17,8 +17,10 @@ class PartFigures:
     misses_in_flight: float = 0.0  # caches: lines, per copy
     read_j_per_byte: float = 0.0  # wires to the next level inward, tags and crossings of dies included
     write_j_per_byte: float = 0.0
+    tag_share: float = 0.0  # caches: how much of `read_j_per_byte` goes on tags
     op_j: float = 0.0  # vector units and SparseCores: one lane's operation
     exp_j: float = 0.0
+    crossing_share: float = 0.0  # shared memories: the share of their traffic that is from another die
     mac_j: dict[DType, float] = field(default_factory=dict)  # matrix units, for the types they have
 
 
@@ -27,7 +29,10 @@ class Physical:
     parts: dict[str, PartFigures]
     area_mm2: float  # all dies
     other_area_mm2: float  # fabric, control and I/O: what no part accounts for
+    other_by_cause: dict[str, float]  # the same, in mm²
     powered_area_mm2: float  # what leaks and is clocked while idle
     idle_power_w: float
+    steady_idle_w: float  # by rule, the share of DRAM and links, which does not follow the clock
+    die_to_die_bytes_per_s: float  # all that can cross between dies, both ways together; inf on one die
     fits_reticle: bool
     warnings: tuple[str, ...]

@@ -102,6 +102,7 @@ class Setting:
     auto: bool = False  # may be None, which is typed and shown as `auto_word`
     auto_word: str = "auto"
     power_of_two: bool = False
+    assumed: bool = False  # a claim about the technology, not a designer's choice: no search may move it
     name: str = ""  # this and `default` are filled in by `settings_of`
     default: Any = None
 

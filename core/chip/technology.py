@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 RETICLE_MM2 = 858.0
-REFERENCE_VOLTS = 0.8  # the energies in `energy.py` are for this supply at 7 nm
+REFERENCE_VOLTS = 0.8  # the energies of the parts are for this supply at 7 nm
 
 
 class Process(NamedTuple):
@@ -18,24 +18,33 @@ class Process(NamedTuple):
     sram_energy: float  # and wires
     speed: float  # the clock that a given voltage reaches
     leakage: float  # per mm²
+    fastest_hz: float  # the highest clock that an accelerator closes timing at
+    wafer_usd: float
+    defects_per_cm2: float
+
+    @property
+    def usual_hz(self) -> float:
+        return 1.4e9 * self.speed
 
 
 # Logic area: Stillmaker and Baas (2017) down to 7 nm, then foundry figures. SRAM: TPU v1's and v4i's floor
-# plans, and bit-cell ratios. Energy: Jouppi et al. (ISCA 2021) at 45 and 7 nm; other nodes are estimates.
+# plans less their ports, and bit-cell ratios.
+# Energy: Jouppi et al. (ISCA 2021) at 45 and 7 nm; other nodes are estimates.
 # Speed and leakage at 4 nm follow H100's idle power over its clock range against A100's; the rest are
-# estimates.
+# estimates. The fastest clocks are estimates, a little above shipped chips. Wafers and defects: Feng and Ma's
+# Chiplet Actuary from 28 to 5 nm, press reports at 3 and 2 nm, and estimates beyond.
 _NODES = {
-    1: Process(0.20, 0.55, 0.36, 0.68, 1.65, 1.9),
-    2: Process(0.30, 0.60, 0.44, 0.74, 1.50, 1.7),
-    3: Process(0.35, 0.68, 0.55, 0.80, 1.35, 1.6),
-    4: Process(0.53, 0.68, 0.68, 0.87, 1.20, 1.5),
-    5: Process(0.56, 0.68, 0.75, 0.90, 1.17, 1.3),
-    7: Process(1.00, 0.875, 1.00, 1.00, 1.00, 1.0),
-    12: Process(2.5, 2.2, 1.40, 1.20, 0.95, 0.6),
-    16: Process(3.2, 2.4, 1.50, 1.25, 0.85, 0.6),
-    28: Process(6.4, 4.6, 2.00, 1.50, 0.62, 0.6),
-    45: Process(17.0, 10.0, 2.60, 1.85, 0.45, 0.6),
-    90: Process(60.0, 36.0, 6.00, 3.50, 0.25, 0.5),
+    1: Process(0.20, 0.495, 0.36, 0.68, 1.65, 1.9, 3.3e9, 45000, 0.2),
+    2: Process(0.30, 0.54, 0.44, 0.74, 1.50, 1.7, 3.1e9, 30000, 0.15),
+    3: Process(0.35, 0.612, 0.55, 0.80, 1.35, 1.6, 2.9e9, 19000, 0.12),
+    4: Process(0.53, 0.612, 0.68, 0.87, 1.20, 1.5, 2.6e9, 16988, 0.11),
+    5: Process(0.56, 0.612, 0.75, 0.90, 1.17, 1.3, 2.6e9, 16988, 0.11),
+    7: Process(1.00, 0.787, 1.00, 1.00, 1.00, 1.0, 2.2e9, 9346, 0.09),
+    12: Process(2.5, 1.98, 1.40, 1.20, 0.95, 0.6, 1.8e9, 3984, 0.08),
+    16: Process(3.2, 2.16, 1.50, 1.25, 0.85, 0.6, 1.8e9, 3984, 0.08),
+    28: Process(6.4, 4.14, 2.00, 1.50, 0.62, 0.6, 1.2e9, 2891, 0.07),
+    45: Process(17.0, 9, 2.60, 1.85, 0.45, 0.6, 1.0e9, 2274, 0.07),
+    90: Process(60.0, 32.4, 6.00, 3.50, 0.25, 0.5, 0.7e9, 1650, 0.07),
 }
 
 # Supply voltage against GHz at 7 nm. Up to 1.41 GHz these are A100's readings (EnergAIzer), except that its
@@ -62,7 +71,7 @@ DRAM_KINDS = {
     "hbm3": DramKind(4.05, 0.4, 23, 180e-9, 0.37),
     "hbm3e": DramKind(3.4, 0.35, 16, 180e-9, 0.3),
     "hbm4": DramKind(2.5, 0.3, 14, 180e-9, 0.38),
-    "3d-stacked": DramKind(1.1, 0.05, 15, 70e-9, 0.38),
+    "3d-stacked": DramKind(1.1, 0.05, 6, 70e-9, 0.38),
     "gddr6": DramKind(6.5, 1.0, 75, 120e-9, 0.26),
     "gddr7": DramKind(5.0, 0.9, 50, 120e-9, 0.3),
     "lpddr4": DramKind(8.0, 0.8, 180, 130e-9, 0.1),

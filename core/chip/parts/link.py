@@ -1,0 +1,85 @@
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, get_args
+
+from ...limits import MAX_CHIPS
+from ...units import Delay, Rate
+from ..settings import Setting
+from . import fields
+from .dram import usual_bytes_per_s
+from .part import Area, Part, Scales, Site, Size, Stock, Zone
+
+Topology = Literal["switch", "mesh", "ring", "torus2d", "torus3d"]
+
+_MM2_PER_TB_PER_S = 40.0
+_ROUTER_MM2_A_NEIGHBOUR = 0.25  # an estimate
+_PJ_PER_BYTE = 40.0
+_IDLE_W_PER_TB_PER_S = 25.0
+_USUAL_HOP_S = 1e-6
+
+
+class Link(Part):
+    """Joins chips that share a model: ICI or NVLink."""
+
+    kind = "link"
+    label = "Link"
+    zones = ("shared",)
+    stem = "link"
+    stock = (Stock("Moving data", "Chip-to-chip link"),)
+    off_die = True
+    size_settings = ("bandwidth",)
+    growable = ("bandwidth", "domain")
+    alternatives: ClassVar = {"switch_reduces": (True,), "topology": ("switch",)}
+
+    bandwidth: Annotated[Rate, fields.bandwidth("Each way, over all the chip's links.", (1e10, 4e12))] = Rate(
+        2e11
+    )
+    latency: Annotated[Delay, fields.delay("Latency", "Of one hop between chips.", (1e-7, 1e-5))] = Delay(
+        1e-6
+    )
+    topology: Annotated[
+        Topology,
+        Setting(
+            "Topology", "choice",
+            "How the chips are wired: through switches, each to every other (mesh), in a ring or in a torus.",
+            choices=get_args(Topology),
+            spellings={
+                "switched": "switch", "full mesh": "mesh", "2d torus": "torus2d", "3d torus": "torus3d",
+            },
+        ),
+    ] = "switch"  # fmt: skip
+    domain: Annotated[
+        int | None,
+        fields.count(
+            "Domain", "The most chips that it joins. Beyond them, traffic takes the network.",
+            MAX_CHIPS, (2, 8192), auto=True, auto_word="any",
+        ),
+    ] = None  # fmt: skip
+    switch_reduces: Annotated[
+        bool, Setting("Switch reduces", "flag", "With switches: they add up what passes through them.")
+    ] = False
+    energy: Annotated[float | None, fields.ENERGY] = None
+
+    @classmethod
+    def suited(cls, site: Site, zone: Zone, given: Mapping[str, object]) -> dict[str, object]:
+        return {"bandwidth": Rate(usual_bytes_per_s(site) / 4)}
+
+    @property
+    def neighbours(self) -> int:
+        """What a chip is wired to. Its bandwidth is divided among them."""
+        others = max((self.domain or MAX_CHIPS) - 1, 1)
+        return {"switch": 1, "mesh": others, "ring": 2, "torus2d": 4, "torus3d": 6}[self.topology]
+
+    def access_s(self, size: Size, clock_hz: float) -> float:
+        return _USUAL_HOP_S
+
+    def floor_area(self, site: Site, size: Size) -> Area:
+        # A mesh of no stated size is priced as one of 64.
+        ports = min(self.neighbours, 63) if self.domain is None else self.neighbours
+        router_mm2 = _ROUTER_MM2_A_NEIGHBOUR * (ports + self.switch_reduces) * site.process.logic_area
+        return Area(logic=router_mm2, interface=_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12)
+
+    def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
+        return _PJ_PER_BYTE
+
+    def idle_w(self, size: Size) -> float:
+        return _IDLE_W_PER_TB_PER_S * size.bytes_per_s / 1e12
