@@ -16,7 +16,6 @@ from .ledger import BUSY, ENERGY, LANE_OPS, READ, THROTTLING, WRITTEN, Ledger
 
 SLOWEST_CLOCK = 0.25  # of the nominal one; below it, the chip pauses instead
 _TOLERANCE = 1e-4
-_OFF_DIE = ("dram", "link")  # their supplies and clocks are their own
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +45,7 @@ def apply_power(machine: Machine, program: Program, tasks: Tasks, ledger: Ledger
     if limit_w is None or part_j.sum() / time_s + idle_w <= limit_w:
         return Power(idle_w, 1.0, busy_cycles)
 
-    on_die = np.array([part.kind not in _OFF_DIE for part in machine.parts])
+    on_die = np.array([not part.off_die for part in machine.parts])
     on_die_j, off_die_j = float(part_j[on_die].sum()), float(part_j[~on_die].sum())
     clocked_s, slack_s = totals["clocked_s"].copy(), totals["slack_s"].copy()
 

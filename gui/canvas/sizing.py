@@ -9,18 +9,9 @@ from ...core.chip.settings import setting_of
 from ...core.units import Rate
 from ..widgets.ladder import ladder, nearest
 
-_SIZE_SETTINGS = {
-    "matrix_unit": ("rows", "cols"),
-    "vector_unit": ("lanes",),
-    "tensor_memory": ("columns",),
-    "copy_engine": ("in_flight",),
-    "sparse_core": ("tiles",),
-    "link": ("bandwidth",),
-}
-
 
 def size_settings(part: Part) -> tuple[str, ...]:
-    return _SIZE_SETTINGS.get(part.kind, ("capacity",))
+    return part.size_settings
 
 
 def size_share(part: Part) -> float:

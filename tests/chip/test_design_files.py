@@ -40,7 +40,7 @@ def test_the_frozen_sample_opens():
         "calibration.dram_efficiency": 0.85,
     }
     assert {path: CHIP.value(path) for path in expected} == expected
-    assert {part.kind for part in CHIP.core + CHIP.shared} == KINDS.keys()
+    assert {part.kind for part in CHIP.core + CHIP.shared} == KINDS.keys() - {"network"}
     assert CHIP.workload == ("gemm", {"m": 512})
 
 

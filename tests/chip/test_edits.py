@@ -63,7 +63,7 @@ def test_a_bad_edit_names_the_field_and_what_would_be_right(path, value, words, 
 
 
 def test_a_new_part_goes_before_main_memory():
-    assert names(V4.with_part("cache").shared) == ["sparsecore", "cmem", "l2", "hbm", "ici"]
+    assert names(V4.with_part("cache").shared) == ["sparsecore", "cmem", "l2", "hbm", "ici", "nic"]
     assert names(load_chip("sram-only").with_part("cache").shared) == ["l2", "sram", "link"]
     assert names(V4.with_part("cache", position=0).shared)[0] == "l2"
     assert B200.with_part("cache").value("l3.capacity") > B200.value("l2.capacity")
@@ -124,6 +124,6 @@ def test_every_offered_drop_gives_a_working_chip(chip):
         for position in positions
     ]
     assert len(drops) > 10
-    assert not rules.drop_positions(chip, "matrix_unit")
+    assert not rules.drop_positions(chip, "vector_unit")
     for kind, zone, position in drops:
         assert resolve(chip.with_part(kind, zone=zone, position=position)).area_mm2 > resolve(chip).area_mm2

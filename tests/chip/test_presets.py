@@ -100,6 +100,7 @@ def test_every_figure_of_a_real_chip_has_a_source(preset):
 def test_siblings_differ_only_in_datasheet_figures(base, sibling):
     first, second = load_chip(base), load_chip(sibling)
     datasheet = ("clock", "power_limit", "hbm.technology", "hbm.capacity", "hbm.bandwidth")
+    datasheet += ("nvlink.domain",)
     trust = ("calibration.basis", "calibration.error")
     rebuilt = first.with_values({path: second.value(path) for path in datasheet + trust})
     for field in ("cores", "core", "shared", "compiler", "calibration"):

@@ -135,7 +135,7 @@ def _growing(chip: Chip, physical: Physical, path: str, factors: tuple[float, ..
 
 
 def _part_edits(chip: Chip, physical: Physical, part: Part) -> Iterator[list[Edit]]:
-    for key in _LARGER[part.kind]:
+    for key in _LARGER.get(part.kind, ()):
         yield _growing(chip, physical, f"{part.name}.{key}", _GROWTH)
     for key, choices in _SWITCHED.get(part.kind, {}).items():
         for choice in choices:
