@@ -96,7 +96,7 @@ Edits and saving check each field. Simulating checks these rules, and names the 
 - A core needs a matrix unit, and a scratchpad, cache or register file to hold its operands.
 - Either zone can have any number of caches, and the shared zone any number of scratchpads. A core can have
   four matrix units, and the chip two DRAMs. A zone has at most one of every other kind.
-- The first DRAM holds the tensors, or without it the outermost scratchpad. No cache or scratchpad lies beyond that.
+- The first DRAM holds the tensors, or without it the outermost scratchpad. No SRAM lies beyond that.
 - A matrix unit with `operands = "registers"` needs a register file.
 - A cache's line has from 1 to {limits.MAX_SECTORS} sectors, and each partition holds at least one set.
 
