@@ -26,7 +26,9 @@ def command(
     from ..core.studies import calibration
 
     chip = load_chip(name)
-    rows = [row for file in files for row in read_measurements(file, rotate, rows_of or name)]
+    rows = []
+    for file in files:
+        rows += read_measurements(file, rotate, rows_of, fitted=name, warn=output.note)
     options.check_outputs([out])
     attention = calibration.FOR_ATTENTION if any(row.harness for row in rows) else ()
     names = tuple(dict.fromkeys(fitted or (*calibration.FOR_PRODUCTS, *attention)))

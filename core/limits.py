@@ -31,6 +31,7 @@ MAX_ONNX_GRAPH_BYTES = 64 * 2**20  # without its weights
 MAX_TABLE_ROWS = 2**40
 MAX_LOOKUPS = 2**31
 MAX_TRACE_LOOKUPS = 2**24
+MAX_TRACE_TABLE_ROWS = 2**21  # if it has columns to choose from
 MAX_TRACE_TEXT_BYTES = 32 * 2**20
 
 # Analyses

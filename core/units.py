@@ -30,8 +30,19 @@ _POWERS = _scales(mW=1e-3, W=1, kW=1e3)
 _ENERGIES = _scales(fJ=1e-15, pJ=1e-12, nJ=1e-9, uJ=1e-6, mJ=1e-3, J=1, kJ=1e3, MJ=1e6)
 _AREAS = _scales(um2=1e-6, mm2=1, cm2=100)
 
-_NUMBER = re.compile(r"([-+]?(?:\d[\d_, ']*)?\.?\d*)(e[-+]?\d{1,3})?\s*(.*)", re.IGNORECASE | re.ASCII)
+_IN_FORMULAS = {
+    **_SIZES, **_BYTES, **_RATES, **_FREQUENCIES, **_TIMES, **_POWERS, **_ENERGIES, **_AREAS,
+    "%": Decimal("0.01"), "µs": _TIMES["us"], "mm²": _AREAS["mm2"],
+}  # fmt: skip
+_MULTIPLES = {"": 1} | {prefix + i: 1024 ** ("kmg".index(prefix) + 1) for prefix in "kmg" for i in ("", "i")}
+
+_NUMBER = re.compile(r"([-+]?[\d_, '.]*)(e[-+]?\d{1,3})?\s*(.*)", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d*)?")
+_GROUPED_WITH_DECIMAL_COMMA = re.compile(r"[-+]?[1-9]\d{0,2}(([. ']\d{3})+,\d+|(\.\d{3}){2,})")
+_DOUBTFUL = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?![\d.,eE])")
+_QUANTITY = re.compile(
+    rf"(?<![\w.])(\d+(?:\.\d+)?(?:e[-+]?\d\d?)?) ?({'|'.join(sorted(_IN_FORMULAS, key=len)[::-1])})(?![\w.])"
+)
 _DATA_UNIT = re.compile(r"([kmgtp]?)(i?)(bytes?|bits?|b|)", re.IGNORECASE)
 _CLOCKS = ("clk", "clks", "clock", "clocks", "cycle", "cycles", "cyc")
 _SECONDS = ("s", "sec", "second")
@@ -84,7 +95,7 @@ def _refuse(value: object, expected: str) -> SandboxError:
 
 
 def _split(value: object, expected: str) -> tuple[Decimal, str]:
-    """The number and the unit, without spaces, of a quantity."""
+    """The number and the unit, without spaces, of a quantity. Every typed number is read here."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool) and -_HUGE < value < _HUGE:
         return Decimal(int(value) if isinstance(value, numbers.Integral) else repr(float(value))), ""
     if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
@@ -96,9 +107,12 @@ def _split(value: object, expected: str) -> tuple[Decimal, str]:
     match = _NUMBER.fullmatch(text)
     assert match, "every group is optional"
     digits, exponent, unit = match[1].strip().replace("_", ""), match[2] or "", match[3]
-    digits = re.sub("[, ']", "", digits) if _GROUPED.fullmatch(digits) else digits.replace(",", ".", 1)
+    if _GROUPED.fullmatch(digits):
+        digits = re.sub("[, ']", "", digits)
+    elif _GROUPED_WITH_DECIMAL_COMMA.fullmatch(digits):
+        digits = re.sub("[. ']", "", digits)
     try:
-        number = Decimal(digits + exponent)
+        number = Decimal(digits.replace(",", ".", 1) + exponent)
     except ArithmeticError:
         raise _refuse(value, expected) from None
     if abs(number) > _HUGE:
@@ -117,6 +131,29 @@ def _scaled(value: object, scales: Scales, expected: str) -> float:
 
 def parse_number(value: object) -> float:
     return _scaled(value, {"%": Decimal("0.01")}, "a number")
+
+
+def typed_number(value: object) -> int | float | None:
+    """A finite number, from itself or from text such as "4,096", "4k" (4096) or "1e6"; else None."""
+    if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) <= _LONGEST_TEXT:
+        return int(value)  # most cells of a long table
+    try:
+        number, unit = _split(value, "a number")
+        number *= _MULTIPLES[unit.lower()]
+    except (SandboxError, KeyError):
+        return None
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def doubtful_mark(text: str) -> str:
+    """The mark in a number such as 1,234 or 1.234, which parts thousands or decimals by where one lives."""
+    match = _DOUBTFUL.match(text)
+    return match[1] if match else ""
+
+
+def in_base_units(formula: str) -> str:
+    """`formula` with its quantities as bare numbers: "2 * 1.1 GHz" is "2 * 1100000000.0"."""
+    return _QUANTITY.sub(lambda match: repr(float(Decimal(match[1]) * _IN_FORMULAS[match[2]])), formula)
 
 
 def parse_count(value: object) -> int:
@@ -168,6 +205,10 @@ def parse_frequency(value: object) -> float:
     return _scaled(value, _FREQUENCIES, "a frequency, such as 1.5 GHz")
 
 
+def parse_time(value: object, expected: str = "a time, such as 400 ns") -> float:
+    return _scaled(value, _TIMES | {f"{name}ec": scale for name, scale in _TIMES.items()}, expected)
+
+
 def parse_delay(value: object) -> Delay:
     if isinstance(value, Delay):
         return value
@@ -175,8 +216,7 @@ def parse_delay(value: object) -> Delay:
     number, unit = _split(value, expected)
     if unit.lower() in _CLOCKS:
         return Delay(float(number), in_clocks=True)
-    spelt = {f"{name}ec": scale for name, scale in _TIMES.items()}
-    return Delay(_scaled(value, _TIMES | spelt, expected))
+    return Delay(parse_time(value, expected))
 
 
 def parse_power(value: object) -> float:

@@ -1,21 +1,50 @@
-"""Reads measured times, for calibrating a chip: a CSV file with a row for each GEMM or attention run."""
+"""Reads measured times, for calibrating a chip: a table with a row for each run of a kernel."""
 
-import math
+import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import SandboxError
 from ..limits import MAX_MEASUREMENTS
-from ..units import quote
+from ..units import doubtful_mark, parse_time, quote
 from ..workload.workload import Workload
-from .spreadsheet import csv_rows
+from .tables import Layout, Record, Table, heading_key, spelt
 from .text import read_text
 from .workloads.loading import load_workload
 
-_COLUMNS = {"gemm": ("m", "n", "k"), "attention": ("phase", "batch", "seq", "heads", "kv_heads", "head_dim")}
-_WEIGHT_SHAPE = {"gemm": ("n", "k"), "attention": ("heads", "kv_heads", "head_dim")}
-_TIME_COLUMNS = {"time_ns": 1e-9, "time_us": 1e-6, "time_ms": 1e-3, "time_s": 1.0}
+
+class _Kind(NamedTuple):
+    """Columns are a kernel's parameters. Any other parameter that has a column is set too."""
+
+    required: tuple[str, ...]
+    weight_shape: tuple[str, ...]
+    harness: bool = False
+
+
+# By the kernel's name. A header is of the first kind whose columns it has.
+_KINDS = {
+    "gemm": _Kind(("m", "n", "k"), ("n", "k")),
+    "attention": _Kind(
+        ("phase", "batch", "seq", "heads", "kv_heads", "head_dim"), ("heads", "kv_heads", "head_dim"), True
+    ),
+}
+_UNITS = {"ns": "ns|nsec|nanoseconds", "us": "us|usec|microseconds", "ms": "ms|msec|milliseconds"}
+_UNITS |= {"s": "s|sec|secs|seconds", "": ""}
+_TIME = ("|mean|median|avg|average|measured|kernel|gpu|device", "time|latency|duration|runtime|elapsed")
+_SPELLINGS = {
+    **spelt("chip", "chip|gpu|device|accelerator|hardware", "|name"),
+    **spelt("dtype", "dtype|datatype|precision|type"),
+    **spelt("batch", "batch|batchsize|batchcount|bs|b"),
+    **spelt("seq", "seq|sequence|context|kv", "len|length"),
+    **spelt("heads", "|num|n", "|q|query|attention", "heads"),
+    **spelt("kv_heads", "|num|n", "kv|keyvalue", "heads"),
+    **spelt("head_dim", "headdim|headsize|dhead"),
+}
+# These follow from the time, or say how it was taken.
+_RESULTS = re.compile(r".*(flop|tops|gbs|bandwidth|throughput|util|std|power|energy).*|iter.*|runs?|trial")
 _LONGEST_S = 1e4
 
 
@@ -28,58 +57,100 @@ class Measurement:
     harness: bool  # whether the time includes a constant from the measuring harness
 
 
-def read_measurements(path: Path, rotate: int | None, chip: str | None = None) -> list[Measurement]:
-    """`rotate` is how the times were taken. `chip` picks the rows of one value in a column of that name."""
-    rows = csv_rows(read_text(path), path, MAX_MEASUREMENTS)
-    for start, (_, cells) in enumerate(rows):
-        header = [re.sub(r"[^a-z0-9]+", "_", cell.lower().replace("µ", "u")).strip("_") for cell in cells]
-        kind = next((kind for kind, needed in _COLUMNS.items() if set(needed) <= set(header)), None)
-        if kind and _TIME_COLUMNS.keys() & set(header):
-            body = [
-                (line, dict(zip(header, row, strict=False)))
-                for line, row in rows[start + 1 :]
-                if row != cells
-            ]
-            break
-    else:
-        wanted = ", or ".join(", ".join(needed) for needed in _COLUMNS.values())
+def read_measurements(
+    path: Path,
+    rotate: int | None,
+    chip: str | None = None,
+    *,
+    fitted: str = "",
+    warn: Callable[[str], None] = lambda remark: None,
+) -> list[Measurement]:
+    """`rotate` is how the times were taken. `warn` is told of whatever is left out.
+
+    Rows must name `chip`, if it is given. Without it, `fitted` chooses among several chips.
+    """
+    table = Table(read_text(path), path, _layouts(), MAX_MEASUREMENTS)
+    records = list(table)
+    if not table.header:
+        wanted = ", or ".join(", ".join(kind.required) for kind in _KINDS.values())
         raise SandboxError(f"{path} needs a header with time_us and either {wanted}")
-    chips = sorted({row["chip"].lower() for _, row in body if row.get("chip")})
-    if chip is not None and chip.lower() in chips:
-        body = [(line, row) for line, row in body if row.get("chip", "").lower() == chip.lower()]
-    elif len(chips) > 1:
-        names = ", ".join(map(quote, chips[:20]))
-        raise SandboxError(f"{path} has rows of several chips; choose one of {names}")
+    records = _of_chip(table, records, path, chip, fitted)
+    times = [record.values.get(record.layout.required[-1], "") for record in records]
+    decimal_comma = any(re.fullmatch(r"\d+,\d+", time) and not doubtful_mark(time) for time in times)
     measurements = []
-    for line, row in body:
+    for record in records:
         try:
-            measurements.append(_measurement(kind, row, header, rotate))
+            measurements.append(_measurement(record, rotate, decimal_comma))
         except SandboxError as error:
-            raise SandboxError(f"{path}, line {line}: {error}") from None
+            raise table.error(record.line, error) from None
+        others = {
+            key: cell for key, cell in record.others.items() if not _RESULTS.fullmatch(heading_key(key))
+        }
+        table.remark_on_others(record._replace(others=others))
+    for remark in table.remarks():
+        warn(f"{path}: {remark}")
     return measurements
 
 
-def _measurement(kind: str, row: dict[str, str], header: list[str], rotate: int | None) -> Measurement:
-    params = {name: row[name] for name in ("batch", "dtype") if row.get(name)}
-    work = load_workload(kind).with_params(**params | {name: row.get(name, "") for name in _COLUMNS[kind]})
-    column = next(name for name in header if name in _TIME_COLUMNS)
-    shape = tuple(work.params[name] for name in _WEIGHT_SHAPE[kind])
-    return Measurement(work, rotate, _seconds(row.get(column, ""), column), shape, kind == "attention")
+@functools.cache
+def _layouts() -> list[Layout]:
+    """Each kind with each unit of time, which is its last required column."""
+    layouts = []
+    for name, kind in _KINDS.items():
+        own = {heading_key(parameter): parameter for parameter in load_workload(name).params}
+        common = {key: column for key, column in _SPELLINGS.items() if column in ("chip", *own.values())}
+        for unit, words in _UNITS.items():
+            column = f"time_{unit}" if unit else "time"
+            times = spelt(column, *_TIME, "|in", words) | (
+                spelt(column, "|t|mean|median", words) if unit else {}
+            )
+            times.pop("s", None)
+            layouts.append(Layout(name, common | times | own, (*kind.required, column)))
+    return layouts
 
 
-def _seconds(text: str, column: str) -> float:
-    digits = text.replace(" ", "")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
-        raise SandboxError(
-            f"{column} is {quote(text)}, whose comma could be either mark; use a decimal point"
-        )
-    if "," in digits:  # whichever mark comes last is the decimal one
-        grouping = "," if digits.rfind(".") > digits.rfind(",") else "."
-        digits = digits.replace(grouping, "").replace(",", ".")
+def _of_chip(table: Table, records: list[Record], path: Path, chip: str | None, fitted: str) -> list[Record]:
+    names = {heading_key(name): name for record in records if (name := record.values.get("chip"))}
+    wanted = heading_key(chip or fitted)
+    choices = ", ".join(quote(names[key]) for key in sorted(names)[:20])
+    if wanted in names:
+        for record in records:
+            if "chip" not in record.values:
+                table.remark(record.line, "Rows that name no chip were left out")
+        return [record for record in records if heading_key(record.values.get("chip", "")) == wanted]
+    if chip and names:
+        raise SandboxError(f"{path} has no rows of {quote(chip)}, only of {choices}")
+    if len(names) > 1:
+        raise SandboxError(f"{path} has rows of several chips; choose one of {choices}")
+    if chip and records:
+        table.remark(records[0].line, f"No chip is named, so all rows were taken to be of {quote(chip)}")
+    return records
+
+
+def _measurement(record: Record, rotate: int | None, decimal_comma: bool) -> Measurement:
+    kind, work, values = _KINDS[record.layout.name], load_workload(record.layout.name), record.values
+    params = {name: values.get(name, "") for name in work.params if name in values or name in kind.required}
+    for name in kind.required:
+        if doubtful_mark(params[name]) == ".":
+            raise SandboxError(f"{name} is {quote(params[name])}, where the dot is ambiguous; leave it out")
+    work, column = work.with_params(**params), record.layout.required[-1]
+    time_s = _seconds(values.get(column, ""), column, decimal_comma)
+    return Measurement(work, rotate, time_s, tuple(work.params[n] for n in kind.weight_shape), kind.harness)
+
+
+def _seconds(cell: str, column: str, decimal_comma: bool) -> float:
+    """`decimal_comma` says that other times in the table clearly have one."""
+    if doubtful_mark(cell) == ("." if decimal_comma else ","):
+        raise SandboxError(f"{column} is {quote(cell)}, which could hold either mark; use a decimal point")
+    text = cell.replace(",", ".") if doubtful_mark(cell) else cell
+    if not text[-1:].isalpha():
+        if column == "time":
+            raise SandboxError("the time has no unit; head its column time_us, time_ms or time_s")
+        text += column.removeprefix("time_")
     try:
-        time_s = float(digits) * _TIME_COLUMNS[column]
-    except ValueError:
-        time_s = math.nan
+        time_s = parse_time(text)
+    except SandboxError:
+        time_s = 0.0
     if not 1e-12 < time_s < _LONGEST_S:
-        raise SandboxError(f"{column} is {quote(text)}; use a positive number")
+        raise SandboxError(f"{column} is {quote(cell)}; use a positive number")
     return time_s

@@ -1,12 +1,13 @@
 """Reads users' text files, however they were saved, within stated limits."""
 
-import codecs
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import charset_normalizer
 
 from ..errors import SandboxError
 from ..limits import MAX_NESTING, MAX_TEXT_BYTES, MAX_TOML_BYTES
@@ -15,13 +16,7 @@ from .inputs import open_input
 
 KeyPath = tuple[str | int, ...]
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be", "cp1252"]
 # An unclosed string runs to the end, so that no input makes the scan start over.
 _TOKEN = re.compile(
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}'
@@ -44,16 +39,10 @@ def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
 
 def decode(data: bytes, source: str) -> str:
     """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        text = "\0" if encoding else data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if match is None or "\0" in (text := str(match)):
         raise SandboxError(f"{source} is not a text file, or is damaged; save it as UTF-8 text")
-    return re.sub(r"\r{1,3}\n|\r", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    return re.sub(r"\r{1,3}\n|\r", "\n", text).removesuffix("\x1a")
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_TEXT_BYTES) -> str:

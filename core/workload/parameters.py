@@ -1,11 +1,7 @@
 """A workload's parameters: what the window shows for each, and how typed values are read."""
 
-import math
-import numbers
 import os
-import re
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -13,13 +9,10 @@ import numpy as np
 from ..dtypes import FORMATS, usual_spelling
 from ..errors import SandboxError
 from ..limits import MAX_CHIPS, MAX_DIMENSION
-from ..units import quote
+from ..units import quote, typed_number
 
 Value = int | float | bool | str
 
-_NUMBER = re.compile(r"([+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:e[+-]?\d{1,3})?) ?(?:([kmg])i?)?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,_ ]\d{3}){1,9}")
-_MULTIPLES = {None: 1, "k": 2**10, "m": 2**20, "g": 2**30}
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -73,26 +66,6 @@ class Parameter:
 
     def _refusal(self, value: object, wanted: str) -> SandboxError:
         return SandboxError(f"{self.name} must be {wanted}, not {quote(value)}")
-
-
-def typed_number(value: object) -> int | float | None:
-    """A finite number, from itself or from text such as "4,096", "4k" (4096) or "1e6"; else None."""
-    if isinstance(value, bool):
-        return None
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, numbers.Real):
-        return float(value) if math.isfinite(value) else None
-    if not isinstance(value, str):
-        return None
-    text = value.strip().lower()
-    if _THOUSANDS.fullmatch(text):
-        text = re.sub("[,_ ]", "", text)
-    match = _NUMBER.fullmatch(text)
-    if not match:
-        return None
-    number = Decimal(match[1]) * _MULTIPLES[match[2]]
-    return int(number) if number == number.to_integral_value() else float(number)
 
 
 def count(name: str, label: str, help: str, default: int, *, main: bool = False, least: int = 1) -> Parameter:

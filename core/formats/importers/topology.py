@@ -1,208 +1,191 @@
-"""SCALE-Sim topologies: one convolution or one matrix product to a row."""
+"""Topologies, as SCALE-Sim's are: one convolution or one matrix product to a row."""
 
 import re
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ...dtypes import DType, parse_dtype
 from ...errors import SandboxError
 from ...limits import MAX_DIMENSION, MAX_NAME_LENGTH, MAX_OPS, MAX_TOPOLOGY_BYTES
-from ...units import quote
+from ...units import doubtful_mark, quote, typed_number
 from ...workload.builder import Builder, Convolution, ceil_div
 from ...workload.ops import Graph
-from ...workload.parameters import DTYPE, WEIGHT_DTYPE, count, typed_number
+from ...workload.parameters import DTYPE, WEIGHT_DTYPE, count
 from ...workload.workload import Model, Params, Progress, Request, Workload
-from ..spreadsheet import csv_rows
+from ..tables import Header, Layout, Record, Table, heading_key, spelt
 from ..text import read_text
 
-_CONV = ("input height", "input width", "filter height", "filter width", "channels", "filters", "stride")
-_GEMM = ("M", "N", "K")
-# Where a heading may stand, by the first of these words in it. Headings are otherwise too various to trust.
-_CONV_WORDS = {"stride": (6,), "chan": (4, 5), "ifmap": (0, 1), "height": (0, 1, 2, 3), "width": (0, 1, 2, 3)}
-_SPARSITY = re.compile(r"(\d{1,4}) ?: ?(\d{1,4})")
-_DOTTED_THOUSANDS = re.compile(r"\d{1,3}\.\d{3}")
-_PARAMETERS = (
-    count("batch", "Batch", "Multiplies the rows of every layer.", 1, main=True),
-    replace(DTYPE, default="int8"),  # SCALE-Sim's words are one byte
-    WEIGHT_DTYPE,
+_NUMBER_OF = "|num|number|numberof|noof|n"
+_INPUT, _FILTER, _DOWN, _ACROSS = (
+    "|ifmap|input|in|image|i",
+    "filter|filt|kernel|weight|f|k",
+    "height|h",
+    "width|w",
 )
-
-
-class _Row(NamedTuple):
-    line: int
-    name: str
-    cells: list[str]
+_ANY = {
+    **spelt("name", "layer|name|layername|op|opname|operation|operator"),
+    **spelt("batch", "batch|batchsize|bs|b"),
+    **spelt("count", "count|repeat|repeats|repetitions|times|occurrences|multiplicity|instances|copies"),
+    **spelt("count", "num|numberof|n", "layers|repeats"),
+    **spelt("dtype", "dtype|datatype|precision"),
+    **spelt("sparsity"),
+}
+_WINDOWS = {
+    **_ANY,
+    **spelt("input height", _INPUT, f"{_DOWN}|rows"),
+    **spelt("input height", "ifmap|input|image", "size"),
+    **spelt("input height", "hin|resolution"),
+    **spelt("input width", _INPUT, f"{_ACROSS}|cols|columns"),
+    **spelt("input width", "win"),
+    **spelt("channels", _NUMBER_OF, "|input|in|ifmap", "channel|channels|chan|ch"),
+    **spelt("channels", "c|cin|inc|ic|ci"),
+    **spelt("filters", _NUMBER_OF, "filters|kernels|outchannels|outputchannels|ofmapchannels|outch"),
+    **spelt("filters", "numfilter|cout|outc|oc|co"),
+    **spelt("groups", _NUMBER_OF, "group|groups"),
+    **spelt("groups", "g"),
+}
+for _column, _words in (("stride", "stride|strides"), ("padding", "pad|padding"), ("dilation", "dilation")):
+    _WINDOWS |= spelt(_column, _words, f"|{_DOWN}|y") | spelt(_column, f"{_DOWN}|vertical", _words)
+    _WINDOWS |= spelt(f"{_column} across", _words, f"{_ACROSS}|x")
+    _WINDOWS |= spelt(f"{_column} across", f"{_ACROSS}|horizontal", _words)
+_SIZES = ("input height", "input width", "filter height", "filter width", "channels", "filters")
+_CONV = Layout(
+    "convolution",
+    _WINDOWS
+    | spelt("filter height", _FILTER, f"{_DOWN}|rows|size")
+    | spelt("filter height", "kernel")
+    | spelt("filter width", _FILTER, f"{_ACROSS}|cols|columns"),
+    ("input height", "filter height", "channels", "filters"),
+    ("name", *_SIZES, "stride"),
+)
+# As Eyeriss and Timeloop name the sizes.
+_LETTERS = {
+    "r": "filter height",
+    "s": "filter width",
+    "k": "filters",
+    "m": "filters",
+    "n": "batch",
+    "u": "stride",
+}
+_GEMM = Layout("matrix product", _ANY | {letter.lower(): letter for letter in "MNK"}, ("M", "N", "K"))
+_LAYOUTS = (_CONV, Layout("convolution", _WINDOWS | _LETTERS, _SIZES), _GEMM)
+_ACROSS_OF = {"input height": "input width", "filter height": "filter width"}
+# These follow from the sizes.
+_RESULTS = re.compile(r"(total|num)?([kmgt]?(flop|mac|op)s?|params|parameters)|(ofmap|output|out|o|e)(h|w).*")
+_RATIO = re.compile(r"(\d{1,4}) ?: ?(\d{1,4})")
+_PAIR = re.compile(r"[(\[]? *(\d{1,10}) *[x×*,] *(\d{1,10}) *[)\]]?", re.IGNORECASE)
+_BATCH = count("batch", "Batch", "Multiplies the rows of every layer.", 1, main=True)
+_USUAL_DTYPE = "int8"  # SCALE-Sim's words are one byte
 
 
 class _Layer(NamedTuple):
     line: int
     name: str
     shape: Convolution
+    repeat: int
+    dtype: DType | None
 
 
 def read_topology(path: Path, progress: Progress) -> Workload:
-    rows = _rows(read_text(path, MAX_TOPOLOGY_BYTES), path)
-    start = next((index for index, row in enumerate(rows) if _is_header(row) or _is_layer(row)), 0)
-    table = _Table()
-    # Whatever stands above a header is a title; without a header, it may be a damaged layer.
-    for index, row in enumerate(rows[start if rows and _is_header(rows[start]) else 0 :]):
-        if index % 256 == 0:
-            progress(index / len(rows))
+    text = read_text(path, MAX_TOPOLOGY_BYTES)
+    table, lines, layers = Table(text, path, _LAYOUTS, MAX_OPS, _headless), text.count("\n") + 1, []
+    for record in table:
+        if len(layers) % 256 == 0:
+            progress(record.line / lines)
         try:
-            table.read(row)
+            layers.append(_layer(record))
         except SandboxError as error:
-            raise SandboxError(f"{path}, line {row.line}: {error}") from None
-    if not table.layers:
+            raise table.error(record.line, error) from None
+        _remark(table, record)
+    if not layers:
         raise SandboxError(
-            f"{path} has no layers; a row is a name and then {_needs(_CONV)}, or {_needs(_GEMM)}"
+            f"{path} has no layers; a row is a name and then {', '.join(_SIZES)} and stride, or M, N and K"
         )
-    model = Model(_PARAMETERS, _build, tuple(table.layers), warnings=table.warnings())
-    return Workload(
-        path.stem, path.stem, str(path), model, f"A SCALE-Sim topology of {len(table.layers)} layers."
-    )
+    dtype = Counter(layer.dtype or _USUAL_DTYPE for layer in layers).most_common(1)[0][0]
+    # Layers of the commonest type follow the parameter, and the others keep their own.
+    shape = tuple(layer._replace(dtype=None) if layer.dtype == dtype else layer for layer in layers)
+    parameters = (_BATCH, replace(DTYPE, default=dtype), WEIGHT_DTYPE)
+    model = Model(parameters, _build, shape, warnings=table.remarks())
+    return Workload(path.stem, path.stem, str(path), model, f"A topology of {len(layers):,} layers.")
 
 
-def _rows(text: str, path: Path) -> list[_Row]:
-    table = csv_rows(text, path, MAX_OPS)
-    indents = (
-        next(i for i, cell in enumerate(cells) if cell) for _, cells in table if sum(map(bool, cells)) > 3
-    )
-    indent = min(indents, default=0)
-    return [
-        _Row(line, "".join(cells[: indent + 1]), _before_comment(cells[indent + 1 :]))
-        for line, cells in table
+def _headless(cells: list[str]) -> Header | None:
+    """Without a header, the columns are in SCALE-Sim's order, perhaps after an index."""
+    is_number = [typed_number(cell.partition("#")[0]) is not None for cell in cells]
+    start = next(place for place, cell in enumerate(cells) if cell)
+    start += is_number[start : start + 3] == [True, False, True] and bool(cells[start + 1])
+    numbers = sum(is_number[start + 1 :])
+    symbols = len(cells) > start + 3 and all(re.fullmatch(r"[A-Z]\w{0,3}", c) for c in cells[start + 1 :][:3])
+    if numbers < len(_GEMM.required) and not symbols:  # a template's symbols are refused, not passed over
+        return None
+    layout = _CONV._replace(required=_CONV.order[1:]) if numbers > 4 else _GEMM
+    return Header(layout, {column: start + place for place, column in enumerate(("name", *layout.required))})
+
+
+def _remark(table: Table, record: Record) -> None:
+    ratios = [
+        _RATIO.fullmatch(cell) for cell in (record.values.get("sparsity", ""), record.others.get("", ""))
     ]
+    if any(ratio and ratio[1] != ratio[2] for ratio in ratios) or typed_number(record.values.get("sparsity")):
+        table.remark(record.line, "Sparsity is not modelled, so sparse layers run as dense ones")
+    others = {key: cell for key, cell in record.others.items() if not _RESULTS.fullmatch(heading_key(key))}
+    table.remark_on_others(record._replace(others=others))
 
 
-def _before_comment(cells: list[str]) -> list[str]:
-    for index, cell in enumerate(cells):
-        if "#" in cell and (index >= len(_GEMM) or not cell.startswith("#")) and cell[0] in "#0123456789":
-            cells = [*cells[:index], cell.partition("#")[0].strip()]
-            break
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _layer(record: Record) -> _Layer:
+    values = record.values
+    name = " ".join(values.get("name", "").split())[:MAX_NAME_LENGTH] or "layer"
+    if missing := [column for column in record.layout.required if column not in values]:
+        raise SandboxError(f"{quote(name)} lacks {', '.join(missing)}")
+    if record.layout is _GEMM:
+        m, n, k = (_size(values[column], column) for column in _GEMM.required)
+        shape = Convolution(m, m, k, n, taps=1)
+    else:
+        shape = _convolution(name, values)
+    batch, repeat = (_size(values.get(column, "1"), column) for column in ("batch", "count"))
+    dtype = parse_dtype(values["dtype"][:40]) if "dtype" in values else None
+    return _Layer(record.line, name, _batched(shape, batch), repeat, dtype)
 
 
-def _is_header(row: _Row) -> bool:
-    words = [cell.lower() for cell in (row.name, *row.cells)]
-    if any(typed_number(cell) is not None for cell in row.cells[: len(_GEMM)]):
-        return False
-    return {"m", "n", "k"} <= set(words[1:]) or sum(
-        any(w in cell for w in _CONV_WORDS) for cell in words
-    ) >= 3
-
-
-def _may_stand(heading: str, index: int) -> bool:
-    return next((index in places for word, places in _CONV_WORDS.items() if word in heading), True)
-
-
-def _is_layer(row: _Row) -> bool:
-    return sum(typed_number(cell) is not None for cell in row.cells) >= len(_GEMM)
-
-
-def _needs(columns: tuple[str, ...]) -> str:
-    return f"{', '.join(columns[:-1])} and {columns[-1]}"
-
-
-def _lines(lines: list[int]) -> str:
-    listed = ", ".join(map(str, lines[:8])) + " and more" * (len(lines) > 8)
-    return f"lines {listed}" if len(lines) > 1 else f"line {listed}"
-
-
-def _size(cell: str, column: str) -> int:
-    if _DOTTED_THOUSANDS.fullmatch(cell):
+def _size(cell: str, column: str, least: int = 1) -> int:
+    if doubtful_mark(cell) == ".":
         raise SandboxError(f"{column} is {quote(cell)}, where the dot is ambiguous; write it without one")
-    number = typed_number(re.sub(r",0{1,2}$", "", cell))
-    if not isinstance(number, int) or not 1 <= number <= MAX_DIMENSION:
-        raise SandboxError(f"{column} must be a whole number from 1 to {MAX_DIMENSION:,}, not {quote(cell)}")
+    number = typed_number(cell)
+    if not isinstance(number, int) or not least <= number <= MAX_DIMENSION:
+        raise SandboxError(
+            f"{column} must be a whole number from {least} to {MAX_DIMENSION:,}, not {quote(cell)}"
+        )
     return number
 
 
-@dataclass
-class _Table:
-    columns: tuple[str, ...] = ()
-    batch_column: int | None = None
-    layers: list[_Layer] = field(default_factory=list)
-    remarks: dict[str, list[int]] = field(default_factory=dict)  # the lines to which each applies
-
-    def read(self, row: _Row) -> None:
-        if row.cells and not row.cells[0].isdigit() and _is_header(row):
-            self._read_header([cell.lower() for cell in row.cells])
-        elif self.layers and row.name.lower().rstrip(":") in ("total", "totals", "grand total"):
-            self._remark("A row of totals was not taken as a layer", row)
-        elif len(row.cells) >= len(_GEMM) or any(typed_number(cell) is not None for cell in row.cells):
-            self._read_layer(row)
-        elif self.layers:
-            self._remark("Rows with no sizes were taken as titles", row)
-
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(f"{remark} ({_lines(lines)})." for remark, lines in self.remarks.items())
-
-    def _remark(self, remark: str, row: _Row) -> None:
-        self.remarks.setdefault(remark, []).append(row.line)
-
-    def _read_header(self, headings: list[str]) -> None:
-        if {"m", "n", "k"} <= set(headings):
-            self.columns = tuple(heading.upper() for heading in headings[: len(_GEMM)])
-            in_place = set(self.columns) == set(_GEMM)
-        else:
-            self.columns = _CONV
-            in_place = all(_may_stand(heading, index) for index, heading in enumerate(headings[: len(_CONV)]))
-        if not in_place:
-            raise SandboxError(
-                f"the columns must be a name and then {_needs(_CONV)}, or a name and {_needs(_GEMM)}"
-            )
-        extra = range(len(self.columns), len(headings))
-        self.batch_column = next((index for index in extra if "batch" in headings[index]), None)
-
-    def _read_layer(self, row: _Row) -> None:
-        cells = row.cells
-        if not self.columns:
-            self.columns = _CONV if sum(typed_number(cell) is not None for cell in cells) > 4 else _GEMM
-        if len(cells) < len(self.columns):
-            raise SandboxError(
-                f"{quote(row.name)} has {len(cells)} sizes after its name; it needs {_needs(self.columns)}"
-            )
-        sizes = {column: _size(cell, column) for column, cell in zip(self.columns, cells, strict=False)}
-        batch = 1
-        for index, cell in enumerate(cells[len(self.columns) :], len(self.columns)):
-            if ratio := _SPARSITY.fullmatch(cell):
-                if ratio[1] != ratio[2]:
-                    self._remark("Sparsity is not modelled, so sparse layers run as dense ones", row)
-            elif cell and index == self.batch_column:
-                batch = _size(cell, "batch size")
-            elif index == len(self.columns) and typed_number(cell) is not None:
-                self._remark("A number after the last size was ignored", row)
-        shape = _convolution(row.name, sizes) if self.columns == _CONV else _product(sizes)
-        name = " ".join(row.name.split())[:MAX_NAME_LENGTH] or "layer"
-        self.layers.append(_Layer(row.line, name, _batched(shape, batch)))
+def _both_ways(values: dict[str, str], column: str, least: int = 1) -> tuple[int, int]:
+    """A size down and across, from two columns, from a cell such as 3x5, or from one number."""
+    across, cell = _ACROSS_OF.get(column, f"{column} across"), values.get(column, str(least))
+    pair = _PAIR.fullmatch(cell) if typed_number(cell) is None else None
+    first, second = pair.groups() if pair else (cell, values.get(across, cell))
+    return _size(first, column, least), _size(second, across, least)
 
 
-def _product(sizes: dict[str, int]) -> Convolution:
-    return Convolution(sizes["M"], sizes["M"], sizes["K"], sizes["N"], taps=1)
-
-
-def _convolution(name: str, sizes: dict[str, int]) -> Convolution:
-    height, width, filter_height, filter_width, channels, filters, stride = sizes.values()
-    # SCALE-Sim's rule: no padding, but a last window that overhangs the edge is counted.
-    out_height, out_width = (
-        ceil_div(height - filter_height, stride) + 1,
-        ceil_div(width - filter_width, stride) + 1,
-    )
-    if min(out_height, out_width) < 1:
-        raise SandboxError(
-            f"the filter ({filter_height} x {filter_width}) must fit in the input ({height} x {width})"
-        )
-    groups = channels if "DP" in name else 1  # its mark for a depthwise layer
-    return Convolution(
-        height * width,
-        out_height * out_width,
-        channels,
-        filters * groups,
-        filter_height * filter_width,
-        groups,
-    )
+def _convolution(name: str, values: dict[str, str]) -> Convolution:
+    columns = ("input height", "filter height", "stride", "dilation")
+    image, window, strides, dilations = (_both_ways(values, column) for column in columns)
+    padding = values.get("padding", "").lower()
+    pads = (0, 0) if padding in ("", "same", "valid") else _both_ways(values, "padding", 0)
+    out_pixels = 1
+    for size, taps, stride, dilation, pad in zip(image, window, strides, dilations, pads, strict=True):
+        room = size - 1 if padding == "same" else size + 2 * pad - dilation * (taps - 1) - 1
+        # SCALE-Sim pads nothing, but counts a last window that overhangs the edge. Frameworks do not.
+        windows = (room // stride if padding else ceil_div(room, stride)) + 1
+        if windows < 1:
+            raise SandboxError("the filter ({} x {}) must fit in the input ({} x {})".format(*window, *image))
+        out_pixels *= windows
+    channels, filters = (_size(values[column], column) for column in ("channels", "filters"))
+    groups = _size(values.get("groups", "1"), "groups")
+    if "DP" in name and "groups" not in values:  # SCALE-Sim's mark for a depthwise layer
+        groups, filters = channels, filters * channels
+    return Convolution(image[0] * image[1], out_pixels, channels, filters, window[0] * window[1], groups)
 
 
 def _batched(shape: Convolution, batch: int) -> Convolution:
@@ -212,15 +195,16 @@ def _batched(shape: Convolution, batch: int) -> Convolution:
 def _build(layers: tuple[_Layer, ...], params: Params, request: Request) -> Graph:
     """A topology does not say how its layers connect, so each has its own input and output."""
     builder = Builder(params)
-    builder.block("layers")
-    for index, (line, name, shape) in enumerate(layers):
+    for index, (line, name, shape, repeat, dtype) in enumerate(layers):
         if index % 256 == 0:
             request.progress(index / len(layers))
         name, shape = builder.unused(name), _batched(shape, params["batch"])
+        if repeat > 1 or not index or layers[index - 1].repeat > 1:
+            builder.block(name if repeat > 1 or index else "layers", repeat)
+        builder.set_types({**params, "dtype": dtype} if dtype else params)
         try:
-            builder.conv(
-                name, builder.held(f"{name}.input", shape.in_pixels * shape.channels, "input"), shape
-            )
+            source = builder.held(f"{name}.input", shape.in_pixels * shape.channels, "input")
+            builder.conv(name, source, shape)
         except SandboxError as error:
             raise SandboxError(f"line {line}: {error}") from None
     builder.mark_outputs()

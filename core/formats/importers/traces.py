@@ -9,14 +9,30 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import SandboxError
-from ...limits import MAX_TABLE_ROWS, MAX_TRACE_LOOKUPS, MAX_TRACE_TEXT_BYTES
-from ...units import quote
+from ...limits import MAX_TABLE_ROWS, MAX_TRACE_LOOKUPS, MAX_TRACE_TABLE_ROWS, MAX_TRACE_TEXT_BYTES
+from ...units import doubtful_mark, quote, typed_number
+from ..tables import Header, Layout, Table, heading_key, spelt
 from ..text import decode, read_bytes
 
 _SEPARATORS = str.maketrans(dict.fromkeys(',;\t\u00a0"[]', " "))
 _COMMENT = re.compile(r"#.*")
 _FIRST_NUMBER = re.compile(r"^ *[-+]?\d[\d.eE+-]*(?: |$)", re.MULTILINE)
 _NOT_WHOLE = re.compile(r"(?<![^ \n])(?!\d{1,15}(?:\.0*)?(?![^ \n]))[^ \n]+")
+_HEAD_LENGTH = 4000
+_ROWS_OF_INDEX = 4  # a first column that counts this far is an index
+# The second is tried only if no column has a name of the first, beside which it would be an index.
+_LAYOUTS = [
+    Layout("trace", spelt("row", *words) | spelt("table", "table", "|id|index|name"), ("row",))
+    for words in (
+        ("|embedding|table", "row|lookup|item|token|key|indices|trace", "|id|index|idx|number"),
+        ("|embedding", "id|index|idx|value"),
+    )
+]
+_ROWS_HEADING = re.compile(r"\b(row|lookup|item|token|key|ind(ex|ices)|id)", re.IGNORECASE)
+_COUNTERS = re.compile(r"step|t|time.*|cycle|tick|seq.*|batch.*|sample.*|request.*|query.*|pos.*|i|n|iter.*")
+_UNNAMED = re.compile(r'(?:"")?[,;\t]0(?:[,;\t]\d+)*\n(?=0[,;\t])')  # pandas' header for a plain array
+_GROUPED_OR_UNNAMED = re.compile(rf'\A{_UNNAMED.pattern}|"\d{{1,3}}(,\d{{3}})+"|\d\u00a0\d{{3}}\b')
+_SPLIT_THOUSANDS = re.compile(r"(\d{1,3}(,\d{3})*\n)+[\d,]*\Z")
 
 
 def read_trace(path: Path) -> np.ndarray:
@@ -68,19 +84,75 @@ def _from_text(data: bytes, path: Path) -> np.ndarray:
         raise SandboxError(
             f"{path} is over {MAX_TRACE_TEXT_BYTES >> 20} MiB, the limit for text; save it as .npy"
         )
-    original = _COMMENT.sub("", decode(data, str(path)))
-    text = original.translate(_SEPARATORS)
-    first = _FIRST_NUMBER.search(text)
-    if not first:
+    text = decode(data, str(path))
+    plain = _COMMENT.sub("", text)
+    spaced = plain.translate(_SEPARATORS)
+    first = _FIRST_NUMBER.search(spaced)
+    if not first and not _ROWS_HEADING.search(text[:_HEAD_LENGTH]):
         raise SandboxError(
             f"{path} holds no row numbers; give whole numbers, one to a line or with commas between"
         )
-    start = first.start()
-    heading = original[:start].strip("\n ").rpartition("\n")[2]
-    columns = len(text[start:].partition("\n")[0].split())
-    if columns > 1 and re.search(r"[,;\t] *[^,;\t ]", heading):
-        # Another column could be a counter, a time or a table's number.
-        raise SandboxError(f"{path} has several named columns; keep only the one with the row numbers")
+    head = plain[first.start() if first else 0 :][:_HEAD_LENGTH]
+    if _SPLIT_THOUSANDS.match(head) and re.search(r"^\d+$", head, re.MULTILINE) and "," in head:
+        raise SandboxError(f"{path}: its commas could part numbers or thousands; write numbers without them")
+    above = text.split("\n", plain.count("\n", 0, first.start()))[:-1] if first else []
+    if first and not _is_table(above, head):
+        return _from_list(spaced, first.start(), path)
+    return _from_table(text, path)
+
+
+def _is_table(above: list[str], head: str) -> bool:
+    """Whether there are columns to choose from or cells to unquote, rather than only a list of numbers."""
+    rows = [line.translate(_SEPARATORS).split() for line in head.split("\n")[:_ROWS_OF_INDEX]]
+    heading = next((line for line in reversed(above) if line.strip(" ,;\t")), "")
+    is_remark = heading.startswith("#") and not _ROWS_HEADING.search(heading)
+    words = len(heading.translate(_SEPARATORS).split()) + heading.startswith((",", ";", "\t"))
+    is_headed = len(rows[0]) > 1 and words > 1 and not is_remark
+    is_titled = is_headed and words != len(rows[0]) and not re.search("[,;\t]", heading)
+    counted = [row[0] for row in rows if len(row) == 2]
+    has_index = counted in (list(map(str, range(start, start + _ROWS_OF_INDEX))) for start in (0, 1))
+    return (is_headed and not is_titled) or has_index or bool(_GROUPED_OR_UNNAMED.search(head))
+
+
+def _from_table(text: str, path: Path) -> np.ndarray:
+    unnamed = _UNNAMED.match(text)
+    titles: list[list[str]] = []
+
+    def headless(cells: list[str]) -> Header | None:
+        filled = [place for place, cell in enumerate(cells) if cell]
+        if typed_number(cells[filled[-1]]) is None:
+            titles.append([cell for cell in cells if cell])
+            return None
+        if titles and len(titles[-1]) > 1 and len(filled) > 1:
+            # Another column could be a counter, a time or a table's number.
+            names = ", ".join(map(quote, titles[-1][:10]))
+            raise SandboxError(f"of the columns {names}, head the one with the row numbers 'row'")
+        has_index = bool(unnamed) or (len(filled) == 2 and cells[filled[0]] in ("0", "1"))
+        places = {f"row {place}": place for place in filled[has_index:]}
+        return Header(Layout("trace", {}, tuple(places)), places)
+
+    body = text[unnamed.end() - 1 :] if unnamed else text
+    table, numbers = Table(body, path, _LAYOUTS, MAX_TRACE_TABLE_ROWS, headless), []
+    tables = set()
+    for record in table:
+        for column in record.layout.required:
+            cell = record.values.get(column, "")
+            number = None if doubtful_mark(cell) == "." else typed_number(cell)
+            if not isinstance(number, int) or not 0 <= number < MAX_TABLE_ROWS:
+                raise _not_a_row(f"{path}, line {record.line}", cell)
+            numbers.append(number)
+        tables.add(record.values.get("table"))
+        unknown = [name for name in record.others if not _COUNTERS.fullmatch(heading_key(name) or "?")]
+        if unknown or len(tables) > 1:
+            problem = (
+                "names several tables" if len(tables) > 1 else "is not known, and could change the lookups"
+            )
+            name = unknown[0] if unknown else "table"
+            raise table.error(record.line, f"the column {quote(name)} {problem}; keep only the row numbers")
+    return np.array(numbers, np.int64)
+
+
+def _from_list(text: str, start: int, path: Path) -> np.ndarray:
     try:
         numbers = np.fromstring(text[start:], dtype=np.float64, sep=" ")
         if not _wrong(numbers).any():

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from ...errors import SandboxError
 from ...limits import MAX_NAME_LENGTH, MAX_OPS, MAX_PARAMETERS
-from ...units import quote
+from ...units import quote, typed_number
 from ...workload.builder import Builder, with_tensors
 from ...workload.listed_ops import KINDS, REQUIRED, Wiring
 from ...workload.ops import Graph, Tensor
-from ...workload.parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count, typed_number
+from ...workload.parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count
 from ...workload.workload import Model, Params, Request
-from ..formulas import evaluate
+from ..formulas import size_of
 from ..text import KeyPath, TomlFile
 from ..toml_keys import check_keys
 
@@ -153,7 +153,7 @@ def _value(file: TomlFile, entry: _Entry, field: Parameter, params: Params) -> A
         if isinstance(value, str) and value in params:
             value = params[value]
         elif isinstance(value, str) and field.kind in ("int", "float") and typed_number(value) is None:
-            value = evaluate(value, params)
+            value = size_of(value, params)
         return field.parse(value)
     except SandboxError as error:
         raise file.error(error, *entry.keys, field.name) from None

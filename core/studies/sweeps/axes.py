@@ -12,8 +12,8 @@ from ...chip.chip import Chip, setting_at
 from ...chip.settings import Setting
 from ...errors import SandboxError
 from ...limits import MAX_AXIS_VALUES
-from ...units import Delay, Rate, quote
-from ...workload.parameters import Parameter, typed_number
+from ...units import Delay, Rate, quote, typed_number
+from ...workload.parameters import Parameter
 from ...workload.workload import Workload
 
 WORKLOAD_PREFIX = "workload."

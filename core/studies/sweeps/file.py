@@ -16,6 +16,7 @@ from typing import Any, get_args
 from ...errors import SandboxError
 from ...formats.csv_writer import csv_text, unguarded
 from ...formats.inputs import FilePath, check_output, files_of, guarding_inputs, open_input
+from ...formats.tables import delimiter_of
 from ...formats.text import read_text
 from ...formats.writing import write_atomically
 from ...limits import MAX_SWEEP_FILE_BYTES
@@ -111,7 +112,7 @@ def read_points(plan: Plan, path: FilePath, mark: str) -> list[Point]:
     if csv_text([header]).startswith(text.strip()):
         return []
     # A spreadsheet may have saved the file again with its own separator.
-    reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.strip().partition("\n")[0].count))
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter_of(text.strip().partition("\n")[0], ",;\t"))
     try:
         rows = [(reader.line_num, row) for row in map(_cells, reader) if row]
     except csv.Error as error:

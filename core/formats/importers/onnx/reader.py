@@ -16,7 +16,7 @@ from ....units import quote
 from ....workload.ops import Graph
 from ....workload.parameters import DTYPE, WEIGHT_DTYPE, Parameter, count
 from ....workload.workload import Model, Params, Progress, Request, Workload
-from ...formulas import evaluate
+from ...formulas import size_of
 from .shapes import value_of
 from .skim import skim_model
 from .walk import Walk
@@ -125,7 +125,7 @@ def _formula(symbol: str, axis: int, parameters: dict[str, Parameter]) -> str:
     """A dimension's name as a formula, adding the parameters that it needs: "past + 1" needs "past"."""
     names = re.findall(r"[A-Za-z_]\w*", symbol, re.ASCII)
     try:
-        evaluate(symbol, dict.fromkeys(set(names) - {DTYPE.name, WEIGHT_DTYPE.name, "progress"}, 2))
+        size_of(symbol, dict.fromkeys(set(names) - {DTYPE.name, WEIGHT_DTYPE.name, "progress"}, 2))
     except SandboxError:
         plain = re.sub(r"\W+", "_", symbol, flags=re.ASCII).strip("_")[:MAX_NAME_LENGTH]
         symbol = f"{plain}_size" if plain[:1].isalpha() else f"size_{plain}"
@@ -163,7 +163,7 @@ def _types(model: onnx.ModelProto) -> tuple[Parameter, Parameter]:
 
 def _build(network: _Network, params: Params, request: Request) -> Graph:
     def resolved(size: int | str) -> int:
-        return size if isinstance(size, int) else int(evaluate(size, params))
+        return size if isinstance(size, int) else int(size_of(size, params))
 
     symbols = {symbol: resolved(formula) for symbol, formula in network.symbols.items()}
     walk = Walk(params, network.opset, symbols)
