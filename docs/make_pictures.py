@@ -51,7 +51,7 @@ def settle(window: Window) -> None:
 
 
 def close(window: Window) -> None:
-    window.session.document.mark_saved(None, window.session.chip)
+    window.session.document.mark_saved(None)
     settle(window)
     window.close()
 

@@ -5,12 +5,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from ...core.formats.designs.chips import chip_presets
+from ...core.formats.text import read_toml
+from ...core.studies.study.reader import example_studies
 from ..state import preferences
 from ..widgets.basics import literal
 from ..widgets.host import Host, Keys, add_action
 from .opening import Opener
+from .presets import list_presets
 from .saving import Saver
+from .study_bar import StudyBar
 
 
 def add_file_actions(host: Host, opener: Opener, saver: Saver) -> None:
@@ -18,16 +21,22 @@ def add_file_actions(host: Host, opener: Opener, saver: Saver) -> None:
     add_action(menu, "&New chip", opener.new, Keys.New)
     add_action(menu, "&Open…", opener.browse, Keys.Open)
     presets = menu.addMenu("Open a &preset")
-    presets.aboutToShow.connect(partial(list_presets, presets, opener))
+    presets.aboutToShow.connect(partial(list_presets, presets, opener.pick_chip))
     recent = menu.addMenu("Open &recent")
     recent.setObjectName("recent")
     recent.aboutToShow.connect(partial(_list_recent, recent, opener))
+    menu.addSeparator()
+    bar, additions = StudyBar(host, opener, saver), menu.addMenu("Add a &design to compare")
+    additions.aboutToShow.connect(partial(bar.list_additions, additions))
+    examples = menu.addMenu("Open an e&xample study")
+    examples.aboutToShow.connect(partial(_list_examples, examples, opener))
     menu.addSeparator()
     add_action(menu, "Open a &workload…", opener.browse_workload, "Ctrl+Shift+O")
     add_action(menu, "Open from &Hugging Face…", opener.ask_for_model)
     menu.addSeparator()
     add_action(menu, "&Save", saver.save, Keys.Save)
     add_action(menu, "Save &as…", saver.save_as, "Ctrl+Shift+S")
+    add_action(menu, "Save as a st&udy…", saver.save_as_study)
     add_action(menu, "Save as prese&t…", saver.save_as_preset)
     opener.handlers = host.open_handlers
     host.open_asked.connect(opener.open)
@@ -35,14 +44,10 @@ def add_file_actions(host: Host, opener: Opener, saver: Saver) -> None:
     host.save_as_asked.connect(saver.save_as)
 
 
-def list_presets(menu: QMenu, opener: Opener) -> None:
+def _list_examples(menu: QMenu, opener: Opener) -> None:
     menu.clear()
-    group = "preset"
-    for preset in chip_presets():
-        if preset.group != group:
-            group = preset.group
-            menu.addSeparator()
-        add_action(menu, literal(preset.title), partial(opener.pick_chip, preset))
+    for path in example_studies():
+        add_action(menu, literal(str(read_toml(path).data["title"])), partial(opener.open, str(path)))
 
 
 def _list_recent(menu: QMenu, opener: Opener) -> None:

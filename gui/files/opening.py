@@ -1,7 +1,7 @@
 """Opens chips and workloads off the interface's thread, and reloads a workload whose file changes."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,9 @@ from ...core.errors import SandboxError
 from ...core.formats.designs.chips import ChipPreset, load_chip
 from ...core.formats.workloads import loading as workloads
 from ...core.formats.writing import is_shipped
+from ...core.studies.study.imports import copy_of
+from ...core.studies.study.model import Study, changed_params
+from ...core.studies.study.reader import is_study_file, load_study, with_all_read
 from ...core.workload.workload import Workload
 from ..state import preferences
 from ..state.session import Session
@@ -22,9 +25,9 @@ from ..state.worker import Worker
 from ..widgets import dialogs
 from ..widgets.notices import Actions, Notices
 from .saving import POLL_MS, Saver
-from .stored import Stamp, changed_params, located, outside_reads, stamp_of
+from .stored import Stamp, located, outside_reads, stamp_of
 
-_CHIPS = "Chip designs and SCALE-Sim configurations (*.toml *.cfg)"
+_CHIPS = "Designs, studies and SCALE-Sim configurations (*.toml *.cfg)"
 _WORKLOADS = "Workloads, config.json, ONNX and SCALE-Sim topologies (*.toml *.json *.onnx *.csv)"
 _QUIET_MS = 250  # a file that opens sooner shows no progress
 
@@ -51,7 +54,7 @@ class Opener(QObject):
         return self._reading is not None
 
     def open(self, *sources: str) -> None:
-        """Chips or workloads, in turn: paths, presets' names or hf:org/name."""
+        """Chips, studies or workloads, in turn: paths, presets' names or hf:org/name."""
         source, self._queue = sources[0], list(sources[1:])
         if source.startswith("hf:") or source in workloads.workload_presets():
             self.open_workload(source)
@@ -60,7 +63,9 @@ class Opener(QObject):
         if any(handler(source) for handler in self.handlers):
             return
 
-        def read(progress: Callable[[float], None]) -> Chip | Workload:
+        def read(progress: Callable[[float], None]) -> Chip | Workload | Study:
+            if is_study_file(source):
+                return load_study(source)
             if os.path.exists(source) and workloads.is_workload_file(source):
                 return self._read_workload(source, {}, progress)
             return load_chip(source)
@@ -70,11 +75,22 @@ class Opener(QObject):
     def open_workload(self, source: str, params: Mapping[str, Any] | None = None) -> None:
         self._start(source, partial(self._read_workload, source, params or {}), self._use_workload)
 
+    def imported_workloads(self) -> list[Workload]:
+        known = {work.source: work for work in self._session.study.workloads}
+        return [work for source, work in known.items() if source not in workloads.workload_presets()]
+
     def pick_workload(self, workload: Workload) -> None:
+        """With the parameters that it last had here."""
         self.cancel()
-        self._use_workload(workload)
+        study = self._session.study
+        known = (study.workload, *study.workloads)
+        self._use_workload(next((one for one in known if one.source == workload.source), workload))
 
     def pick_chip(self, preset: ChipPreset) -> None:
+        """In a study, it joins the other designs."""
+        if self._session.document.is_study:
+            self.add_design(str(preset.path))
+            return
         self.cancel()
         try:
             chip = load_chip(preset.path)
@@ -83,13 +99,29 @@ class Opener(QObject):
         else:
             self.use_chip(chip, preset.path)
 
+    def add_design(self, source: str) -> None:
+        self.cancel()
+        self._session.inputs.add(os.path.realpath(source))
+        try:
+            self._session.add_designs(
+                *load_study(source).designs if is_study_file(source) else [load_chip(source)]
+            )
+        except SandboxError as error:
+            self._failed(error)
+
+    def browse_to_add(self) -> None:
+        if chosen := dialogs.ask_open_path(self._window, "Add a design", _CHIPS):
+            self.add_design(chosen)
+
     def new(self) -> None:
         self.cancel()
         self.use_chip(Chip(), None)
 
     def browse(self) -> None:
         path = self._session.own_document.path
-        if chosen := dialogs.ask_open_path(self._window, "Open a chip", _CHIPS, path and path.parent):
+        if chosen := dialogs.ask_open_path(
+            self._window, "Open a chip or a study", _CHIPS, path and path.parent
+        ):
             self.open(chosen)
 
     def browse_workload(self) -> None:
@@ -112,7 +144,7 @@ class Opener(QObject):
         if session.document.scratch:
             session.document.edit(f"open {chip.name}", chip)
             return True
-        if not self._saver.may_discard():
+        if not self._saver.may_discard(sweeps_stay=True):
             return False
         if path is not None and self._saver.just_saved(path):
             return True  # `chip` was read before the save, and the file now holds what is open
@@ -122,10 +154,28 @@ class Opener(QObject):
         )
         session.select_part(None)
         session.document.reset(replace(session.design, chip=chip), own_path)
-        self._saver.adopt(session.document, own_path, chip)
+        self._saver.adopt(session.document, own_path)
         self._notices.withdraw("stored")
         if chip.workload is not None:
             self._offer_stored_workload(chip, path)
+        return True
+
+    def use_study(self, study: Study, path: Path | None) -> bool:
+        """Replaces the user's document, after offering to save it."""
+        session = self._session
+        if session.document.scratch:
+            self._notices.post("open", "Leave the lesson first, to open a study.", "warning")
+            return False
+        if not self._saver.may_discard():
+            return False
+        if path is not None and self._saver.just_saved(path):
+            return True
+        path = None if path is None or is_shipped(path) else path
+        session.select_part(None)
+        session.document.reset(study, path)
+        self._saver.adopt(session.document, path)
+        self._notices.withdraw("stored")
+        self._offer_unread()
         return True
 
     def check_workload_file(self) -> None:
@@ -163,6 +213,28 @@ class Opener(QObject):
             document = self._session.document
             document.reset(replace(document.design, workload=workload), document.path)
 
+    def _offer_unread(self, problems: Sequence[str] = ()) -> None:
+        needs = dict.fromkeys(need for one in self._session.study.unread for need in one.needs)
+        if needs:
+            text = " ".join([f"This study also uses {' and '.join(needs)}.", *problems])
+            later = partial(self._notices.withdraw, "stored")
+            actions: Actions = {"Open it": self._read_unread, "Not now": later}
+            self._notices.post("stored", text, "warning" if problems else "info", actions)
+
+    def _read_unread(self) -> None:
+        document = self._session.own_document
+        before = document.study
+
+        def done(outcome: tuple[Study, list[str]]) -> None:
+            (read, problems), modified = outcome, document.modified
+            if document.study.holds_the_same_as(before):  # or else the offer simply returns
+                document.edit_study("open the study's other files", read)
+                document.mark_saved(document.path, not modified)
+            self._offer_unread(problems)
+
+        self._notices.withdraw("stored")
+        self._start("the study's other files", lambda progress: with_all_read(before), done)
+
     def _read_workload(
         self, source: str, params: Mapping[str, Any], progress: Callable[[float], None]
     ) -> Workload:
@@ -173,6 +245,8 @@ class Opener(QObject):
         workload = workloads.load_workload(source, progress=progress).with_params(**params)
         if stamp is not None and os.path.isabs(workload.source):
             self._stamps[workload.source] = stamp
+        if (copy := copy_of(workload)) is not None:
+            self._session.study.copies[workload.source] = copy
         return workload
 
     def _start(
@@ -199,12 +273,13 @@ class Opener(QObject):
         self._finish()
         self._notices.explain("open", error)
 
-    def _opened(self, source: str, opened: Chip | Workload) -> None:
+    def _opened(self, source: str, opened: Chip | Workload | Study) -> None:
         if isinstance(opened, Workload):
             self._use_workload(opened)
             return
         path = Path(os.path.abspath(source)) if os.path.isfile(source) else None
-        if self.use_chip(opened, path) and path is not None:
+        used = self.use_study(opened, path) if isinstance(opened, Study) else self.use_chip(opened, path)
+        if used and path is not None:
             preferences.add_recent(str(path))
 
     def _use_workload(self, workload: Workload) -> None:

@@ -18,6 +18,9 @@ from ...core.formats.designs.reader import loads
 from ...core.formats.folders import user_folder
 from ...core.formats.text import read_text
 from ...core.formats.writing import write_atomically
+from ...core.limits import MAX_STUDY_BYTES
+from ...core.studies.study import reader
+from ...core.studies.study.model import Study
 from ..state.document import Design
 from ..state.session import Session
 from ..state.worker import Worker
@@ -42,14 +45,14 @@ class Recovery(QObject):
         self.worker = Worker(self)  # writing waits for the disk
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.autosave)
-        self._document.changed.connect(self._schedule)
+        self._document.study_changed.connect(self._schedule)
         self._document.saved.connect(self.autosave)
 
     def autosave(self) -> None:
         document = self._document
         work = (
-            partial(self._write, document.design, document.path)
-            if document.modified
+            partial(self._write, document.study, document.path)
+            if document.modified or document.has_loose_sweeps
             else partial(_remove, self.file)
         )
         self.worker.submit(work, lambda _: None, self._failed)
@@ -76,12 +79,13 @@ class Recovery(QObject):
             if (found := _read(file)) is None:
                 self._offered.unlock()
                 continue
-            chip, path, stamp, when = found
+            work, path, stamp, when = found
             actions = {
-                "Recover": partial(self._recover, file, chip, path, stamp),
+                "Recover": partial(self._recover, file, work, path, stamp),
                 "Discard": partial(self._discard, file),
             }
-            text = f"Chip Sandbox closed with unsaved changes to {chip.name} ({when})."
+            name = work.name if isinstance(work, Chip) else work.title or work.chip.name
+            text = f"Chip Sandbox closed with unsaved changes to {name} ({when})."
             self._notices.post("recovery", text, "warning", actions)
             return
 
@@ -90,18 +94,19 @@ class Recovery(QObject):
             max(self._timer.remainingTime(), _PAUSE_MS) if self._timer.isActive() else AUTOSAVE_MS
         )
 
-    def _write(self, design: Design, path: Path | None) -> None:
+    def _write(self, study: Study, path: Path | None) -> None:
+        """Format 1 holds a design, and format 2 a study, or a lone design with its sweeps."""
         from ...core.formats.designs.writer import dumps  # tomlkit is slow to import
+        from ...core.studies.study import writer
 
         self.file.parent.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-        stored = {
-            "format": 1,
-            "path": path and str(path),
-            "stamp": self._saver.stamp,
-            "design": dumps(chip_to_store(design)),
-        }
+        if study.title or study.sweeps:
+            work = {"format": 2, "study": writer.dumps(study)}
+        else:
+            work = {"format": 1, "design": dumps(chip_to_store(Design(study.chip, study.workload)))}
+        stored = work | {"path": path and str(path), "stamp": self._saver.stamp}
         write_atomically(self.file, json.dumps(stored))
         if self._closed:
             _remove(self.file)
@@ -116,14 +121,15 @@ class Recovery(QObject):
                 "autosave", f"Autosave is not working, so save your work yourself. {error}", "warning"
             )
 
-    def _recover(self, file: Path, chip: Chip, path: Path | None, stamp: Stamp) -> None:
+    def _recover(self, file: Path, work: Chip | Study, path: Path | None, stamp: Stamp) -> None:
         self._session.restore_document()
-        if not self._opener.use_chip(chip, None):
+        opener = self._opener
+        if not (opener.use_chip(work, None) if isinstance(work, Chip) else opener.use_study(work, None)):
             return
-        self._saver.adopt(self._document, path, None)
+        self._saver.adopt(self._document, path, False)
         self._saver.stamp = stamp  # saving then asks, if the file has changed since the crash
         # The orphan goes only once this window's own copy is on disk.
-        write = partial(self._write, self._document.design, self._document.path)
+        write = partial(self._write, self._document.study, self._document.path)
         self._notices.withdraw("recovery")
         self.worker.submit(write, lambda _: self._discard(file), self._failed)
 
@@ -138,12 +144,13 @@ def _lock_of(file: Path) -> QLockFile:
     return lock
 
 
-def _read(file: Path) -> tuple[Chip, Path | None, Stamp, str] | None:
+def _read(file: Path) -> tuple[Chip | Study, Path | None, Stamp, str] | None:
     try:
-        stored = json.loads(read_text(file, 2**20))
+        stored = json.loads(read_text(file, 2 * MAX_STUDY_BYTES))
         stamp = tuple(stored["stamp"]) if stored["stamp"] else None
         when = time.strftime("%d %b, %H:%M", time.localtime(file.stat().st_mtime))
-        return loads(stored["design"]), Path(stored["path"]) if stored["path"] else None, stamp, when
+        work = reader.loads(stored["study"]) if stored["format"] == 2 else loads(stored["design"])
+        return work, Path(stored["path"]) if stored["path"] else None, stamp, when
     except (SandboxError, OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
 

@@ -11,6 +11,7 @@ from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
 from ...core.formats.designs.chips import chip_presets, load_chip, preset_name, save_as_preset, save_chip
 from ...core.formats.inputs import check_output
+from ...core.studies.study.reader import is_study_file, load_study
 from ..state import preferences
 from ..state.document import Document
 from ..state.session import Session
@@ -19,6 +20,8 @@ from ..widgets.notices import Actions, Notices
 from .stored import Stamp, chip_to_store, stamp_of
 
 POLL_MS = 1000  # polling also works on network drives, and after an editor replaces the file
+_DESIGN_DIALOG = "Save the design", "Chip designs (*.toml)"
+_AS_STUDY, _DESIGN_ONLY = "Save as a study…", "Save only the design"
 
 
 class Saver(QObject):
@@ -47,12 +50,25 @@ class Saver(QObject):
     def save_as(self, document: Document | None = None) -> bool:
         self._gather()
         document = document or self._session.document
-        suggestion = document.path or Path(f"{preset_name(document.design.chip.name) or 'chip'}.toml")
-        path = dialogs.ask_save_path(self._window, "Save the design", "Chip designs (*.toml)", suggestion)
-        if path and document.design.chip.name == Chip().name:
+        name = f"{preset_name(document.title) or 'chip'}.toml"
+        words = ("Save the study", "Studies (*.toml)") if document.is_study else _DESIGN_DIALOG
+        path = dialogs.ask_save_path(self._window, *words, document.path or Path(name))
+        if path and document.title == Chip().name and not document.is_study:
             with contextlib.suppress(SandboxError):  # a file's name may be no name for a chip
                 document.edit("name the chip", document.design.chip.with_values({"name": Path(path).stem}))
         return bool(path) and self._write(document, Path(path))
+
+    def save_as_study(self) -> bool:
+        """A lone design becomes a study first, with its baseline, workloads and sweeps."""
+        self._gather()
+        self._session.restore_document()
+        self._session.document.edit_study("start a study", self._session.as_study())
+        return self.save_as()
+
+    def save_design_copy(self) -> bool:
+        """Writes the open design to a file of its own, and stays in the study."""
+        self._gather()
+        return self.save_as(Document(self._session.design, scratch=True))
 
     def save_as_preset(self) -> None:
         self._gather()
@@ -75,44 +91,49 @@ class Saver(QObject):
                 "save", str(error), "bad", {"Try again…": self.save_as_preset, **self._closer()}
             )
             return
-        if not document.scratch:
+        if not document.scratch and not document.is_study:
             document.edit("name the preset", document.design.chip.with_values({"name": name}))
-            self.adopt(document, preset.path, document.design.chip)
+            self.adopt(document, preset.path)
         self._notices.mention(f"Saved. It is in the chip picker, and loads by the name {preset.name}.")
 
-    def may_discard(self) -> bool:
+    def may_discard(self, sweeps_stay: bool = False) -> bool:
         """Offers to save unsaved work. False if the user wants to keep it open."""
         self._gather()
         document, self._written = self._session.own_document, None
-        if not document.modified:
+        if document.has_loose_sweeps and not sweeps_stay:
+            question = f"Save {document.title} and its sweep as a study? A design's own file holds no sweep."
+            answers = [_AS_STUDY, *[_DESIGN_ONLY] * document.modified]
+        elif document.modified:
+            question, answers = f"Save your changes to {document.title}?", ["Save"]
+        else:
             return True
-        answer = dialogs.ask(
-            self._window, f"Save your changes to {document.design.chip.name}?", "Save", "Discard"
-        )
-        return self.save(document) if answer == "Save" else answer == "Discard"
+        answer = dialogs.ask(self._window, question, *answers, "Discard")
+        if answer == _AS_STUDY:
+            return self.save_as_study()
+        return self.save(document) if answer in ("Save", _DESIGN_ONLY) else answer == "Discard"
 
     def just_saved(self, path: Path) -> bool:
         """Whether answering `may_discard` wrote this file."""
         return self._written is not None and path.exists() and os.path.samefile(path, self._written)
 
-    def adopt(self, document: Document, path: Path | None, chip: Chip | None) -> None:
-        """Records that the file at `path` now holds `chip`. With no chip, what it holds is unknown."""
+    def adopt(self, document: Document, path: Path | None, matches: bool = True) -> None:
+        """Records that `path` is the document's file, and whether it `matches` the document."""
         self._noticed = None if path is None else stamp_of(path)
-        self.stamp = None if chip is None else self._noticed
+        self.stamp = self._noticed if matches else None
         self._notices.withdraw("save")
         if path is not None:
             self._session.design_files.add(os.path.realpath(path))
-        document.mark_saved(path, chip)
+        document.mark_saved(path, matches)
 
     def check_file(self) -> None:
         document = self._session.own_document
         if document.path is None or (stamp := stamp_of(document.path)) == self._noticed:
             return
         self._noticed = stamp
-        document.mark_saved(document.path, None)
+        document.mark_saved(document.path, False)
         if stamp is None:
             self._notices.post(
-                "save", f"{document.path.name} is no longer on disk. Save to keep this design.", "warning"
+                "save", f"{document.path.name} is no longer on disk. Save to keep your work.", "warning"
             )
         else:
             actions = {"Load its version": self._reload, "Keep mine": self._dismiss}
@@ -123,12 +144,14 @@ class Saver(QObject):
     def _reload(self) -> None:
         document = self._session.own_document
         try:
-            chip = load_chip(document.path or "")
+            if document.is_study:
+                document.edit_study("load the changed file", load_study(document.path or ""))
+            else:
+                document.edit("load the changed file", load_chip(document.path or ""))
         except SandboxError as error:
             self._notices.post("save", str(error), "bad")
             return
-        document.edit("load the changed file", chip)
-        self.adopt(document, document.path, chip)
+        self.adopt(document, document.path)
 
     def _gather(self) -> None:
         """Commits a value that is still being typed."""
@@ -139,10 +162,15 @@ class Saver(QObject):
 
     def _write(self, document: Document, path: Path) -> bool:
         try:
-            self._session.check_output(path, is_design=True)
+            self._session.check_output(path, is_design=is_study_file(path) == document.is_study)
             if document.scratch:
                 check_output(path, [self._session.own_document.path])
-            save_chip(chip_to_store(document.design), path)
+            if document.is_study:
+                from ...core.studies.study.writer import save_study  # tomlkit is slow to import
+
+                save_study(document.study, path)
+            else:
+                save_chip(chip_to_store(document.design), path)
         except SandboxError as error:
             actions = {"Save as…": lambda: self.save_as(document), **self._closer()}
             self._notices.post("save", f"{error}. Your work is still here.", "bad", actions)
@@ -152,7 +180,7 @@ class Saver(QObject):
         if document.scratch:
             self._notices.mention(f"Saved a copy as {path}.")
         else:
-            self.adopt(document, path, document.design.chip)
+            self.adopt(document, path)
         return True
 
     def _closer(self) -> Actions:

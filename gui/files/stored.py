@@ -2,21 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from ...core.chip.chip import Chip
 from ...core.chip.edits import with_workload
 from ...core.chip.options import LastWorkload
 from ...core.formats.workloads.loading import workload_presets
-from ...core.workload.workload import Workload
+from ...core.studies.study.model import changed_params
 from ..state.document import Design
 
 Stamp = tuple[int, int] | None
-
-
-def changed_params(workload: Workload) -> dict[str, Any]:
-    params = workload.params
-    return {p.name: params[p.name] for p in workload.parameters if params[p.name] != p.default}
 
 
 def chip_to_store(design: Design) -> Chip:

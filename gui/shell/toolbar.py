@@ -73,7 +73,7 @@ class Toolbar(QFrame):
         roomy = self.width() >= session.theme.px(1200)
         for caption in self._captions:
             caption.setVisible(roomy)
-        edited = " (edited)" if session.document.modified else ""
+        edited = " (edited)" if session.document.modified and not session.document.is_study else ""
         self._caption(self.chip_picker, "{}" + edited, design.chip.name, 130 if roomy else 80)
         self._caption(self.workload_picker, "{}", design.workload.title, 150 if roomy else 90)
         self.chip_picker.setToolTip(tip("Open a preset or a file.", title=design.chip.name))

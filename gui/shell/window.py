@@ -127,7 +127,7 @@ class Window(Host):
 
     def _show_title(self) -> None:
         document = self.session.document
-        name = document.path.name if document.path else document.design.chip.name
+        name = document.path.name if document.path else document.title
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}[*] – Chip Sandbox")
         self.setWindowModified(document.modified and not document.scratch)
 

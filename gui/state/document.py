@@ -10,6 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from ... import core
 from ...core.chip.chip import Chip
 from ...core.results.result import Result
+from ...core.studies.study.model import Study
 from ...core.workload.workload import Workload
 
 UNDO_STEPS = 500
@@ -34,25 +35,55 @@ class Design:
 
 
 class Document(QObject):
-    """A design, its undo stack and its file. A document with `scratch` set is never saved or recovered."""
+    """A study, its undo stack and its file. A document with `scratch` set is never saved or recovered.
 
-    changed = Signal()  # the design
+    Until the study has a title it is a lone design, whose file holds only the chip.
+    """
+
+    changed = Signal()  # the open design
+    study_changed = Signal()  # anything in the study; it follows `changed`
     replaced = Signal()  # by an unrelated design; `changed` follows
     saved = Signal()  # the path, or what counts as unmodified
 
     def __init__(self, design: Design, path: Path | None = None, scratch: bool = False) -> None:
         super().__init__()
         self.design = design
-        self.path = path
+        self.study = lone(design)
         self.scratch = scratch
-        self.saved_chip: Chip | None = design.chip
+        self.pinned: Chip | None = None  # a lone design's baseline
+        self._saved: Study | None = self.study
+        self._path, self._path_holds_study = path, False
         self.undo_stack = QUndoStack(self)
         self.undo_stack.setUndoLimit(UNDO_STEPS)
 
     @property
+    def is_study(self) -> bool:
+        return bool(self.study.title)
+
+    @property
+    def title(self) -> str:
+        return self.study.title or self.design.chip.name
+
+    @property
+    def path(self) -> Path | None:
+        """A study is never saved over the design that it grew from, nor that design over the study."""
+        return self._path if self._path_holds_study == self.is_study else None
+
+    @property
     def modified(self) -> bool:
-        """Trying another workload is not work that could be lost."""
-        return self.design.chip != self.saved_chip
+        """Trying another workload on a lone design is not work that could be lost."""
+        if self._saved is None:
+            return True
+        return (
+            not self.study.holds_the_same_as(self._saved)
+            if self.is_study
+            else self.study.chip != self._saved.chip
+        )
+
+    @property
+    def has_loose_sweeps(self) -> bool:
+        """Whether there are sweeps that only saving as a study would keep."""
+        return bool(self.study.sweeps) and not self.is_study
 
     def edit(
         self,
@@ -63,35 +94,71 @@ class Document(QObject):
         steady: bool | None = None,
         gesture: object = None,
     ) -> None:
-        """One undo step named `text`. Successive edits with the same `gesture` object make a single step."""
-        given = {"chip": chip, "workload": workload, "steady": steady}
-        design = replace(self.design, **{key: value for key, value in given.items() if value is not None})  # type: ignore[arg-type]
-        if design != self.design:
-            self.undo_stack.push(_Edit(self, text, design, gesture))
+        """Changes the open design, in one undo step named `text`. Edits with one `gesture` object merge."""
+        study = self.study if chip is None else self.study.with_chip(chip)
+        study = study if workload is None else study.with_workload(workload)
+        study = study if steady is None else replace(study, steady=steady)
+        if study != self.study:
+            self.undo_stack.push(_Edit(self, text, study, gesture, workload))
 
-    def reset(self, design: Design, path: Path | None = None) -> None:
-        """Starts afresh, with nothing to undo."""
+    def edit_study(self, text: str, study: Study, gesture: object = None) -> None:
+        if study != self.study:
+            self.undo_stack.push(_Edit(self, text, study, gesture))
+
+    def open_design(self, at: int) -> None:
+        """Looking at another design is no edit, and so no undo step."""
+        self._show(replace(self.study, open_design=at))
+
+    def reset(self, start: Design | Study, path: Path | None = None) -> None:
+        """Starts afresh, with nothing to undo. Between lone designs, workloads and sweeps stay."""
+        workload = start.workload if isinstance(start, Design) else None
+        if isinstance(start, Study):
+            study, self.pinned = start, None
+        elif self.is_study:
+            study, self.pinned = lone(start, self.study), None
+        else:
+            study = replace(
+                self.study.with_chip(start.chip).with_workload(start.workload), steady=start.steady
+            )
         self.undo_stack.clear()
-        self.path, self.saved_chip = path, design.chip
-        self.replaced.emit()
-        self._show(design)
+        self._saved, self._path, self._path_holds_study = study, path, bool(study.title)
+        self._show(study, workload, afresh=True)
 
-    def mark_saved(self, path: Path | None, chip: Chip | None) -> None:
-        """Records that `path` holds `chip`. With no chip, the design counts as modified until it is saved."""
-        self.path, self.saved_chip = path, chip
+    def mark_saved(self, path: Path | None, matches: bool = True) -> None:
+        """Records that `path` is its file. Unless that `matches`, it counts as modified until it is saved."""
+        self._saved, self._path, self._path_holds_study = self.study if matches else None, path, self.is_study
         self.saved.emit()
 
-    def _show(self, design: Design) -> None:
-        self.design = design
-        self.changed.emit()
+    def _show(self, study: Study, workload: Workload | None = None, afresh: bool = False) -> None:
+        """Only the open workload keeps the graph that it builds, which may be large."""
+        before = self.design
+        if workload is None:
+            workload = before.workload if before.workload == study.workload else copy.copy(study.workload)
+        if afresh or study.open_design != self.study.open_design:
+            self.replaced.emit()
+            afresh = True
+        self.study, self.design = study, Design(study.chip, workload, study.steady)
+        if afresh or self.design != before:
+            self.changed.emit()
+        else:
+            self.design = before
+        self.study_changed.emit()
+
+
+def lone(design: Design, earlier: Study | None = None) -> Study:
+    """Its workload may be an imported model, of which an `earlier` study holds the only copy."""
+    copies = dict(earlier.copies) if earlier else {}
+    return Study((design.chip,), (copy.copy(design.workload),), steady=design.steady, copies=copies)
 
 
 class _Edit(QUndoCommand):
-    def __init__(self, document: Document, text: str, after: Design, gesture: object) -> None:
+    def __init__(
+        self, document: Document, text: str, after: Study, gesture: object, workload: Workload | None = None
+    ) -> None:
         super().__init__(text.replace("&", "&&"))
         self.document, self.gesture = document, gesture
-        self.before, self.after = _without_graph(document.design), _without_graph(after)
-        self._first: Design | None = after  # its graph may be built already
+        self.before, self.after = document.study, after
+        self._workload = workload  # its graph may be built already
 
     def id(self) -> int:
         return -1 if self.gesture is None else 1
@@ -104,17 +171,8 @@ class _Edit(QUndoCommand):
         return True
 
     def redo(self) -> None:
-        design, self._first = self._first or self._revived(self.after), None
-        self.document._show(design)
+        workload, self._workload = self._workload, None
+        self.document._show(self.after, workload)
 
     def undo(self) -> None:
-        self.document._show(self._revived(self.before))
-
-    def _revived(self, design: Design) -> Design:
-        current = self.document.design.workload
-        return replace(design, workload=current) if design.workload == current else _without_graph(design)
-
-
-def _without_graph(design: Design) -> Design:
-    """A workload keeps the graph that it builds, which may be large; its copy does not."""
-    return replace(design, workload=copy.copy(design.workload))
+        self.document._show(self.before)

@@ -5,6 +5,7 @@ To change the design, call `session.document.edit(...)`. The session then simula
 scratch document with `set_document`, and the user's own comes back untouched with `restore_document`.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,7 +19,9 @@ from ...core.chip.costs import resolve
 from ...core.chip.physical import Physical
 from ...core.errors import SandboxError
 from ...core.formats.inputs import check_output, files_of
+from ...core.formats.workloads.loading import workload_presets
 from ...core.results.result import Result
+from ...core.studies.study.model import Study, changed_params
 from ..theme import Theme, colour_family
 from .document import Design, Document
 from .playhead import Moment
@@ -27,6 +30,7 @@ from .worker import Worker
 
 _PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker
 _PAINT_FIRST_MS = 2  # from a result to the next simulation: painting gets the interpreter to itself
+_DESIGN_COLOURS = ("scratchpad", "matrix_unit", "dram", "sparse_core", "shared_scratchpad", "link", "cache")
 AdviceRule = Callable[[Design], bool]
 
 
@@ -44,6 +48,7 @@ class _Run:
 class Session(QObject):
     design_changed = Signal()  # at once, on every edit, undo or change of document
     document_changed = Signal()  # another document, or this one's path or saved state
+    study_changed = Signal()  # anything in `study`, the open design included
     result_changed = Signal()  # `result`, `error` or `stale`
     baseline_changed = Signal()  # pinned or unpinned; a new `baseline_result` comes with `result_changed`
     part_selected = Signal()
@@ -62,7 +67,7 @@ class Session(QObject):
         self.error: Exception | None = None  # why the design cannot run; a SandboxError, unless it is a bug
         self.stale = False  # `result` is not this design's and none is about to come: dim it
         self.physical: Physical | None = None  # the design's automatic values and areas
-        self.baseline_chip: Chip | None = None
+        self.baseline_chip: Chip | None = None  # None too while a study's baseline is itself open
         self.selected_part: str | None = None
         self.selected_op: str | None = None  # a name, so that it survives edits
         self.playhead: Moment | None = None  # None shows means over the run
@@ -72,6 +77,7 @@ class Session(QObject):
         self.inputs: set[str] = set()  # the files opened here, which no save or export may write over
         self.design_files: set[str] = set()  # those of them that saving a design may replace
         self._baseline_run: _Run | None = None
+        self._filing: object = None  # what `document_changed` last announced
         self._colours: dict[str, tuple[str, int]] = {}
         self._worker = Worker(self)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -81,6 +87,7 @@ class Session(QObject):
         self._started = self._edited = False  # `_edited`: since the latest simulation began
         self._result_is_foreign = False  # it is from before this design was opened
         self._listen(document)
+        self._read_baseline()
         self._read_design()
 
     @property
@@ -90,6 +97,17 @@ class Session(QObject):
     @property
     def chip(self) -> Chip:
         return self.document.design.chip
+
+    @property
+    def study(self) -> Study:
+        return self.document.study
+
+    @property
+    def rivals(self) -> tuple[Chip, ...]:
+        """The designs to compare, with the baseline first: a study's, or the pinned chip and the open one."""
+        study = self.as_study()
+        first = study.baseline or 0
+        return (study.designs[first], *study.designs[:first], *study.designs[first + 1 :])
 
     @property
     def settled(self) -> bool:
@@ -119,7 +137,7 @@ class Session(QObject):
     def check_output(self, path: str | Path, is_design: bool = False) -> None:
         """Raises SandboxError if writing `path` would destroy a file that this window has read or saved."""
         inputs = self.inputs - self.design_files if is_design else self.inputs | self.design_files
-        works = self.design.workload, self.own_document.design.workload
+        works = *self.study.workloads, *self.own_document.study.workloads
         check_output(path, [*inputs, *files_of(*works)])
 
     def start(self) -> None:
@@ -134,23 +152,53 @@ class Session(QObject):
 
     def set_document(self, document: Document) -> None:
         self.document.changed.disconnect(self._design_edited)
-        self.document.saved.disconnect(self.document_changed)
+        self.document.study_changed.disconnect(self._study_edited)
+        self.document.saved.disconnect(self._saved)
         self.document.replaced.disconnect(self._disown_result)
         self.document = document
         self._listen(document)
         self._disown_result()
         self._design_edited()
-        self.document_changed.emit()
+        self._study_edited()
 
     def restore_document(self) -> None:
         self.set_document(self.own_document)
 
     def pin_baseline(self, chip: Chip | None) -> None:
-        """Compares with `chip` from now on; None unpins."""
-        self.baseline_chip, self._baseline_run = chip, None
-        self._assign_colours()
-        self.baseline_changed.emit()
-        self._simulate()
+        """Compares with `chip` from now on; None unpins. In a study, editing then goes on in a copy."""
+        document, study = self.document, self.study
+        if not document.is_study:
+            document.pinned = chip
+            self._study_edited()
+        elif chip is None and self.baseline_chip is not None:
+            document.edit_study("unpin the baseline", replace(study, baseline=None))
+        elif chip is not None and chip is not self.baseline_chip:
+            pinned = study.with_design(chip)
+            baseline = study.open_design if chip == study.chip else pinned.open_design
+            opened = pinned.open_design if chip == study.chip else study.open_design
+            document.edit_study("pin the baseline", replace(pinned, baseline=baseline, open_design=opened))
+
+    def as_study(self) -> Study:
+        """The study, or the one that a lone design would become, with its pinned chip as the baseline."""
+        study, pinned = self.study, self.document.pinned
+        if self.document.is_study:
+            return study
+        presets = workload_presets()
+        works = [
+            work
+            for work in study.workloads
+            if work is study.workload or work.source not in presets or changed_params(work)
+        ]
+        title = f"{study.chip.name[:80]} study"
+        study = replace(study, title=title, workloads=tuple(works), open_workload=works.index(study.workload))
+        if pinned is not None:
+            study = study.with_chip(pinned).with_design(study.chip)
+        return replace(study, baseline=0)
+
+    def add_designs(self, *chips: Chip) -> None:
+        """Opens the last. A lone design becomes a study. Raises SandboxError if the study is full."""
+        study = functools.reduce(Study.with_design, chips, self.as_study())
+        self.document.edit_study(f"add {chips[0].name if len(chips) == 1 else 'designs'}", study)
 
     def select_part(self, name: str | None) -> None:
         """Marks a part on the canvas and opens it in the inspector. A name that is no part's selects none."""
@@ -192,17 +240,54 @@ class Session(QObject):
         shades = self.theme.parts[family]
         return QColor(shades[rank % len(shades)])
 
+    def design_colour(self, at: int) -> QColor:
+        """That of a design in `as_study()`. The baseline is grey."""
+        if at == self.as_study().baseline and len(self.rivals) > 1:
+            return self.theme.colour("muted")
+        families = len(_DESIGN_COLOURS)
+        shades = self.theme.parts[_DESIGN_COLOURS[at % families]]
+        return QColor(shades[at // families % len(shades)])
+
     def _listen(self, document: Document) -> None:
         document.changed.connect(self._design_edited)
-        document.saved.connect(self.document_changed)
+        document.study_changed.connect(self._study_edited)
+        document.saved.connect(self._saved)
         document.replaced.connect(self._disown_result)
 
     def _disown_result(self) -> None:
         self._result_is_foreign = True
 
+    def _study_edited(self) -> None:
+        if self._read_baseline():
+            self._assign_colours()
+            self.baseline_changed.emit()
+            self._simulate()
+        self.study_changed.emit()
+        document = self.document
+        if (filing := (document, document.title, document.path, document.modified)) != self._filing:
+            self._filing = filing
+            self.document_changed.emit()
+
+    def _read_baseline(self) -> bool:
+        """Says whether it has changed."""
+        study, chip = self.study, self.document.pinned
+        if self.document.is_study:
+            chip = None if study.baseline == study.open_design else study.baseline_chip
+        if chip is self.baseline_chip:
+            return False
+        self.baseline_chip, self._baseline_run = chip, None
+        return True
+
+    def _saved(self) -> None:
+        self._filing = None
+        self.document_changed.emit()
+
     def _design_edited(self) -> None:
+        other_baseline = self._read_baseline()
         self._read_design()
         self._simulate()
+        if other_baseline:
+            self.baseline_changed.emit()
         self.select_part(self.selected_part)
         self.design_changed.emit()
 

@@ -81,7 +81,7 @@ class RooflineView(View):
             self.chart.say("This workload has no matrix work to place under a roof." if run else WAITING)
             return
         level = self._chosen if self._chosen in levels else list(levels)[-1]
-        self._offer(list(levels), level)
+        self.level.offer({name: f"Bytes at {part_title(name)}" for name in levels}, level)
         ops = _placed(run, level)
         old_levels = roofs(pinned) if pinned and pinned.result.flops else {}
         old_level = level if level in old_levels else next(reversed(old_levels), "")
@@ -155,13 +155,6 @@ class RooflineView(View):
             )
         )  # fmt: skip
         return marks
-
-    def _offer(self, levels: list[str], level: str) -> None:
-        if levels != [self.level.itemData(at) for at in range(self.level.count())]:
-            self.level.clear()
-            for name in levels:
-                self.level.addItem(f"Bytes at {part_title(name)}", name)
-        self.level.show_value(level)
 
     def _choose(self, level: str) -> None:
         self._chosen = level or self._chosen

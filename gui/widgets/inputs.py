@@ -85,6 +85,15 @@ class Choice(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.activated.connect(self._choose)
 
+    def offer(self, titles: Mapping[str, str], value: str = "") -> None:
+        """Replaces the list. Without a `value`, what was chosen stays if it is still on offer."""
+        value = value or self.currentData()
+        if [(self.itemData(at), self.itemText(at)) for at in range(self.count())] != list(titles.items()):
+            self.clear()
+            for one, title in titles.items():
+                self.addItem(title, one)
+        self.setCurrentIndex(max(self.findData(value), 0))
+
     def show_value(self, value: str) -> None:
         self.setCurrentIndex(self.findData(value))
 

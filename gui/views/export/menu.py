@@ -100,14 +100,14 @@ class Exporter(QObject):
     def save_sweep(self, suffix: str) -> None:
         view = self._sweep
         if view and view.plan and (path := self._ask(suffix, "sweep")):
-            self._write(path, partial(save_points, view.plan, view.feed.items, path))
+            self._write(path, partial(save_points, view.plan, view.points, path))
 
     def _enable(self) -> None:
         session = self._window.session
         for action in self._run_actions:
             action.setEnabled(session.result is not None and not session.stale)
         for action in self._sweep_actions:
-            action.setEnabled(bool(self._sweep and self._sweep.feed.items))
+            action.setEnabled(bool(self._sweep and self._sweep.points))
 
     def _offer_pictures(self, menu: QMenu, suffix: str) -> None:
         menu.clear()

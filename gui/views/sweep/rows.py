@@ -1,7 +1,6 @@
 """The lines of the sweep's set-up: a setting with its values, a link, and a workload with its weight."""
 
 import re
-from collections.abc import Mapping
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
@@ -40,15 +39,6 @@ class Picker(Choice):
     @property
     def path(self) -> str:
         return str(self.currentData() or "")
-
-    def offer(self, titles: Mapping[str, str], path: str = "") -> None:
-        """Keeps what was chosen, if it is still on offer."""
-        path = path or self.path
-        if [self.itemData(at) for at in range(self.count())] != list(titles):
-            self.clear()
-            for value, title in titles.items():
-                self.addItem(title, value)
-        self.setCurrentIndex(max(self.findData(path), 0))
 
 
 class Line(QWidget):
