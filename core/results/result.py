@@ -2,13 +2,16 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..chip.chip import Chip
 from .trust import Trust, trust_of
+
+if TYPE_CHECKING:
+    from .fit import Fit
 
 Floats = NDArray[np.float64]
 
@@ -126,7 +129,6 @@ class Result:
     item_name: str  # "token", "sample", "lookup", or "" if the workload counts nothing
     items_per_s: float  # of all chips together
     energy_per_item_j: float  # of all chips together
-    chips_needed: int  # to hold the workload in main memory
     fits_memory: bool
     fits_reticle: bool
     chips: int  # that run the workload together; other figures are of one, unless they say otherwise
@@ -134,6 +136,7 @@ class Result:
     sram_bytes: float
     time_by_kind_s: dict[str, float]  # by the kinds of `OpResult`
     _chip: Chip = field(repr=False, compare=False)
+    _fit: "Fit" = field(repr=False, compare=False)
     _details: Details = field(repr=False, compare=False)
 
     @cached_property
@@ -149,6 +152,11 @@ class Result:
         return trust_of(self._chip, self.time_by_kind_s, bool(self.losses.get("software")))
 
     @property
+    def chips_needed(self) -> int:
+        """To hold the workload in main memory, with the best split. It is 0 if no number can."""
+        return self._fit.chips_needed
+
+    @property
     def power_w(self) -> float:
         return self.energy_j / self.time_s
 
@@ -159,7 +167,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, with the attributes' names as keys."""
         names = [name for name in self.__dataclass_fields__ if not name.startswith("_")]
-        names += ["power_w", "share_of_peak", "trust", "ops", "timeline"]
+        names += ["chips_needed", "power_w", "share_of_peak", "trust", "ops", "timeline"]
         return {name: _plain(getattr(self, name)) for name in names}
 
 

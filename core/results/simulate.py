@@ -36,8 +36,7 @@ def simulate_after(
     seed = whole_number("seed", seed, 0, MOST_SEED)
     rotate = None if rotate is None else whole_number("rotate", rotate, 1, MOST_ROTATION)
     # numba and numpy take a while to import, and much of the interface needs neither.
-    from ..engine.execute import Conditions, execute
-    from .summary import summarize
+    from ..engine.execute import Conditions
+    from .runs import run
 
-    graph = work.graph(seed)
-    return summarize(execute(chip, graph, Conditions(seed, rotate, bool(exact), other_bytes)), graph)
+    return run(chip, work, Conditions(seed, rotate, bool(exact), other_bytes))

@@ -8,8 +8,8 @@ from ..dtypes import FORMATS, DType, Format
 from ..errors import SandboxError
 from ..limits import MAX_DIMENSION, MAX_OP_FLOPS, MAX_OPS, MAX_TENSOR_ELEMENTS
 from .ops import Attention, Block, Collective, Cut, Gather, Graph, Matmul, Op, Role, Tensor, Vector
+from .parameters import Params
 from .vector_costs import VECTOR_COSTS
-from .workload import Params
 
 _TENSOR_FIELDS: dict[type, tuple[str, ...]] = {
     Matmul: ("a", "b", "out"),
@@ -67,8 +67,6 @@ class Builder:
         self.varying = False
         self.drafts: list[Draft] = []
         self.warnings: list[str] = []
-        self.taps: dict[str, int] = {}  # by op: the window of each convolution
-        self.nonlinear: set[str] = set()  # vector ops whose gradient needs their input
         self._uses: dict[str, int] = {}
 
     def set_types(self, params: Params) -> None:
@@ -153,7 +151,6 @@ class Builder:
         product = ops[-1]
         assert isinstance(product, Matmul)
         ops[-1] = replace(product, taps=shape.taps)
-        self.taps[product.name] = shape.taps
         return out
 
     def vector(
@@ -163,6 +160,7 @@ class Builder:
         *reads: Tensor,
         elements: int = 0,
         out: Tensor | None = None,
+        routes: bool = False,
     ) -> Tensor:
         """One op that does each of `kinds` in turn, by default on every element of the first input."""
         elements = elements or reads[0].elements
@@ -176,9 +174,8 @@ class Builder:
             pointwise &= cost.pointwise
             linear &= cost.linear
         name = self.op_name(name)
-        if not linear:
-            self.nonlinear.add(name)
-        self.add(Vector(name, reads, (out,), elements, alu_ops, exp_ops, pointwise, self.varying, not linear))
+        costs = (alu_ops, exp_ops, pointwise, self.varying)
+        self.add(Vector(name, reads, (out,), elements, *costs, nonlinear=not linear, routes=routes))
         return out
 
     def quantized(self, name: str, x: Tensor, form: Format, fusable: bool = False) -> Tensor:

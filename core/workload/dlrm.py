@@ -8,7 +8,6 @@ from .builder import Builder, ceil_div
 from .kernels import SKEW
 from .ops import Collective, Gather, Graph, Table, Tensor
 from .parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, Parameter, count
-from .training import add_training
 from .workload import Model, Params, Request
 
 
@@ -40,7 +39,8 @@ def dlrm_model(shape: DlrmShape) -> Model:
         1e3,
         main=True,
     )
-    return Model((INFERENCE_OR_TRAINING, batch, scale, SKEW, DTYPE, WEIGHT_DTYPE, CHIPS), _build, shape)
+    parameters = (INFERENCE_OR_TRAINING, batch, scale, SKEW, DTYPE, WEIGHT_DTYPE, CHIPS)
+    return Model(parameters, _build, shape, trains=True)
 
 
 def _build(shape: DlrmShape, params: Params, request: Request) -> Graph:
@@ -63,10 +63,8 @@ def _build(shape: DlrmShape, params: Params, request: Request) -> Graph:
         builder.vector("cross", ["add", "multiply", "add"], mixed, bias, first, x, out=x)
     builder.block("top")
     builder.output(_perceptron(builder, "top", x, samples, shape.top, "sigmoid"))
-    if params["phase"] == "train":
-        add_training(builder)
-        if builder.chips > 1:
-            builder.warnings.append("The exchange of the dense layers' gradients between chips is left out.")
+    if params["phase"] == "train" and builder.chips > 1:
+        builder.warnings.append("The exchange of the dense layers' gradients between chips is left out.")
     return builder.finish(params["batch"], "sample")
 
 

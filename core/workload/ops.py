@@ -118,6 +118,7 @@ class Attention:
     backward: bool = False
     varying: bool = False
     fused: bool = True  # otherwise the scores pass through memory, whatever the chip's compiler could do
+    useful: float = 1.0  # the share of its work that no other chip repeats
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
@@ -140,7 +141,8 @@ class Attention:
     @property
     def flops(self) -> int:
         forward = 2 * self.batch * self.heads * self.scores * (self.head_dim + self.value_dim)
-        return 2 * forward if self.backward else forward
+        whole = 2 * forward if self.backward else forward
+        return whole if self.useful == 1.0 else round(whole * self.useful)
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +162,7 @@ class Vector:
     pointwise: bool = True
     varying: bool = False
     nonlinear: bool = False  # its gradient needs its inputs
+    routes: bool = False  # it deals tokens out to experts, or sums their results
 
     @property
     def flops(self) -> int:
@@ -204,15 +207,25 @@ class Gather:
         return 0
 
 
+CollectiveKind = Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all", "send"]
+# A library chooses among the algorithms that pass messages; the best may also write straight to its peers.
+Algorithm = Literal["library", "best", "ring", "tree", "in-switch", "direct"]
+
+
 @dataclass(frozen=True, slots=True)
 class Collective:
-    """An exchange among `chips` chips over their links. Sizes are those on one chip."""
+    """An exchange among `chips` chips, each `stride` after the last. Sizes are those on one chip.
+
+    In a send, each chip passes its tensor to the next.
+    """
 
     name: str
-    kind: Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all"]
+    kind: CollectiveKind
     source: Tensor
     out: Tensor
     chips: int
+    stride: int = 1
+    algorithm: Algorithm = "best"
 
     @property
     def reads(self) -> tuple[Tensor, ...]:

@@ -1,8 +1,9 @@
 """A workload's parameters: what the window shows for each, and how typed values are read."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..limits import MAX_CHIPS, MAX_DIMENSION
 from ..units import quote, typed_number
 
 Value = int | float | bool | str
+Params = Mapping[str, Any]
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTHS |= {"false": False, "no": False, "off": False, "0": False}

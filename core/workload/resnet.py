@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from .builder import Builder, Convolution, ceil_div
 from .ops import Graph, Tensor
 from .parameters import DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, count
-from .training import add_training
 from .workload import Model, Params, Request
 
 _EXPANSION = 4  # of a bottleneck's last convolution
@@ -22,7 +21,7 @@ class ResNetShape:
 def resnet_model(shape: ResNetShape) -> Model:
     batch = count("batch", "Batch", "Images processed together.", 1, main=True)
     image = count("image", "Image size", "Pixels on a side.", 224)
-    return Model((INFERENCE_OR_TRAINING, batch, image, DTYPE, WEIGHT_DTYPE), _build, shape)
+    return Model((INFERENCE_OR_TRAINING, batch, image, DTYPE, WEIGHT_DTYPE), _build, shape, trains=True)
 
 
 @dataclass
@@ -93,6 +92,4 @@ def _build(shape: ResNetShape, params: Params, request: Request) -> Graph:
     builder.output(
         builder.vector("bias", ["add"], logits, builder.held("logits.bias", shape.classes, "weight"))
     )
-    if params["phase"] == "train":
-        add_training(builder)
     return builder.finish(batch, "sample")

@@ -5,11 +5,11 @@ import numpy as np
 from ..errors import SandboxError
 from .builder import ceil_div
 from .ops import Graph
-from .parameters import CHIPS, DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count
+from .parameters import DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count
 from .transformer import language_pass, start
 from .transformer_layer import Step
 from .transformer_shape import TransformerShape
-from .workload import Model, Params, Request
+from .workload import Model, Params, Request, splittable
 
 # Prompts are sorted into this many groups, each run at its mean length, so that the cost of simulating
 # does not grow with the number of requests.
@@ -26,14 +26,13 @@ _PARAMETERS = (
     DTYPE,
     WEIGHT_DTYPE,
     KV_DTYPE,
-    CHIPS,
 )
 
 
 def serving_model(shape: TransformerShape) -> Model:
     if shape.family != "decoder":
         raise SandboxError(f"serving needs family = 'decoder', not {shape.family!r}")
-    return Model(_PARAMETERS, _build, shape, seeded=True)
+    return splittable(Model(_PARAMETERS, _build, shape, seeded=True), tensor_only=True)
 
 
 def _lengths(random: np.random.Generator, mean: int, params: Params) -> np.ndarray:

@@ -1,154 +1,221 @@
 """Turns a forward pass into a training step: the loss, the backward pass and the optimizer."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from .builder import Builder, Draft, part, with_tensors
-from .ops import Attention, Collective, Gather, Matmul, Op, Tensor, Vector
+from ..dtypes import ELEMENT_BYTES, DType
+from .builder import part, with_tensors
+from .memory import MOMENTS, Section, holdings_of, memory_use, working_bytes
+from .ops import Attention, Block, Collective, Gather, Graph, Matmul, Op, Tensor, Vector
+from .splits import Recompute
+from .vector_costs import VECTOR_COSTS
 
-# Adam with fp32 master weights keeps three numbers per parameter (Rajbhandari et al., "ZeRO", 2020).
-_OPTIMIZER_STATES = 3
 _ADAM_ALU_OPS = 10.0  # two moments, their corrections and the update; the root goes to the exponential pipe
+_TRANSPOSED = {"all_gather": "reduce_scatter", "reduce_scatter": "all_gather"}
 
 
-def add_training(builder: Builder) -> None:
-    """Extends the forward pass in `builder`. Nothing is recomputed: what the gradients need is saved."""
-    forward = list(builder.drafts)
-    results = [tensor for draft in forward for tensor in draft.held.values() if tensor.role == "output"]
-    backward = _Backward(builder, forward)
-    builder.block("loss")
-    for result in results:
-        builder.vector("loss", ["softmax"], backward.saved(result), out=backward.gradient(result))
-        backward.live.add(result.name)
-    for draft in reversed(forward):
-        builder.block(f"{draft.name}.back", draft.repeat)
-        for op in reversed(draft.ops):
-            backward.differentiate(op)
-    for draft in forward:
-        backward.rewrite(draft)
-    _optimize(builder, forward, backward.trained)
+def with_training(graph: Graph) -> Graph:
+    """One step on one chip, in which nothing is recomputed."""
+    sections = differentiated(graph.blocks)
+    updates = (update_block(section.forward, section.gradients) for section in sections if section.gradients)
+    blocks = (
+        *(section.forward for section in sections),
+        *(section.backward for section in reversed(sections) if section.backward),
+        *updates,
+    )
+    memory = memory_use(holdings_of(sections), working_bytes(blocks), trains=True)
+    return replace(graph, blocks=blocks, footprint_bytes=memory.total_bytes)
+
+
+def differentiated(blocks: Sequence[Block], recompute: Recompute = "none") -> list[Section]:
+    """Each block with its backward pass, and then the loss."""
+    results = [tensor for block in blocks for tensor in block.held if tensor.role == "output"]
+    backward = _Backward(blocks, results[0].dtype)
+    loss = Block("loss", tuple(backward.loss(result, number) for number, result in enumerate(results)))
+    backs = [backward.block(block) for block in reversed(blocks)][::-1]
+    sections, waiting = [], set(backward.trained)
+    for block, back in zip(blocks, backs, strict=True):
+        gradients = tuple(backward.gradient(tensor) for tensor in block.held if tensor.name in waiting)
+        waiting -= {tensor.name for tensor in block.held}
+        section = Section(backward.keeping(block), back if back.ops else None, gradients)
+        sections.append(_recomputing(section, block, recompute) if block.layers else section)
+    return [*sections, Section(loss)]
+
+
+def update_block(forward: Block, gradients: Iterable[Tensor]) -> Block:
+    """Adam, on the weights of `forward` that have these gradients, or these parts of them."""
+    held, gradients = {f"d.{tensor.name}": tensor for tensor in forward.held}, tuple(gradients)
+    weights = [part(_as_state(held[gradient.name]), gradient.elements) for gradient in gradients]
+    elements = sum(weight.elements for weight in weights)
+    moments = Tensor(f"{forward.name}.moments", MOMENTS * elements, "fp32", "state")
+    reads, writes = (*gradients, moments), (*weights, moments)
+    adam = Vector(f"{forward.name}.adam", reads, writes, elements, _ADAM_ALU_OPS, 1.0)
+    return Block(f"{forward.name}.update", (adam,), forward.repeat // forward.passes)
 
 
 def _as_state(tensor: Tensor) -> Tensor:
-    return Tensor(tensor.name, tensor.elements, tensor.dtype, "state")
+    return Tensor(tensor.name, tensor.elements, tensor.dtype, "state", tensor.scale_bytes, tensor.sparse)
 
 
+def _recomputing(section: Section, plain: Block, recompute: Recompute) -> Section:
+    """What is computed again needs room in only one layer at a time, and its inputs are kept instead."""
+    forward = section.forward
+    again = [op for op in forward.ops if recompute == "full" or isinstance(op, Attention)]
+    if recompute == "none" or not again:
+        return section
+    remade = {tensor.name for op in again for tensor in op.writes}
+    remade |= {f"{op.name}.scores" for op in again}
+    held = [
+        replace(t, role="activation") if t.role == "state" and t.name in remade else t for t in forward.held
+    ]
+    if recompute == "full":
+        held.append(replace(carried(plain), name=f"{plain.name}.input", role="state"))
+    ops = tuple(replace(op, name=f"{op.name}.again") for op in again)
+    recomputed = replace(forward, name=f"{forward.name}.again", ops=ops, recomputed=True, held=())
+    return section._replace(forward=replace(forward, held=tuple(held)), recomputed=recomputed)
+
+
+def carried(layer: Block) -> Tensor:
+    """The activation that a layer takes from the one before it."""
+    return next(tensor for op in layer.ops for tensor in op.reads if tensor.role == "activation")
+
+
+@dataclass
 class _Backward:
-    def __init__(self, builder: Builder, forward: list[Draft]) -> None:
-        self.builder = builder
-        writers = Counter(t.name for draft in forward for op in draft.ops for t in op.writes)
+    forward: Sequence[Block]
+    dtype: DType  # of the gradients
+
+    def __post_init__(self) -> None:
+        ops = [op for block in self.forward for op in block.ops]
+        writers = Counter(tensor.name for op in ops for tensor in op.writes)
         self.overwritten = {name for name, times in writers.items() if times > 1}
+        self.gathers = {
+            op.out.name: op for op in ops if isinstance(op, Collective) and op.kind == "all_gather"
+        }
         self.kept: set[str] = set()  # activations that are saved where they are made
-        self.copies: dict[
-            str, list[tuple[Tensor, Tensor]]
-        ] = {}  # by op: overwritten inputs, and their copies
+        self.copies: dict[str, list[tuple[Tensor, Tensor]]] = {}  # by op: overwritten inputs and their copies
         self.live: set[str] = set()  # tensors whose gradient has been begun
         self.trained: set[str] = set()
 
     def gradient(self, tensor: Tensor) -> Tensor:
         if tensor.role == "weight":
             self.trained.add(tensor.name)
-            return Tensor(f"d.{tensor.name}", tensor.elements, self.builder.dtype, "state")
-        return Tensor(f"d.{tensor.name}", tensor.elements, self.builder.dtype)
+            return Tensor(f"d.{tensor.name}", tensor.elements, self.dtype, "state")
+        return Tensor(f"d.{tensor.name}", tensor.elements, self.dtype)
 
     def saved(self, tensor: Tensor, reader: Op | None = None) -> Tensor:
         """`tensor` as the backward pass finds it."""
         if tensor.role == "input":
             return tensor
         if reader and tensor.name in self.overwritten:
-            copy = Tensor(f"{reader.name}.{tensor.name}", tensor.elements, tensor.dtype, "state")
+            copy = replace(tensor, name=f"{reader.name}.{tensor.name}", role="state")
             self.copies.setdefault(reader.name, []).append((tensor, copy))
             return copy
         self.kept.add(tensor.name)
         return _as_state(tensor)
 
-    def differentiate(self, op: Op) -> None:
-        builder = self.builder
+    def loss(self, result: Tensor, number: int) -> Vector:
+        self.live.add(result.name)
+        cost, name = VECTOR_COSTS["softmax"], f"loss.{number + 1}" if number else "loss"
+        reads, writes = (self.saved(result),), (self.gradient(result),)
+        return Vector(name, reads, writes, result.elements, cost.alu_ops, cost.exp_ops, cost.pointwise)
+
+    def block(self, forward: Block) -> Block:
+        ops: list[Op] = []
+        for op in reversed(forward.ops):
+            ops += self._differentiate(op)
+            self.live -= {tensor.name for tensor in op.writes}
+            self.live |= {tensor.name for tensor in op.reads}
+        return replace(forward, name=f"{forward.name}.back", ops=tuple(ops), held=())
+
+    def _differentiate(self, op: Op) -> list[Op]:
+        name = f"{op.name}.back"
         if isinstance(op, Matmul):
-            self._matmul(op)
-        elif isinstance(op, Vector):
-            self._vector(op)
-        elif isinstance(op, Attention):
-            self._attention(op)
-        elif isinstance(op, Collective):
-            name = builder.op_name(f"{op.name}.back")
-            builder.add(replace(op, name=name, source=self.gradient(op.out), out=self.gradient(op.source)))
-        elif isinstance(op, Gather):  # tables are updated in place, by plain gradient descent
-            name = builder.op_name(f"{op.name}.back")
-            builder.add(Gather(name, _as_state(op.store), self.gradient(op.pooled), op.dim, op.tables, True))
-        self.live -= {tensor.name for tensor in op.writes}
-        self.live |= {tensor.name for tensor in op.reads}
+            return self._matmul(op)
+        if isinstance(op, Vector):
+            return self._vector(op)
+        if isinstance(op, Attention):
+            return self._attention(op)
+        if isinstance(op, Gather):  # tables are updated in place, by plain gradient descent
+            return [Gather(name, _as_state(op.store), self.gradient(op.pooled), op.dim, op.tables, True)]
+        kind = _TRANSPOSED.get(op.kind, op.kind)
+        return [replace(op, name=name, kind=kind, source=self.gradient(op.out), out=self.gradient(op.source))]  # type: ignore[arg-type]
 
-    def _matmul(self, op: Matmul) -> None:
-        builder, d_out = self.builder, self.gradient(op.out)
-        taps = builder.taps.get(op.name, 1)  # a convolution's input gradient is itself a convolution
-        a, b = self.saved(op.a, op), self.saved(op.b, op)
-        name = builder.op_name(f"{op.name}.dw")
-        builder.add(Matmul(name, a, d_out, self.gradient(op.b), op.k, op.n, op.m, op.batch))
-        name = builder.op_name(f"{op.name}.dx")
-        builder.add(Matmul(name, d_out, b, self.gradient(op.a), op.m, op.k // taps, op.n * taps, op.batch))
+    def _matmul(self, op: Matmul) -> list[Op]:
+        before: list[Op] = []
+        d_out = self.gradient(op.out)
+        if ELEMENT_BYTES[op.a.dtype] < min(ELEMENT_BYTES[self.dtype], 2):
+            narrow = replace(op.a, name=f"{d_out.name}.narrow", elements=d_out.elements, role="activation")
+            alu_ops = VECTOR_COSTS["multiply"].alu_ops
+            before.append(
+                Vector(f"{op.name}.quantize.back", (d_out,), (narrow,), d_out.elements, alu_ops, 0.0, False)
+            )
+            d_out = narrow
+        if gather := self.gathers.get(op.a.name):  # each chip keeps its own tokens, and gathers them again
+            a = replace(op.a, name=f"{op.name}.gathered")
+            before.append(
+                replace(gather, name=f"{op.name}.regather", source=self.saved(gather.source, gather), out=a)
+            )
+        else:
+            a = self.saved(op.a, op)
+        d_a, d_b, b = self.gradient(op.a), self.gradient(op.b), self.saved(op.b, op)
+        # A convolution's input gradient is itself a convolution.
+        dx = Matmul(
+            f"{op.name}.dx", d_out, b, d_a, op.m, op.k // op.taps, op.n * op.taps, op.batch, useful=op.useful
+        )
+        dw = Matmul(f"{op.name}.dw", a, d_out, d_b, op.k, op.n, op.m, op.batch, useful=op.useful)
+        return [*before, dx, dw] if gather else [*before, dw, dx]
 
-    def _attention(self, op: Attention) -> None:
+    def _attention(self, op: Attention) -> list[Op]:
         together = op.q.name == op.kv.name
         d_q = self.gradient(part(op.q, op.q.elements + together * op.kv.elements))
         self.saved(op.q)
-        name = self.builder.op_name(f"{op.name}.back")
-        self.builder.add(
-            replace(op, name=name, q=self.gradient(op.out), kv=self.saved(op.kv), out=d_q, backward=True)
-        )
+        d_out, kv = self.gradient(op.out), self.saved(op.kv)
+        ops: list[Op] = [replace(op, name=f"{op.name}.back", q=d_out, kv=kv, out=d_q, backward=True)]
         if not together:  # an op has one result, so the keys' and values' gradient is written separately
-            self.builder.vector(
-                f"{op.name}.dkv", ["move"], d_q, elements=op.kv.elements, out=self.gradient(op.kv)
+            ops.append(
+                Vector(f"{op.name}.dkv", (d_q,), (self.gradient(op.kv),), op.kv.elements, pointwise=False)
             )
+        return ops
 
-    def _vector(self, op: Vector) -> None:
+    def _vector(self, op: Vector) -> list[Op]:
         written = {tensor.name for tensor in op.writes}
         inputs = [tensor for tensor in op.reads if tensor.name not in written and tensor.role != "input"]
+        if not inputs:
+            return []
         reads = [self.gradient(tensor) for tensor in op.writes]
         reads += [self.gradient(t) for t in inputs if t.name in self.live and t.role != "weight"]
-        nonlinear = op.name in self.builder.nonlinear
-        if nonlinear:
+        if op.nonlinear:
             reads += [self.saved(tensor, op) for tensor in inputs]
-        if inputs:
-            writes = tuple(self.gradient(tensor) for tensor in inputs)
-            name = self.builder.op_name(f"{op.name}.back")
-            alu_ops = op.alu_ops * (2 if nonlinear else 1)
-            self.builder.add(
-                Vector(name, tuple(reads), writes, op.elements, alu_ops, op.exp_ops, op.pointwise)
-            )
+        writes = tuple(self.gradient(tensor) for tensor in inputs)
+        alu_ops = op.alu_ops * (2 if op.nonlinear else 1)
+        return [
+            Vector(f"{op.name}.back", tuple(reads), writes, op.elements, alu_ops, op.exp_ops, op.pointwise)
+        ]
 
-    def rewrite(self, draft: Draft) -> None:
-        """Makes the forward pass keep what the backward pass reads. Its weights now change, too."""
+    def keeping(self, block: Block) -> Block:
+        """The forward block, made to keep what the backward pass reads. Its weights now change, too."""
 
         def kept(tensor: Tensor) -> Tensor:
             return _as_state(tensor) if tensor.role == "weight" or tensor.name in self.kept else tensor
 
         ops: list[Op] = []
-        for op in draft.ops:
-            copies = self.copies.get(op.name, [])
-            draft.held |= {copy.name: copy for _, copy in copies}
-            draft.held |= {t.name: _as_state(t) for t in op.writes if t.name in self.kept}
+        held = {tensor.name: tensor for tensor in block.held}
+        for op in block.ops:
+            copies = list(dict.fromkeys(self.copies.get(op.name, [])))
+            saved = [copy for _, copy in copies] + [_as_state(t) for t in op.writes if t.name in self.kept]
+            if isinstance(op, Attention) and not op.fused:
+                scores = op.batch * op.heads * op.q_len * op.kv_len
+                saved.append(Tensor(f"{op.name}.scores", scores, self.dtype, "state"))
+            held |= {tensor.name: tensor for tensor in saved}
             op = with_tensors(op, kept)
             if isinstance(op, Vector):
                 op = replace(op, writes=op.writes + tuple(copy for _, copy in copies))
             else:
-                for original, copy in copies:
-                    name = self.builder.op_name(f"{op.name}.save")
-                    ops.append(Vector(name, (original,), (copy,), copy.elements, pointwise=False))
+                ops += [
+                    Vector(f"{copy.name}.save", (original,), (copy,), copy.elements, pointwise=False)
+                    for original, copy in copies
+                ]
             ops.append(op)
-        draft.ops = ops
-
-
-def _optimize(builder: Builder, forward: list[Draft], trained: set[str]) -> None:
-    waiting = set(trained)
-    for draft in forward:
-        weights = [_as_state(tensor) for name, tensor in draft.held.items() if name in waiting]
-        if not weights:
-            continue
-        waiting -= draft.held.keys()
-        builder.block(f"{draft.name}.update", draft.repeat)
-        gradients = [builder.held(f"d.{weight.name}", weight.elements, "state") for weight in weights]
-        elements = sum(weight.elements for weight in weights)
-        moments = builder.held(f"{draft.name}.moments", _OPTIMIZER_STATES * elements, "state", "fp32")
-        name = builder.op_name(f"{draft.name}.adam")
-        builder.add(Vector(name, (*gradients, moments), (*weights, moments), elements, _ADAM_ALU_OPS, 1.0))
+        return replace(block, ops=tuple(ops), held=tuple(held.values()))

@@ -3,12 +3,11 @@
 from itertools import pairwise
 
 from .builder import Builder, Convolution, part
-from .ops import Graph, Tensor
-from .parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, KV_DTYPE, WEIGHT_DTYPE, choice, count
-from .training import add_training
+from .ops import Cut, Graph, Tensor
+from .parameters import DTYPE, INFERENCE_OR_TRAINING, KV_DTYPE, WEIGHT_DTYPE, choice, count
 from .transformer_layer import Layer, Step
 from .transformer_shape import TransformerShape
-from .workload import Model, Params, Request
+from .workload import Model, Params, Request, splittable
 
 _PHASE = choice(
     "phase",
@@ -25,11 +24,12 @@ _SEQ = count("seq", "Sequence", "Tokens in each sequence; in decode, the KV leng
 
 def transformer_model(shape: TransformerShape) -> Model:
     if shape.family == "vision":
-        return Model((INFERENCE_OR_TRAINING, _BATCH, DTYPE, WEIGHT_DTYPE, CHIPS), _build, shape)
+        return splittable(Model((INFERENCE_OR_TRAINING, _BATCH, DTYPE, WEIGHT_DTYPE), _build, shape))
     if shape.family == "encoder":
-        model = Model((INFERENCE_OR_TRAINING, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE, CHIPS), _build, shape)
+        model = Model((INFERENCE_OR_TRAINING, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE), _build, shape)
     else:
-        model = Model((_PHASE, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE, KV_DTYPE, CHIPS), _build, shape)
+        model = Model((_PHASE, _BATCH, _SEQ, DTYPE, WEIGHT_DTYPE, KV_DTYPE), _build, shape)
+    model = splittable(model)
     longest = 1 << shape.positions.bit_length() >> 1  # the largest power of two that has positions
     return model.with_defaults({"seq": min(longest, int(_SEQ.default))}) if longest else model
 
@@ -48,18 +48,11 @@ def _build(shape: TransformerShape, params: Params, request: Request) -> Graph:
         step = Step(batch, 1 if phase == "decode" else seq, seq, causal=True, cached=phase != "train")
         language_pass(builder, shape, step, step.tokens)
         items, item_name = step.tokens, "token"
-    if phase == "train":
-        add_training(builder)
     return builder.finish(items, item_name)
 
 
 def start(shape: TransformerShape, params: Params) -> Builder:
-    builder = Builder(params)
-    if shape.heads % builder.chips:
-        builder.warnings.append(
-            f"{shape.heads} heads do not split evenly over {builder.chips} chips; this is the busiest chip."
-        )
-    return builder
+    return Builder({**params, "chips": 1})
 
 
 def language_pass(builder: Builder, shape: TransformerShape, step: Step, logit_rows: int) -> None:
@@ -74,7 +67,7 @@ def language_pass(builder: Builder, shape: TransformerShape, step: Step, logit_r
     normed = layer.norm("norm", part(x, logit_rows * shape.width))
     words = layer.share(shape.vocabulary)
     weight = _embedding(layer) if shape.tied else builder.weight("logits.weight", words * shape.width)
-    builder.output(builder.matmul("logits", normed, weight, logit_rows, words, shape.width))
+    builder.output(builder.matmul("logits", normed, weight, logit_rows, words, shape.width, cut=Cut("n")))
 
 
 def _encoder_for(decoder: Layer) -> Tensor:
@@ -142,10 +135,8 @@ def _embed(layer: Layer) -> Tensor:
     _hold_idle_weights(layer)
     rows = [part(table, min(used, table.elements)) for table, used in tables]
     x = builder.activation("x", elements)
-    if builder.chips == 1:
-        return builder.vector("embed", ["move"] * len(rows), *rows, elements=elements, out=x)
-    partial = builder.vector("embed", ["move"] * len(rows), *rows, elements=elements)
-    return builder.all_reduce("embed_sum", partial, x)
+    builder.drafts[-1].sums.append(x.name)
+    return builder.vector("embed", ["move"] * len(rows), *rows, elements=elements, out=x)
 
 
 def _layers(layer: Layer, x: Tensor, layers: int, encoded: Tensor | None = None) -> None:
@@ -158,6 +149,6 @@ def _layers(layer: Layer, x: Tensor, layers: int, encoded: Tensor | None = None)
     for first, end in pairwise(edges):
         local = first < windowed
         builder.prefix = prefix + "dense." * (first < dense) + "local." * (local and windowed < layers)
-        builder.block(builder.prefix + "layer", end - first)
+        builder.block(builder.prefix + "layer", end - first, 1)
         layer.write(x, shape.window * local, shape.experts > 0 and first >= dense, encoded)
     builder.prefix = prefix

@@ -5,11 +5,11 @@ of the layer (Shoeybi et al., "Megatron-LM", 2019). A model that normalises afte
 before it does the same work, and is built the same way.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .builder import Builder, ceil_div, part
-from .ops import Attention, Tensor
+from .ops import Attention, Cut, Matmul, Routing, Tensor
 from .transformer_shape import TransformerShape
 
 
@@ -62,13 +62,26 @@ class Layer:
         return self.builder.vector(name, [self.shape.norm], x, gain)
 
     def _linear(self, name: str, x: Tensor, outputs: int) -> Tensor:
-        return self.builder.linear(name, x, self.step.tokens, outputs)
+        shape, out = self.shape, self.builder.linear(name, x, self.step.tokens, outputs)
+        q, kv = (shape.heads, shape.head_dim), (shape.kv_heads, shape.head_dim + shape.value_dim)
+        cuts = {"qkv": Cut("n", (q, kv)), "cross_kv": Cut("n", (kv,))}
+        cuts |= dict.fromkeys(("q", "cross_q", "kv_up"), Cut("n", (q,)))
+        cuts |= dict.fromkeys(("out", "cross_out"), Cut("k", (q,)))
+        return self._marked(out, cuts.get(name))
+
+    def _marked(self, out: Tensor, cut: Cut | None, routing: Routing | None = None) -> Tensor:
+        ops = self.builder.drafts[-1].ops
+        product = ops[-1]
+        assert isinstance(product, Matmul)
+        ops[-1] = replace(product, cut=cut, routing=routing)
+        return out
 
     def _bias(self, name: str, outputs: int, present: bool) -> list[Tensor]:
         return [self.builder.held(f"{name}.bias", outputs, "weight")] if present else []
 
     def _add_to(self, x: Tensor, label: str, partial: Tensor) -> None:
-        update = self.builder.all_reduce(f"all_reduce{label}", partial)
+        update = partial
+        self.builder.drafts[-1].sums.append(partial.name)
         if self.shape.norms_per_layer == 4:
             update = self.norm(f"post_norm{label}", update)
         bias = self._bias(f"add{label}", self.shape.width, self.shape.bias)
@@ -133,9 +146,12 @@ class Layer:
             q = builder.matmul(
                 "k_up", part(q, tokens * self.heads * plain_dim), k_up, tokens, rank, plain_dim, self.heads
             )
+            self._marked(q, Cut("batch"))
             cache = self._cache("kv_cache", rank + shape.rope_dim, window)
             mixed = self._attend("attention", q, cache, (1, rank + shape.rope_dim, rank), window, latent)
-            return builder.matmul("v_up", mixed, v_up, tokens, shape.value_dim, rank, self.heads)
+            return builder.matmul(
+                "v_up", mixed, v_up, tokens, shape.value_dim, rank, self.heads, Cut("batch")
+            )
         if self.step.cached:
             builder.vector("kv_write", ["copy"], latent, out=self._cache("kv_cache", rank + shape.rope_dim))
         kv = self._linear("kv_up", part(latent, tokens * rank), self.heads * (plain_dim + shape.value_dim))
@@ -164,9 +180,13 @@ class Layer:
 
         def project(name: str, source: Tensor, inputs: int, outputs: int) -> Tensor:
             weights = builder.weight(f"{name}.weight", stored * inputs * outputs)
-            return builder.matmul(
+            out = builder.matmul(
                 name, source, part(weights, experts * inputs * outputs), rows, outputs, inputs, experts
             )
+            routing = (
+                Routing(shape.experts, shape.experts_per_token, self.step.tokens) if stored > 1 else None
+            )
+            return self._marked(out, Cut("k" if name.startswith("down") else "n"), routing)
 
         name, columns = ("gate_up", 2 * size) if shape.gated else ("up", size)
         hidden = project(name + label, x, shape.width, columns)
@@ -185,7 +205,9 @@ class Layer:
         active = min(max(round(shape.experts * (1 - unvisited)), 1), visits)
         rows, fuller = divmod(visits, active)
         choices = builder.vector("route", ["softmax"], self._linear("router", normed, shape.experts))
-        routed = builder.vector("dispatch", ["move"], normed, choices, elements=visits * shape.width)
+        routed = builder.vector(
+            "dispatch", ["move"], normed, choices, elements=visits * shape.width, routes=True
+        )
         groups = [("", active - fuller, rows, shape.experts - fuller), (".2", fuller, rows + 1, fuller)]
         results = [
             self._ffn(label, part(routed, experts * each * shape.width), shape.expert_ffn, experts, stored)
@@ -197,5 +219,5 @@ class Layer:
         out = builder.activation("combine", normed.elements)
         elements = sum(result.elements for result in results)
         return builder.vector(
-            "combine", ["multiply", "reduce"], *results, choices, elements=elements, out=out
+            "combine", ["multiply", "reduce"], *results, choices, elements=elements, out=out, routes=True
         )

@@ -1,18 +1,23 @@
 """A model together with the values of its parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..chip.settings import suggest
 from ..errors import SandboxError
 from ..units import quote
 from .ops import Graph
-from .parameters import Parameter, Value
+from .parameters import CHIPS, Parameter, Value
+from .parameters import Params as Params
+from .splits import SPLIT_PARAMETERS, Divisible, Split, check_pinned, split_of
+from .training import with_training
 
-Params = Mapping[str, Any]
 Progress = Callable[[float], None]  # takes the fraction done, and may raise Cancelled
+Made = TypeVar("Made")
+
+_MOST_REMEMBERED = 256
 
 
 class Request(NamedTuple):
@@ -29,6 +34,8 @@ class Model:
     shape: Any = field(default=None, repr=False)
     seeded: bool = False  # whether the graph itself, and not only its lookups, depends on the seed
     warnings: tuple[str, ...] = ()  # what was left out in reading it
+    trains: bool = False  # it builds the forward pass, which `phase` may extend to a training step
+    splits: bool = False  # it builds the whole model, which the compiler splits among chips
 
     def with_defaults(self, values: Mapping[str, object]) -> "Model":
         parsed = self.parse(values)
@@ -43,6 +50,12 @@ class Model:
         return {name: known[name].parse(value) for name, value in values.items()}
 
 
+def splittable(model: Model, tensor_only: bool = False) -> Model:
+    """`model`, which builds a whole forward pass, with the parameters that split it among chips."""
+    added = (CHIPS,) if tensor_only else SPLIT_PARAMETERS
+    return replace(model, parameters=(*model.parameters, *added), trains=True, splits=True)
+
+
 @dataclass(frozen=True, repr=False)
 class Workload:
     """What a chip runs. Immutable; `load_workload(source, **params)` gives it again."""
@@ -53,7 +66,7 @@ class Workload:
     _model: Model
     description: str = ""
     _changed: tuple[tuple[str, Value], ...] = ()
-    _graphs: dict[int, Graph] = field(default_factory=dict, init=False, compare=False)
+    _made: dict[tuple[Hashable, int], Any] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -74,26 +87,75 @@ class Workload:
         changed = tuple((p.name, params[p.name]) for p in self.parameters if params[p.name] != p.default)
         return self if changed == self._changed else replace(self, _changed=changed)
 
+    @property
+    def trains(self) -> bool:
+        return self._model.trains and self.params.get("phase") == "train"
+
+    @property
+    def splits(self) -> bool:
+        """Whether its graph is the whole model's, which the compiler splits among chips."""
+        return self._model.splits
+
     def graph(self, seed: int = 0, progress: Progress | None = None) -> Graph:
-        """The ops to run. Asking again gives the same object, unless a seed that matters has changed."""
-        seed = seed if self._model.seeded else 0
-        graph = self._graphs.get(seed)
-        if graph is None:
-            request = Request(seed, progress or (lambda fraction: None))
-            try:
-                graph = self._model.build(self._model.shape, self.params, request)
-            except SandboxError as error:
-                raise self._named(error) from None
-            graph = replace(graph, warnings=self._model.warnings + graph.warnings)
-            self._graphs.clear()  # a spread over many seeds must not keep them all
-            self._graphs[seed] = graph
-        return graph
+        """The ops to run, before the compiler splits them. Parameters that conflict are refused."""
+
+        def whole() -> Graph:
+            forward = self.forward(seed, progress=progress)
+            if self.splits:
+                self.given_split(seed)
+            return with_training(forward) if self.trains else forward
+
+        return self.remembered("graph", seed, whole)
+
+    def forward(self, seed: int = 0, batch: int = 0, progress: Progress | None = None) -> Graph:
+        """The forward pass alone, for another `batch` if one is given."""
+        params = self.params
+        batch = 0 if batch == params.get("batch") else batch
+
+        def build() -> Graph:
+            request = Request(seed if self._model.seeded else 0, progress or (lambda fraction: None))
+            graph = self._model.build(
+                self._model.shape, {**params, "batch": batch} if batch else params, request
+            )
+            return replace(graph, warnings=self._model.warnings + graph.warnings)
+
+        return self.remembered(("forward", batch), seed, build)
+
+    def given_split(self, seed: int = 0) -> Split | None:
+        """The split that the parameters give, or None if they ask for the best."""
+
+        def read() -> Split | None:
+            model = Divisible.of(self.forward(seed))
+            if self.params.get("split") != "best":
+                return split_of(self.params, model)
+            check_pinned(self.params, model)
+            return None
+
+        return self.remembered("split", seed, read)
+
+    def remembered(self, key: Hashable, seed: int, make: Callable[[], Made]) -> Made:
+        """What `make` derives from this workload. Asking again gives the same object, as a rule."""
+        key = (key, seed if self._model.seeded else 0)
+        if key in self._made:
+            made: Made = self._made[key]
+            return made
+        try:
+            made = make()
+        except SandboxError as error:
+            raise self._named(error) from None
+        # Neither a spread over many seeds nor a long search may keep all that it made.
+        for old in list(self._made):
+            if old[1] != key[1] or len(self._made) >= _MOST_REMEMBERED:
+                self._made.pop(old, None)
+        self._made[key] = made
+        return made
 
     def _named(self, error: SandboxError) -> SandboxError:
-        return error if str(error).startswith(f"{self.source}, ") else SandboxError(f"{self.source}: {error}")
+        named = str(error).startswith((f"{self.source}, ", f"{self.source}: "))
+        return error if named else SandboxError(f"{self.source}: {error}")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_graphs": {}}
+        return {**self.__dict__, "_made": {}}
 
     def __repr__(self) -> str:
         values = "".join(f", {name}={value!r}" for name, value in self.params.items())

@@ -1,6 +1,13 @@
 """Checks and shortcuts for workload graphs."""
 
+from chipsandbox.core.compiler.splitting.share import share_of
+from chipsandbox.core.formats.software import software_of
 from chipsandbox.core.workload.ops import Gather, Matmul
+
+
+def share(workload):
+    """The busiest chip's part of a model."""
+    return share_of(workload, workload.given_split(), software_of(workload))
 
 
 def ops_of(workload, kind=object):

@@ -3,7 +3,7 @@
 import pickle
 
 import pytest
-from support.graphs import assert_well_formed, op_named, ops_of, products
+from support.graphs import assert_well_formed, op_named, ops_of, products, share
 
 from chipsandbox.core import SandboxError, load_workload
 from chipsandbox.core.formats.workloads.loading import workload_presets
@@ -81,14 +81,14 @@ def test_training_holds_sixteen_bytes_a_parameter_and_the_saved_activations():
 
 
 def test_tensor_parallelism_divides_the_work_and_adds_two_exchanges_a_layer():
-    one, eight = (load_workload("llama3-70b", chips=chips).graph() for chips in (1, 8))
+    one, eight = (share(load_workload("llama3-70b", chips=chips)).graph for chips in (1, 8))
     assert eight.flops * 8 == one.flops
     assert eight.footprint_bytes == pytest.approx(one.footprint_bytes / 8, rel=0.01)
     exchanges = [
         (b.repeat, op.source.elements) for b in eight.blocks for op in b.ops if isinstance(op, Collective)
     ]
     assert exchanges == [(1, 2048 * 8192), (80, 2048 * 8192), (80, 2048 * 8192)]
-    assert "evenly" in load_workload("llama3-70b", chips=3).graph().warnings[0]
+    assert "evenly" in share(load_workload("llama3-70b", chips=3)).graph.warnings[0]
 
 
 def test_one_token_reads_only_its_two_experts():

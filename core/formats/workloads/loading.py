@@ -14,6 +14,7 @@ from ...workload.workload import Progress, Workload
 from ..folders import shipped_folder
 from ..importers.hugging_face.config import download_config, read_model_config
 from ..importers.topology import read_topology
+from ..software import software_of
 from ..text import read_text
 from .reader import read_workload_file
 
@@ -87,6 +88,7 @@ def load_workload(
     workload = _open(name_or_path, lambda fraction: report(_READING * fraction)).with_params(**params)
     # Building now means that parameters which do not fit together are refused here.
     workload.graph(progress=lambda fraction: report(_READING + (1 - _READING) * fraction))
+    software_of(workload)
     report(1.0)
     return workload
 

@@ -60,7 +60,7 @@ def stream_advice(
         speedup = before.time_s / after.time_s
         if not (after.fits_memory and after.fits_reticle) or (speedup < LEAST_SPEEDUP and not unfit):
             return None
-        more_chips = new_work.graph(seed).chips / work.graph(seed).chips
+        more_chips = after.chips / before.chips
         area_mm2 = after.area_mm2 * more_chips - before.area_mm2
         energy = after.energy_j * more_chips / before.energy_j - 1.0
         return Advice(edit, after.time_s, speedup, area_mm2, area_mm2 / before.area_mm2, energy, unfit)

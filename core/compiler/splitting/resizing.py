@@ -1,0 +1,26 @@
+"""Smaller copies of ops and tensors."""
+
+import math
+from dataclasses import replace
+from typing import TypeVar
+
+from ...workload.builder import part
+from ...workload.ops import Attention, Matmul, Tensor
+
+Product = TypeVar("Product", Matmul, Attention)
+
+_ROUNDING = 1 - 1e-12  # so that a share which divides evenly is not rounded up
+
+
+def portion(count: int, share: float) -> int:
+    return max(math.ceil(count * share * _ROUNDING), 1)
+
+
+def scaled(tensor: Tensor, share: float) -> Tensor:
+    return tensor if share == 1.0 else part(tensor, portion(tensor.elements, share))
+
+
+def doing(op: Product, useful_flops: float) -> Product:
+    """`op`, of whose work only `useful_flops` count. The rest is repeated on other chips, or is padding."""
+    flops = op.flops
+    return op if flops <= useful_flops else replace(op, useful=op.useful * useful_flops / flops)
