@@ -16,7 +16,8 @@ RESOURCES = Path(resources.__file__).parent
 SCALES = (0.85, 1.0, 1.15, 1.3, 1.5, 1.75, 2.0)
 STALE_OPACITY = 0.3  # of figures that are not the present design's
 SIDE_PANEL_WIDTH = 284
-_LEAST_WIDTH, _LEAST_HEIGHT = 1040, 560  # that the panels need at the normal text size
+# What the panels need at the normal text size, with the palette folded away.
+_LEAST_SIZE, _LEAST_SIZE_WITH_PANEL = (900, 460), (1040, 560)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def load_theme(name: str = "dark", scale: float = 1.0) -> Theme:
 
 def fitting_scale(wanted: float, width: int, height: int, side_panel: bool = False) -> float:
     """The text size nearest to `wanted` at which the panels still fit in a window of this size."""
-    room = max(min(width / (_LEAST_WIDTH + SIDE_PANEL_WIDTH * side_panel), height / _LEAST_HEIGHT), 1.0)
+    least_width, least_height = _LEAST_SIZE_WITH_PANEL if side_panel else _LEAST_SIZE
+    room = max(min(width / least_width, height / least_height), 1.0)
     return wanted if wanted <= room else max(scale for scale in SCALES if scale <= room)
 
 

@@ -11,28 +11,27 @@ from PySide6.QtGui import (
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
-    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMenu, QToolTip
+from PySide6.QtWidgets import QMenu
 
 from ...core.chip.parts import KINDS
 from ..state.session import Session
-from ..widgets import host
 from ..widgets.basics import tip
-from ..widgets.view import View
 from ..widgets.wording import in_sentence
 from .editor import Editor
 from .gestures import Gesture, MovePart, ResizePart, StepCores
 from .layout import Place, arrange
+from .level import Level
 from .painting import Picture, Screen, handle_box, paint, remove_box, stepper_box
 from .palette import Stock, stock_in
-from .picture import describe, part_tip
+from .picture import caption_of, describe, part_tip
 from .places import items_of, places_for
+from .wiring import wire_up
 
 Key = Qt.Key
 _LAG_MS = 60
@@ -41,7 +40,9 @@ _RESIZE_KEYS = {Key.Key_Plus: 2.0, Key.Key_Equal: 2.0, Key.Key_Minus: 0.5}
 _CORE_KEYS = {Key.Key_BracketLeft: -1, Key.Key_BracketRight: 1, Key.Key_PageDown: -1, Key.Key_PageUp: 1}
 
 
-class Canvas(View):
+class Canvas(Level):
+    title = "Chip"
+    hint = "The parts, their wires and their traffic"
     inspect_asked = Signal()  # Enter or a double click: the keys should go to the inspector
 
     def __init__(self, session: Session) -> None:
@@ -51,11 +52,8 @@ class Canvas(View):
         self._screen = Screen()
         self._offered: tuple[str, tuple[Place, ...]] = "", ()
         self._gesture: Gesture | None = None
-        self.setAccessibleName("Chip")
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAcceptDrops(True)
         self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._lag = QTimer(self, singleShot=True, interval=_LAG_MS)
         self._lag.timeout.connect(self.invalidate)
         self._drawn_parts: object = None
@@ -67,19 +65,11 @@ class Canvas(View):
         self._lag.stop()
         self._drawn_parts = self._parts()
         describe(session, picture)
+        self.set_caption(caption_of(session))
         picture.flow = -time.monotonic() * 30 if session.playing else None
         self._arrange()
 
-    def add_part(self, stock: Stock) -> None:
-        self.editor.add(stock)
-        self.setFocus()
-
-    def drawing(self) -> host.Picture:
-        return host.Picture(self.size(), self.session.theme.colour("window"), self.paint_chip)
-
-    def paint_chip(self, painter: QPainter) -> None:
-        """Paints the chip without selection or handles, at the widget's size: for exporting."""
-        self.catch_up()
+    def paint_plain(self, painter: QPainter) -> None:
         picture = Picture(self.picture.layout)
         describe(self.session, picture)
         picture.selected = None
@@ -108,6 +98,7 @@ class Canvas(View):
     def _arrange(self) -> None:
         core, shared = items_of(self.session.chip, *self._offered, self.picture.lifted)
         self.picture.layout = arrange(core, shared, self.width(), self.height(), self.session.theme.scale)
+        self.picture.layout.wires = wire_up(self.picture.layout, self.session.chip, self.session.theme.scale)
         if not self._offered[1]:
             # A little squeezing is better than a scroll bar.
             self.setMinimumHeight(round(0.85 * self.picture.layout.least_height))
@@ -233,12 +224,9 @@ class Canvas(View):
         if event.type() == QEvent.Type.ShortcutOverride and self._gesture is not None:
             event.accept()  # no undo or open in the middle of a gesture
             return True
-        if isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), self._tip(QPointF(event.pos())), self)
-            return True
         return super().event(event)
 
-    def _tip(self, point: QPointF) -> str:
+    def tip_at(self, point: QPointF) -> str:
         what, name = self._hit(point)
         hints = {
             "remove": "Remove this part (Delete)",
@@ -251,7 +239,7 @@ class Canvas(View):
             if wire.label_at is not None and QRectF(
                 wire.label_at + QPointF(-8, -8), wire.label_at + QPointF(80, 8)
             ).contains(point):
-                name = name or wire.part
+                name = name or wire.routes[0][0]
         if name is not None:
             return part_tip(self.session, name)
         layout = self.picture.layout

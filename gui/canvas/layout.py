@@ -6,15 +6,20 @@ what is off the die. Shared parts that are not memories stand in a column at the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from PySide6.QtCore import QPointF, QRectF
 
+from .traffic import Route
+
 COMPUTE = ("matrix_unit", "vector_unit", "sparse_core")
 ON_CHIP_MEMORY = ("register_file", "tensor_memory", "scratchpad", "cache")
-OFF_DIE = ("dram", "link")
+OFF_DIE = ("dram", "link", "network")
+# From the left: TMEM stands under the matrix unit, and the memory that tiles arrive in over the shared ones.
+_NEAR_ORDER = ("tensor_memory", "scratchpad", "cache", "register_file", "copy_engine")
 
 # Heights in pixels at the normal text size: (least, most).
-_ROW, _COMPUTE_ROW, _GAP, _BUS_GAP, _BAND_GAP = (35, 62), (36, 82), (14, 32), (21, 38), (27, 38)
+_ROW, _COMPUTE_ROW, _GAP, _BUS_GAP, _BAND_GAP = (35, 62), (36, 82), (14, 32), (23, 40), (27, 38)
 _NARROWEST_BLOCK, _WIDEST_DIE, _PAD = 104, 1000, 12
 
 
@@ -34,15 +39,17 @@ class Item:
     kind: str
     size: float = 0.5  # 0 to 1 over the kind's usual range; it sets the width
     place: Place | None = None
+    split: bool = False  # a cache that divides one SRAM with the scratchpad
 
 
 @dataclass(frozen=True)
 class Wire:
-    """A link that carries `part`'s traffic; one with no part only shows a connection."""
+    """A link, from its inner end outward, that carries the traffic of `routes`."""
 
     points: tuple[QPointF, ...]
-    part: str = ""
+    routes: tuple[Route, ...]
     label_at: QPointF | None = None
+    unit: str = ""  # the unit that it feeds; it carries nothing while that is idle
 
 
 @dataclass
@@ -53,6 +60,7 @@ class Layout:
     places: dict[Place, QRectF] = field(default_factory=dict)
     wires: list[Wire] = field(default_factory=list)
     vacant: list[tuple[QRectF, str]] = field(default_factory=list)  # empty rows, and what belongs there
+    joined: tuple[str, ...] = ()  # a scratchpad and a cache that are one SRAM
     least_height: float = 0.0
 
     def block_at(self, point: QPointF) -> str | None:
@@ -102,6 +110,7 @@ class _Arranger:
         self._stack(height)
         self._place_core()
         self._place_shared()
+        self._place_off_die()
         self._place_side()
 
     def _core_rows(self, core: Sequence[Item]) -> list[_Row]:
@@ -109,20 +118,14 @@ class _Arranger:
         first = next((index for index, item in enumerate(caches) if item.place is None), 0)
         levels, bands = _levels("level", caches[first + 1 :])
         near = [item for item in core if item.kind not in COMPUTE and item not in caches[first + 1 :]]
-        near.sort(key=lambda item: item.kind not in ON_CHIP_MEMORY)
-        most = max(int((self.right - self.left - self.pad) / (_NARROWEST_BLOCK * self.scale)), 2)
-        rows = []
-        for role, items in (("compute", [item for item in core if item.kind in COMPUTE]), ("memory", near)):
-            lines = max(-(-sum(item.place is None for item in items) // most), 1)
-            each = max(-(-len(items) // lines), 1)
-            rows += [_Row(role, items[at : at + each]) for at in range(0, max(len(items), 1), each)]
-        rows[-1].bands = bands
-        return rows + levels
+        near.sort(key=lambda item: _NEAR_ORDER.index(item.kind))
+        units = [item for kind in COMPUTE for item in core if item.kind == kind]
+        return [_Row("compute", units), _Row("memory", near, bands), *levels]
 
     def _stack(self, height: float) -> None:
         """Shares the height among rows and gaps, each between its least and its most."""
         spans: list[tuple[object, tuple[float, float]]] = [
-            ("top", (5, 14)),
+            ("top", (3, 8)),
             ("die", (23, 34)),
             ("core", (26, 35)),
         ]
@@ -161,95 +164,62 @@ class _Arranger:
             if not row.items:
                 wanted = "a matrix unit" if row.role == "compute" else "a scratchpad or a cache"
                 self.layout.vacant.append((QRectF(left, row.top, right - left, row.height), wanted))
-        feeder: QRectF | None = None
-        for above, row in zip(self.core_rows, self.core_rows[1:], strict=False):
-            if row.role == "memory":
-                self._wire_bus(above, row)
-            for item, box in self._blocks(row):
-                if row.role == "level" and feeder is not None:
-                    self._wire_down(item.name, self._inlet(feeder), feeder.bottom(), box.top())
-                feeder = box if item.kind == "cache" else feeder
-
-    def _wire_bus(self, above: _Row, row: _Row) -> None:
-        """The units reach every memory of the core, so they meet on one bus."""
-        memories = [(item, box) for item, box in self._blocks(row) if item.kind in ON_CHIP_MEMORY]
-        if not memories:
-            return
-        bottom = above.top + above.height
-        y = round(bottom + 0.3 * (row.top - bottom))
-        units = [box.center().x() for _, box in self._blocks(above) if above.role == "compute"]
-        ends = units + [self._inlet(box) for _, box in memories]
-        self.layout.wires.append(Wire((QPointF(min(ends), y), QPointF(max(ends), y))))
-        self.layout.wires += [Wire((QPointF(x, bottom), QPointF(x, y))) for x in units]
-        for item, box in memories:
-            self._wire_down(item.name, self._inlet(box), y, box.top())
 
     def _place_shared(self) -> None:
         layout, left, right = self.layout, self.left, self.right
-        x = left + 0.2 * (right - left)
-        y = layout.core.bottom()
-        for item, box in self._blocks(self.core_rows[-1]):
-            if item.kind in ("scratchpad", "cache") and box.left() + self.pad < x < box.right() - self.pad:
-                y = box.bottom()
         tops = [row.top for row in self.shared_rows] + [layout.die.bottom()]
         self._band(self.first_bands, left, right, layout.core.bottom(), tops[0])
-        gap_top = layout.core.bottom()
         for row, next_top in zip(self.shared_rows, tops[1:], strict=True):
             item = row.items[0]
-            self._put(item, QRectF(left, row.top, (right - left) * (0.45 + 0.55 * item.size), row.height))
-            self._wire_down(item.name, x, y, row.top, gap_top)
-            y = gap_top = row.top + row.height
-            self._band(row.bands, left, right, y, next_top)
-        self._place_off_die(x, y)
+            self._put(item, QRectF(left, row.top, (right - left) * (0.5 + 0.4 * item.size), row.height))
+            self._band(row.bands, left, right, row.top + row.height, next_top)
 
-    def _place_off_die(self, x: float, y: float) -> None:
-        layout, row = self.layout, self.off_row
+    def _place_off_die(self) -> None:
+        row = self.off_row
         drams, links = (
-            _Row("off", [item for item in row.items if item.kind == kind], [], row.top, row.height)
-            for kind in OFF_DIE
+            _Row(
+                "off",
+                [item for item in row.items if (item.kind == "dram") == is_dram],
+                [],
+                row.top,
+                row.height,
+            )
+            for is_dram in (True, False)
         )
         right = self.die_right - self.pad
-        links_left = right - min(self.side_width * len(links.items), 0.5 * (right - self.left))
+        links_left = right - min(self.side_width * len(links.items), 0.45 * (right - self.left))
         room = min(links_left - self.pad, self.right) - self.left
         size = drams.items[0].size if len(drams.items) == 1 else 1.0
-        self._fill(drams, self.left, self.left + room * (0.55 + 0.45 * size))
+        self._fill(drams, self.left, self.left + room * (0.75 + 0.25 * size))
         self._fill(links, links_left, right)
         if not drams.items:
-            layout.vacant.append((QRectF(self.left, row.top, 0.7 * room, row.height), "HBM or other DRAM"))
-        for item, box in self._blocks(drams) + self._blocks(links):
-            if item.kind == "dram" and box.left() < x < box.right():
-                self._wire_down(item.name, x, y, box.top(), layout.die.bottom())
-            else:
-                self._wire_down(item.name, self._inlet(box), layout.die.bottom(), box.top())
+            self.layout.vacant.append(
+                (QRectF(self.left, row.top, 0.7 * room, row.height), "HBM or other DRAM")
+            )
 
     def _place_side(self) -> None:
-        if not self.side:
-            return
         layout, gap = self.layout, 0.6 * self.pad
-        last = self.shared_rows[-1] if self.shared_rows else None
-        bottom = last.top + last.height if last else layout.core.bottom()
-        height = min(self.off_row.height, (bottom - layout.core.top() + gap) / len(self.side) - gap)
+        bottom = layout.core.bottom()
         left = self.die_right - self.pad - self.side_width
         for index, item in enumerate(self.side):
-            self._put(
-                item, QRectF(left, round(bottom - height - index * (height + gap)), self.side_width, height)
-            )
-        dram = next((box for item, box in self._blocks(self.off_row) if item.kind == "dram"), None)
-        if dram is not None and self.side[0].place is None:
-            x, y, end = left + self.pad, (bottom + layout.die.bottom()) / 2, dram.right() - 2 * self.pad
-            corners = ((x, bottom), (x, y), (end, y), (end, dram.top()))
-            layout.wires.append(Wire(tuple(QPointF(*corner) for corner in corners)))
+            height = min(self.off_row.height, (bottom - layout.core.top() + gap) / len(self.side) - gap)
+            top = round(bottom - height - index * (height + gap))
+            self._put(item, QRectF(left, top, self.side_width, height))
 
     def _fill(self, row: _Row, left: float, right: float) -> None:
         gap = 0.8 * self.pad
         weights = [_weight(item) for item in row.items]
         spare = right - left - gap * (len(weights) - 1)
-        floor = min(_NARROWEST_BLOCK * self.scale, 0.85 * spare / max(len(weights), 1))
+        floor = min(_NARROWEST_BLOCK * self.scale, 0.95 * spare / max(len(weights), 1))
         spare -= floor * len(weights)
         for item, weight in zip(row.items, weights, strict=True):
             width = floor + spare * weight / sum(weights)
             self._put(item, QRectF(round(left), row.top, round(width), row.height))
             left += width + gap
+        for (pad, pad_box), (cache, cache_box) in pairwise(self._blocks(row)):
+            if pad.kind == "scratchpad" and cache.split and cache_box.left() - pad_box.right() < 2 * gap:
+                pad_box.setRight(cache_box.left())
+                self.layout.joined = pad.name, cache.name
 
     def _band(self, bands: list[Item], left: float, right: float, top: float, bottom: float) -> None:
         for item in bands[:1]:
@@ -263,15 +233,6 @@ class _Arranger:
 
     def _blocks(self, row: _Row) -> list[tuple[Item, QRectF]]:
         return [(item, self.layout.blocks[item.name]) for item in row.items if item.place is None]
-
-    def _inlet(self, box: QRectF) -> float:
-        return round(box.left() + max(0.2 * box.width() - 4 * self.scale, 14 * self.scale))
-
-    def _wire_down(
-        self, part: str, x: float, top: float, bottom: float, label_top: float | None = None
-    ) -> None:
-        label_at = QPointF(x, ((top if label_top is None else label_top) + bottom) / 2)
-        self.layout.wires.append(Wire((QPointF(x, top), QPointF(x, bottom)), part, label_at))
 
 
 def _levels(role: str, items: Sequence[Item]) -> tuple[list[_Row], list[Item]]:

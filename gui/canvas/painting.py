@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass, field
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 
+from ...core import units
 from ..theme import Theme, blend, faded
+from ..widgets.brush import CENTRE, LEFT, RIGHT, Brush, shortenings
+from ..widgets.wording import percent
 from .layout import Layout, Place, Wire
-
-_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
-_RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
-_CENTRE = Qt.AlignmentFlag.AlignCenter
+from .traffic import Route
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,7 @@ class Face:
     details: tuple[str, ...]  # the most important first; the last are left out where there is no room
     colour: QColor
     utilization: float | None = None
-    traffic_bytes_per_s: float = 0.0
-    traffic: str = ""
+    useful: float | None = None  # of a matrix unit, as a share of the peak
     arrays: int = 0  # small grids, one for each matrix unit
 
 
@@ -35,7 +34,8 @@ class Picture:
     die_details: str = ""
     die_too_big: bool = False
     cores: int = 1
-    caption: str = ""
+    bytes_per_s: dict[Route, float] = field(default_factory=dict)
+    slow: bool = False  # slow motion draws the activity instead
     stale: bool = False
     fault: str | None = None
     selected: str | None = None
@@ -77,8 +77,19 @@ def remove_box(block: QRectF, theme: Theme) -> QRectF:
     return QRectF(block.right() - 0.65 * side, block.top() - 0.45 * side, side, side)
 
 
+def block_lines(box: QRectF, theme: Theme) -> tuple[QRectF, QRectF | None, QRectF]:
+    """A block's title line, the line under it if there is room for one, and its bar."""
+    inset = min(max((box.height() - theme.px(37)) / 3.5, 0), theme.px(6)) + theme.px(2)
+    inner = box.adjusted(theme.px(8), inset, -theme.px(9), -inset - 1)
+    line = QRectF(inner.left(), inner.top(), inner.width(), theme.px(16))
+    below = QRectF(inner.left(), line.bottom() - theme.px(3.5) + inset / 2, inner.width(), theme.px(14))
+    thickness = theme.px(5 if box.height() >= theme.px(50) else 3)
+    bar = QRectF(inner.left(), inner.bottom() - thickness, inner.width(), thickness)
+    return line, below if box.height() >= theme.px(37) else None, bar
+
+
 def paint(painter: QPainter, picture: Picture, theme: Theme, bounds: QRectF) -> None:
-    brush = _Brush(painter, picture, theme)
+    brush = ChipBrush(painter, picture, theme)
     brush.backdrop(bounds)
     brush.contents(bounds)
 
@@ -96,27 +107,26 @@ class Screen:
         if wanted != self._drawn_for:
             self._drawn_for, self._backdrop = wanted, QPixmap((bounds.size() * ratio).toSize())
             self._backdrop.setDevicePixelRatio(ratio)
-            self._backdrop.fill(theme.colour("window"))
             with QPainter(self._backdrop) as keeper:
-                _Brush(keeper, picture, theme).backdrop(bounds)
+                ChipBrush(keeper, picture, theme).backdrop(bounds)
         painter.drawPixmap(0, 0, self._backdrop)
-        _Brush(painter, picture, theme).contents(bounds)
+        ChipBrush(painter, picture, theme).contents(bounds)
 
 
-class _Brush:
+class ChipBrush(Brush):
     def __init__(self, painter: QPainter, picture: Picture, theme: Theme) -> None:
-        self.painter, self.picture, self.theme = painter, picture, theme
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        super().__init__(painter, theme)
+        self.picture = picture
 
     def backdrop(self, bounds: QRectF) -> None:
         picture, colour, px = self.picture, self.theme.colour, self.theme.px
         die, core = picture.layout.die, picture.layout.core
-        self._box(bounds, colour("well"), colour("border"), 8)
-        self._box(die, colour("panel"), colour("bad" if picture.die_too_big else "outline"), 11)
+        self.painter.fillRect(bounds, colour("well"))
+        self.box(die, colour("panel"), colour("bad" if picture.die_too_big else "outline"), 11)
         behind = blend(colour("panel"), colour("raised"), 0.6)
         for copy in range(picture.cores_behind, 0, -1):
-            self._box(core.translated(copy * px(3.5), copy * px(2.5)), behind, colour("border"), 9)
-        self._box(core, colour("raised"), blend(colour("raised"), colour("outline"), 0.6), 9)
+            self.box(core.translated(copy * px(3.5), copy * px(2.5)), behind, colour("border"), 9)
+        self.box(core, colour("raised"), blend(colour("raised"), colour("outline"), 0.6), 9)
 
     def contents(self, bounds: QRectF) -> None:
         picture, theme, layout = self.picture, self.theme, self.picture.layout
@@ -124,27 +134,24 @@ class _Brush:
         for wire in layout.wires:
             self._wire(wire)
         for box, wanted in layout.vacant:
-            self._box(box, None, theme.colour("outline"), 7, dashed=True)
-            self._text(box, f"Drag in {wanted}", theme.colour("muted"), 11, _CENTRE)
+            self.box(box, None, theme.colour("outline"), 7, dashed=True)
+            self.text(box, f"Drag in {wanted}", theme.colour("muted"), 11, CENTRE)
         for name, box in layout.blocks.items():
             self._block(name, box, picture.faces[name])
-        for place, box in layout.places.items():
+        self.editing_marks(bounds)
+
+    def editing_marks(self, bounds: QRectF) -> None:
+        picture, theme = self.picture, self.theme
+        for place, box in picture.layout.places.items():
             self._place(place, box)
         for name in picture.handles:
-            self._handles(layout.blocks[name])
+            self._handles(picture.layout.blocks[name])
         if picture.outline is not None:
             box, text = picture.outline
-            self._box(box, None, theme.colour("text"), 7, dashed=True)
-            self._pill(QPointF(min(box.right(), bounds.right()), box.top()), text, theme.colour("text"))
+            self.box(box, None, theme.colour("text"), 7, dashed=True)
+            self.pill(QPointF(min(box.right(), bounds.right()), box.top()), text, theme.colour("text"))
         if picture.carried is not None:
-            self._pill(*picture.carried, picture.place_colour)
-
-    def _pill(self, corner: QPointF, text: str, colour: QColor) -> None:
-        theme = self.theme
-        width = self._width(text, 12, bold=True) + theme.px(16)
-        pill = QRectF(max(corner.x() - width, 2), corner.y() - theme.px(25), width, theme.px(22))
-        self._box(pill, colour, None, 6)
-        self._text(pill, text, theme.colour("panel"), 12, _CENTRE, bold=True)
+            self.pill(*picture.carried, picture.place_colour)
 
     def _headings(self) -> None:
         picture, theme = self.picture, self.theme
@@ -153,92 +160,96 @@ class _Brush:
         line = QRectF(
             core.left(), die.top() + 1, die.width() - 2 * (core.left() - die.left()), core.top() - die.top()
         )
-        used = self._text(line, picture.die_title, theme.colour("text"), 12, _LEFT, bold=True) + theme.px(9)
+        used = self.text(line, picture.die_title, theme.colour("text"), 12, LEFT, bold=True) + theme.px(9)
         line.adjust(used, 0, 0, 0)
-        used = self._text(
-            line, picture.die_details, alarm if picture.die_too_big else theme.colour("muted"), 11
-        )
-        line.adjust(used + theme.px(12), 0, 0, 0)
-        if self._width(picture.caption, 11) < line.width():
-            self._text(line, picture.caption, theme.colour("muted"), 11, _RIGHT)
+        self.text(line, picture.die_details, alarm if picture.die_too_big else theme.colour("muted"), 11)
         stepper = stepper_box(picture.layout, theme)
         title = QRectF(core.left() + theme.px(12), stepper.top(), theme.px(44), stepper.height())
-        self._text(title, "Core", theme.colour("text"), 12, _LEFT, bold=True)
-        self._box(stepper, theme.colour("field"), theme.colour("border"), 9)
+        self.text(title, "Core", theme.colour("text"), 12, LEFT, bold=True)
+        self.box(stepper, theme.colour("field"), theme.colour("border"), 9)
         inner = stepper.adjusted(theme.px(9), 0, -theme.px(9), 0)
-        self._text(inner, "−", theme.colour("text" if picture.cores > 1 else "outline"), 13, _LEFT)
-        self._text(inner, f"×{picture.cores}", theme.colour("text"), 12, _CENTRE)
-        self._text(inner, "+", theme.colour("text"), 13, _RIGHT)
+        self.text(inner, "−", theme.colour("text" if picture.cores > 1 else "outline"), 13, LEFT)
+        self.text(inner, f"×{picture.cores}", theme.colour("text"), 12, CENTRE)
+        self.text(inner, "+", theme.colour("text"), 13, RIGHT)
 
     def _wire(self, wire: Wire) -> None:
         picture, theme = self.picture, self.theme
-        face = picture.faces.get(wire.part)
-        colour, width = theme.colour("outline"), 2.0
-        if face is not None:
-            colour = faded(face.colour, 0.3 if picture.stale else 0.75)
-            width = 2 + 2.6 * min(math.log10(1 + face.traffic_bytes_per_s / 3e10), 4.0)
-        pen = QPen(colour, round(width * theme.scale), c=Qt.PenCapStyle.FlatCap)
-        if face is not None and picture.flow is not None and face.traffic_bytes_per_s > 0:
+        rates = {route: picture.bytes_per_s.get(route, 0.0) for route in wire.routes}
+        rate, busiest = sum(rates.values()), max(rates, key=rates.__getitem__)
+        if wire.unit and not picture.faces[wire.unit].utilization:
+            rate = 0.0
+        colour = theme.colour("outline")
+        if rate:
+            tint = picture.faces[busiest[1] or busiest[0]].colour
+            colour = blend(theme.colour("panel"), tint, 0.3 if picture.stale or picture.slow else 0.75)
+        width = 2 + 2.6 * min(math.log10(1 + rate / 3e10), 4.0)
+        width = min(width, 5) if len(wire.points) > 2 or wire.label_at is None else width
+        pen = QPen(colour, round(width * theme.scale), c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
+        if picture.flow is not None and rate:
             pen.setDashPattern([6 / pen.widthF(), 2.5 / pen.widthF()])
             pen.setDashOffset(picture.flow / pen.widthF())
         self.painter.setPen(pen)
         self.painter.drawPolyline(QPolygonF(wire.points))
-        if face is not None and wire.label_at is not None and not picture.layout.places:
-            box = QRectF(
-                wire.label_at + QPointF(pen.widthF() / 2 + theme.px(6), -20),
-                QPointF(1e4, wire.label_at.y() + 20),
-            )
-            self._text(box, face.traffic, theme.colour("muted", 0.4 if picture.stale else 1.0), 10)
+        if rate and wire.label_at is not None and not picture.layout.places and not picture.slow:
+            box = QRectF(wire.label_at + QPointF(pen.widthF() / 2 + theme.px(5), -20), QSizeF(1e4, 40))
+            self.text(box, units.show_rate(rate), theme.colour("muted", 0.4 if picture.stale else 1.0), 10)
 
     def _block(self, name: str, box: QRectF, face: Face) -> None:
         picture, theme = self.picture, self.theme
         self.painter.setOpacity(0.35 if name == picture.lifted else 1.0)
         faulty, chosen = name == picture.fault, name == picture.selected
         tint = theme.colour("bad") if faulty else face.colour
-        edge = theme.colour("text") if chosen and not faulty else tint
         fill = blend(theme.colour("field"), tint, 0.2 if name == picture.hovered else 0.13)
-        self._box(box, fill, edge, 7, 2 if chosen or faulty else 1)
-        roomy = box.height() >= theme.px(37)
-        inset = min(max((box.height() - theme.px(37)) / 3.5, 0), theme.px(6)) + theme.px(2)
-        inner = box.adjusted(theme.px(8), inset, -theme.px(9), -inset - 1)
-        line = QRectF(inner.left(), inner.top(), inner.width(), theme.px(16))
+        if name in picture.layout.joined:
+            self._half(name, box, fill, tint)
+        else:
+            self.box(box, fill, tint, 7)
+        if chosen or faulty:
+            self.box(box, None, tint if faulty else theme.colour("text"), 7, 2)
+        line, below, bar = block_lines(box, theme)
         ink = faded(face.colour, 0.35) if picture.stale else face.colour
-        if faulty:
-            line.adjust(0, 0, -self._text(line, "⚠", tint, 13, _RIGHT, bold=True) - 4, 0)
-        elif face.utilization is not None:
-            line.adjust(0, 0, -self._text(line, f"{face.utilization:.0%}", ink, 12, _RIGHT, bold=True) - 4, 0)
-        size = 12 if self._width(face.title, 12, bold=True) <= line.width() else 10
-        used = self._text(line, face.title, theme.colour("text"), size, _LEFT, bold=True)
-        below = QRectF(inner.left(), line.bottom() - theme.px(3.5) + inset / 2, inner.width(), theme.px(14))
-        self._details(below if roomy else line.adjusted(used + theme.px(8), 0, 0, 0), face.details, roomy)
-        thickness = theme.px(5 if box.height() >= theme.px(50) else 3)
-        bar = QRectF(inner.left(), inner.bottom() - thickness, inner.width(), thickness)
-        if bar.top() >= line.bottom():
-            self._box(bar, blend(fill, theme.colour("outline"), 0.4), None, 2)
-            if face.utilization:
-                self._box(
-                    QRectF(bar.x(), bar.y(), bar.width() * min(face.utilization, 1), bar.height()),
-                    ink,
-                    None,
-                    2,
-                )
-        if face.arrays and bar.top() - below.bottom() >= theme.px(14):
-            self._arrays(QRectF(below.bottomLeft(), bar.topRight()).adjusted(0, 3, 0, -2), face, ink)
+        self._labels(face, "⚠" if faulty else "", line, below, tint if faulty else ink)
+        if bar.top() >= line.bottom() and not picture.slow:
+            busy = ink if face.useful is None else faded(ink, 0.35)
+            self.bar(bar, face.utilization or 0, busy, blend(fill, theme.colour("outline"), 0.4))
+            self.bar(bar, face.useful or 0, ink)
+            if face.arrays and below is not None and bar.top() - below.bottom() >= theme.px(14):
+                self._arrays(QRectF(below.bottomLeft(), bar.topRight()).adjusted(0, 3, 0, -2), face, ink)
         self.painter.setOpacity(1.0)
 
-    def _details(self, box: QRectF, details: tuple[str, ...], elide: bool) -> None:
-        for count in range(len(details), 0, -1):
-            text = " · ".join(details[:count])
-            if self._width(text, 11) <= box.width() or (count == 1 and elide):
-                self._text(box, text, self.theme.colour("muted"), 11)
-                return
+    def _half(self, name: str, box: QRectF, fill: QColor, tint: QColor) -> None:
+        """A scratchpad and a cache that divide one SRAM are one block, with a dashed border between them."""
+        first, second = (self.picture.layout.blocks[one] for one in self.picture.layout.joined)
+        self.painter.save()
+        self.painter.setClipRect(box, Qt.ClipOperation.IntersectClip)
+        self.box(first.united(second), fill, self.picture.faces[self.picture.layout.joined[0]].colour, 7)
+        self.painter.restore()
+        if name == self.picture.layout.joined[1]:
+            self.line((box.topLeft(), box.bottomLeft()), faded(tint, 0.6), dashed=True)
+
+    def _labels(self, face: Face, alarm: str, line: QRectF, below: QRectF | None, ink: QColor) -> None:
+        gap, figure, details = self.theme.px(8), alarm, face.details
+        if not alarm and face.utilization is not None and not self.picture.slow:
+            figure = f"{face.utilization:.0%}" + " busy" * (face.useful is not None)
+            if face.useful is not None:
+                useful = f"{percent(face.useful)} of peak"
+                if below is None:
+                    figure = self.fitting([f"{figure}, {useful}"], line.width() / 2, 12, bold=True) or useful
+                else:
+                    below = below.adjusted(0, 0, -self.text(below, useful, ink, 11, RIGHT) - gap, 0)
+        line = line.adjusted(0, 0, -self.text(line, figure, ink, 12, RIGHT, bold=True) - 4, 0)
+        size = 12 if self.width(face.title, 12, bold=True) <= line.width() else 10
+        used = self.text(line, face.title, "text", size, LEFT, bold=True)
+        room = line.adjusted(used + gap, 0, 0, 0) if below is None else below
+        text = self.fitting(shortenings(details), room.width(), 11)
+        self.text(room, text or (details[0] if details and below is not None else ""), "muted", 11)
 
     def _arrays(self, box: QRectF, face: Face, ink: QColor) -> None:
-        """Each grid lights as many of its cells as the unit is busy, in the order a wave crosses it."""
+        """Each grid lights as many of its cells as do useful work, in the order a wave crosses it."""
         cell = int(min(box.height(), self.theme.px(20)) / 4)
         order = sorted(range(16), key=lambda at: at // 4 + at % 4)
         shift = int((self.picture.flow or 0) / 2)
-        lit, dim = round(16 * (face.utilization or 0)), faded(face.colour, 0.22)
+        lit, dim = round(16 * (face.useful or 0)), faded(face.colour, 0.22)
         for grid in range(min(face.arrays, 8, int(box.width() / (5.5 * cell)))):
             left = round(box.left() + grid * 5.5 * cell)
             for rank, at in enumerate(order):
@@ -249,50 +260,14 @@ class _Brush:
         picture = self.picture
         chosen = place == picture.target
         fill = blend(self.theme.colour("panel"), picture.place_colour, 0.35 if chosen else 0.08)
-        self._box(box, fill, picture.place_colour, 7, 2 if chosen else 1, dashed=not chosen)
+        self.box(box, fill, picture.place_colour, 7, 2 if chosen else 1, dashed=not chosen)
         texts = picture.place_texts[place]
-        text = next((text for text in texts if self._width(text, 11) < box.width() - 8), texts[-1])
-        self._text(box, text, self.theme.colour("text") if chosen else picture.place_colour, 11, _CENTRE)
+        text = next((text for text in texts if self.width(text, 11) < box.width() - 8), texts[-1])
+        self.text(box, text, self.theme.colour("text") if chosen else picture.place_colour, 11, CENTRE)
 
     def _handles(self, block: QRectF) -> None:
         theme = self.theme
-        self._box(handle_box(block, theme), theme.colour("text"), None, 3)
+        self.box(handle_box(block, theme), theme.colour("text"), None, 3)
         cross = remove_box(block, theme)
-        self._box(cross, theme.colour("panel"), theme.colour("outline"), 8)
-        self._text(cross, "×", theme.colour("text"), 11, _CENTRE)
-
-    def _box(
-        self,
-        box: QRectF,
-        fill: QColor | None,
-        edge: QColor | None,
-        radius: float,
-        width: float = 1,
-        dashed: bool = False,
-    ) -> None:
-        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-        self.painter.setPen(Qt.PenStyle.NoPen if edge is None else QPen(edge, width, style))
-        self.painter.setBrush(Qt.BrushStyle.NoBrush if fill is None else fill)
-        half = 0 if edge is None else width / 2  # puts the edge on whole pixels
-        radius = min(radius * self.theme.scale, box.height() / 2)
-        self.painter.drawRoundedRect(QRectF(box.toRect()).adjusted(half, half, -half, -half), radius, radius)
-
-    def _width(self, text: str, size: float, bold: bool = False) -> float:
-        return self.theme.metrics(size, bold).horizontalAdvance(text)
-
-    def _text(
-        self,
-        box: QRectF,
-        text: str,
-        colour: QColor,
-        size: float,
-        align: Qt.AlignmentFlag = _LEFT,
-        bold: bool = False,
-    ) -> float:
-        """Draws one line, shortened to fit, and gives its width."""
-        metrics = self.theme.metrics(size, bold)
-        text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width() + 1)
-        self.painter.setFont(self.theme.font(size, bold))
-        self.painter.setPen(colour)
-        self.painter.drawText(box, align | Qt.TextFlag.TextDontClip, text)
-        return metrics.horizontalAdvance(text)
+        self.box(cross, theme.colour("panel"), theme.colour("outline"), 8)
+        self.text(cross, "×", theme.colour("text"), 11, CENTRE)

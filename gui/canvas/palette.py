@@ -67,13 +67,13 @@ class Palette(QFrame):
         self.setProperty("role", "card")
         self.session = session
         self.buttons: dict[str, _StockButton] = {}
-        items = column(label("Parts", "title"), spacing=4, margins=(8, 6))
+        items = column(label("Parts", "title"), spacing=2, margins=(8, 4))
         for heading, group in GROUPS.items():
             items.addStretch(1)
             items.addWidget(label(heading, "note"))
             for stock in group:
                 self.buttons[stock.title] = _StockButton(self, stock)
-                items.addWidget(self.buttons[stock.title])
+                items.addWidget(self.buttons[stock.title], stretch=4)
         items.addStretch(2)
         self._contents = QWidget()
         self._contents.setLayout(items)
@@ -83,11 +83,12 @@ class Palette(QFrame):
 
     def _retheme(self) -> None:
         theme = self.session.theme
-        self.setFixedWidth(theme.px(182))
+        self.setFixedWidth(theme.px(168))
         self._contents.setMaximumHeight(theme.px(600))
         for title, button in self.buttons.items():
             button.setIcon(swatch(STOCK[title].colour(theme)))
             button.setIconSize(QSize(theme.px(16), theme.px(13)))
+            button.setMinimumHeight(theme.px(19))
             button.setMaximumHeight(theme.px(32))
 
 

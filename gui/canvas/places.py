@@ -2,7 +2,7 @@
 
 from ...core.chip.chip import ZONES, Chip
 from ...core.chip.edits import zone_of
-from ...core.chip.parts import Part, Zone
+from ...core.chip.parts import Cache, Part, Zone
 from ...core.chip.rules import drop_positions
 from .layout import ON_CHIP_MEMORY, Item, Place
 from .sizing import size_share
@@ -33,13 +33,17 @@ def items_of(
     zones = []
     for zone in ZONES:
         parts = getattr(chip, zone)
-        items = [Item(part.name, part.kind, size_share(part)) for part in parts]
+        items = [Item(part.name, part.kind, size_share(part), split=splits(part)) for part in parts]
         slots = [index for index, part in enumerate(parts) if part.name != moving] + [len(parts)]
         for place in reversed(places):
             if place.zone == zone:
                 items.insert(slots[place.index], Item("", kind, place=place))
         zones.append(items)
     return zones
+
+
+def splits(part: Part) -> bool:
+    return isinstance(part, Cache) and part.split_with_scratchpad
 
 
 def _level(chip: Chip, kind: str, place: Place, moving: str | None) -> int:

@@ -1,105 +1,72 @@
 """The figures above the canvas."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from ...core import units
 from ...core.chip.chip import Chip
+from ...core.results.metrics import Metric, metric, metrics
 from ...core.results.result import Result
 from ..state.session import Session
 from ..theme import STALE_OPACITY
 from ..widgets.basics import row, tip
+from ..widgets.brush import RIGHT, Brush
 from ..widgets.values import trust
 from ..widgets.view import View
-from ..widgets.wording import change, change_in_points, part_title, percent
+from ..widgets.wording import change, change_in_points, part_title
+
+_CARDS = metrics("time", "share_of_peak", "traffic", "energy", "power", "area")
 
 
 @dataclass(frozen=True)
 class Figure:
+    metric: Metric
     title: str
     value: float
-    show: Callable[[float], str]
     note: str
     help: str
-    is_share: bool = False  # more is better, and differences are in points
+    alarming: bool = False  # the note says that the chip cannot be built
 
 
 def figures_of(result: Result, chip: Chip) -> list[Figure]:
-    item = result.item_name
-    rate = f"{_count(result.items_per_s)} {item}s/s" if item else "for one pass"
-    per_item = f"{units.show_energy(result.energy_per_item_j)}/{item}" if item else "for one pass"
-    memories = [part for part in chip.core + chip.shared if part.kind == "dram"]
-    memories = memories or [part for part in chip.core + chip.shared if part.kind == "scratchpad"][-1:]
-    moved = sum(result.parts[part.name].read_bytes + result.parts[part.name].write_bytes for part in memories)
-    peak = units.show_si(result.peak_flops_per_s, "FLOP/s")
-    return [
-        Figure(
-            "Time",
-            result.time_s,
-            units.show_time,
-            rate,
-            "One pass of the workload, from stepping its tiles through the chip."
-            + (f" The rate is the pass's {item}s over that time, for all chips together." if item else "")
-            + f"\n{trust(chip)}",
-        ),
-        Figure(
-            "Share of peak",
-            result.share_of_peak,
-            percent,
-            units.show_si(result.flops / result.time_s, "FLOP/s"),
-            f"Useful matrix FLOPs per second (no padding or masked work) over the peak, {peak}.",
-            is_share=True,
-        ),
-        Figure(
-            f"{part_title(memories[0].name) if len(memories) == 1 else 'DRAM'} traffic",
-            moved,
-            units.show_bytes,
-            units.show_rate(moved / result.time_s),
-            "Bytes read from main memory plus bytes written to it, in one pass.",
-        ),
-        Figure(
-            "Energy",
-            result.energy_j,
-            units.show_energy,
-            per_item,
-            "The energy of every operation and byte moved, plus idle power times time, at board level."
-            + (f" Energy per {item} counts all chips." if item else ""),
-        ),
-        Figure(
-            "Power",
-            result.power_w,
-            units.show_power,
-            f"{units.show_power(result.idle_power_w)} of it idle",
-            "Energy over time: the mean board power of one chip.",
-        ),
-        Figure(
-            "Area",
-            result.area_mm2,
-            units.show_area,
-            f"at {chip.process:g} nm" if result.fits_reticle else "over the reticle",
-            "All dies: each part's area from its size and the process, plus fabric, control and I/O.",
-        ),
-    ]
+    return [_figure(row, result, chip) for row in _CARDS]
 
 
-def _count(number: float) -> str:
-    return f"{number:,.0f}" if 99.5 <= number < 99_500 else units.show_si(number, "").strip()
+def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
+    item, title, more, alarming = result.item_name, row.title(), "", False
+    note = "for one pass"
+    match row.short:
+        case "time":
+            note = f"{metric('throughput').text(result)} {item}s/s" if item else note
+            more = f"{metric('throughput').tooltip(item) if item else ''}\n{trust(chip)}"
+        case "share_of_peak":
+            note, more = metric("achieved").text(result), f"The peak is {metric('peak').text(result)}."
+        case "traffic":
+            drams = [part_title(part.name) for part in chip.shared if part.kind == "dram"]
+            title = f"{drams[0]} traffic" if len(drams) == 1 else title
+            note = units.show_rate(row.of(result) / result.time_s)
+        case "energy" if item:
+            per_item = metric("energy_per_item")
+            note, more = f"{per_item.text(result)}/{item}", per_item.tooltip(item)
+        case "power":
+            note = f"{metric('idle_power').text(result)} of it idle"
+        case "area":
+            alarming = not result.fits_reticle
+            note = "over the reticle" if alarming else f"at {chip.process:g} nm"
+    return Figure(row, title, row.of(result), note, f"{row.tooltip(item)} {more}".strip(), alarming)
 
 
 class Headline(View):
-    _WAITING = ("Time", "Share of peak", "DRAM traffic", "Energy", "Power", "Area")
-
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.tiles = [Tile(session, title) for title in self._WAITING]
-        self.setLayout(row(*self.tiles))
+        self.tiles = [Tile(session, card.title()) for card in _CARDS]
+        self.setLayout(row(*self.tiles, spacing=5))
 
-    def retheme(self) -> None:
-        self.setFixedHeight(self.session.theme.px(64))
+    def set_compact(self, compact: bool) -> None:
+        self.setFixedHeight(self.session.theme.px(50 if compact else 64))
 
     def refresh(self) -> None:
         session = self.session
@@ -125,54 +92,49 @@ class Tile(QWidget):
         self.clear()
 
     def clear(self) -> None:
-        self.value, self.note, self.difference = "–", "", ""
+        self.value, self.note, self.difference, self.alarming = "–", "", "", False
         self.setToolTip("")
         self.setAccessibleName(self.title)
         self.update()
 
     def set(self, figure: Figure, baseline: Figure | None) -> None:
-        self.title, self.value, self.note = figure.title, figure.show(figure.value), figure.note
+        row = figure.metric
+        self.title, self.value, self.note = figure.title, row.show(figure.value), figure.note
+        self.alarming = figure.alarming
         self.difference = compared = ""
         if baseline is not None:
-            self.difference = (change_in_points if figure.is_share else change)(figure.value, baseline.value)
-            better = (figure.value > baseline.value) == figure.is_share
+            self.difference = (change_in_points if row.is_share else change)(figure.value, baseline.value)
+            better = row.badness(figure.value) < row.badness(baseline.value)
             self.verdict = "muted" if self.difference == "same" else "good" if better else "bad"
-            compared = f"Baseline: {baseline.show(baseline.value)}, {baseline.note}."
+            compared = f"Baseline: {row.show(baseline.value)}, {baseline.note}."
         self.setToolTip(tip(figure.help, compared, title=f"{self.title}: {self.value}, {self.note}"))
         self.setAccessibleName(f"{self.title} {self.value} {self.difference}")
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = self._session.theme
-        left, right = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-        inset = theme.px(10 if self.width() >= theme.px(110) else 6)
+        inset = theme.px(10 if self.width() >= theme.px(125) else 6)
         room = self.width() - 2 * inset + theme.px(2)
-        # On a narrow card the difference takes the note's line, which the tooltip repeats.
-        beside = room >= theme.metrics(11).horizontalAdvance("Share of peak −8.8 pt") - theme.px(4)
+        top, middle, bottom = (
+            QRectF(inset, share * self.height() - 20, room, 40) for share in (0.2, 0.5, 0.81)
+        )
         with QPainter(self) as painter:
+            brush = Brush(painter, theme)
 
-            def write(
-                text: str, top: int, size: int, colour: str, align: Qt.AlignmentFlag, width: float
-            ) -> float:
+            def write(line: QRectF, text: str, size: int, colour: str) -> None:
                 bold = size > 14
-                while size > 9 and theme.metrics(size, bold).horizontalAdvance(text) > width:
+                while size > 9 and brush.width(text, size, bold) > line.width():
                     size -= 1
-                painter.setFont(theme.font(size, bold))
-                painter.setPen(theme.colour(colour))
-                text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(width) + 2)
-                line = QRectF(inset, theme.px(top - 12), room, theme.px(24))
-                painter.drawText(line, align | Qt.AlignmentFlag.AlignVCenter, text)
-                return painter.fontMetrics().horizontalAdvance(text)
+                brush.text(line, text, colour, size, bold=bold)
 
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.colour("panel"))
-            painter.drawRoundedRect(self.rect(), theme.px(8), theme.px(8))
+            brush.box(QRectF(self.rect()), theme.colour("panel"), None, 8)
             painter.setOpacity(STALE_OPACITY if self._session.stale else 1.0)
-            used = write(self.difference, 13, 11, self.verdict, right, room) + 3 if beside else 0
-            write(self.title, 13, 11, "muted", left, room - used)
-            write(self.value, 32, 19, "text", left, room)
-            if beside or self.difference in ("", "same"):
-                write(self.note, 52, 11, "muted", left, room)
+            # On a narrow card the difference takes the note's line, which the tooltip repeats.
+            beside = room >= brush.width("Share of peak −8.8 pt", 11) - theme.px(4)
+            used = brush.text(top, self.difference, self.verdict, 11, RIGHT) + 3 if beside else 0
+            write(top.adjusted(0, 0, -used, 0), self.title, 11, "muted")
+            write(middle, self.value, 19 if self.height() > theme.px(55) else 17, "text")
+            if beside or self.alarming or self.difference in ("", "same"):
+                write(bottom, self.note, 11, "bad" if self.alarming else "muted")
             else:
-                write(self.difference, 52, 11, self.verdict, left, room)
+                write(bottom, self.difference, 11, self.verdict)

@@ -6,8 +6,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QKeySequence, QUndoGroup
 from PySide6.QtWidgets import QMessageBox
 
-from ..canvas.canvas import Canvas
-from ..canvas.palette import STOCK
+from ..canvas.stage import Stage
 from ..theme import SCALES
 from ..views.live.view import LiveView
 from ..widgets.host import Host, Keys, add_action
@@ -31,9 +30,9 @@ Anywhere
 class Menus(QObject):
     look_asked = Signal(object, object)  # a theme's name and a text scale; None keeps either
 
-    def __init__(self, window: Host, canvas: Canvas, live: LiveView, toolbar: Toolbar) -> None:
+    def __init__(self, window: Host, stage: Stage, live: LiveView, toolbar: Toolbar) -> None:
         super().__init__(window)
-        self._window, self._canvas, self._live, self._toolbar = window, canvas, live, toolbar
+        self._window, self._stage, self._live, self._toolbar = window, stage, live, toolbar
         self._build_edit()
         self._build_view()
         add_action(window.menu["Help"], "&Keys", self._show_keys, "F1")
@@ -51,9 +50,7 @@ class Menus(QObject):
         window.session.document_changed.connect(self._follow_document)
         self._follow_document()
         menu.addSeparator()
-        parts = menu.addMenu("&Add a part")
-        for stock in STOCK.values():
-            add_action(parts, stock.title, partial(self._canvas.add_part, stock))
+        menu.addMenu(self._stage.parts_menu("&Add a part"))
         add_action(menu, "Pin or unpin the &baseline", self._toolbar.toggle_baseline, "Ctrl+B")
 
     def _build_view(self) -> None:
@@ -63,7 +60,9 @@ class Menus(QObject):
                 menu, view.title, partial(window.docks.show, view.title), f"Ctrl+{number}" * (number < 10)
             )
         menu.addSeparator()
-        add_action(menu, "Go to the &canvas", self._canvas.setFocus, "F6")
+        add_action(menu, "Go to the &canvas", self._stage.take_keys, "F6")
+        for number, title in enumerate(self._stage.levels, 2):
+            add_action(menu, f"Canvas: {title}", partial(self._stage.show_level, title), f"F{number}")
         add_action(menu, "&Play or pause\tSpace", self._live.transport.toggle)
         add_action(menu, "Zoom the plots &in", partial(self._zoom_plots, 0.5), "Ctrl+]")
         add_action(menu, "Zoom the plots &out", partial(self._zoom_plots, 2.0), "Ctrl+[")
@@ -73,6 +72,9 @@ class Menus(QObject):
         larger.setShortcuts([QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")])
         add_action(menu, "&Smaller text", partial(self._step_scale, -1), "Ctrl+-")
         add_action(menu, "&Normal text", partial(self.look_asked.emit, None, 1.0), "Ctrl+0")
+        self.projector = menu.addAction("P&rojector mode")
+        self.projector.setCheckable(True)
+        self.projector.setShortcut(QKeySequence("F5"))
 
     def _follow_document(self) -> None:
         stack = self._window.session.document.undo_stack

@@ -2,13 +2,13 @@
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QApplication, QSplitter, QWidget
+from PySide6.QtWidgets import QApplication
 
 from ...core.formats.designs.chips import load_chip
 from ...core.formats.workloads.loading import workload_presets
 from .. import views
-from ..canvas.canvas import Canvas
 from ..canvas.palette import Palette
+from ..canvas.stage import Stage
 from ..files.menu import add_file_actions
 from ..files.opening import Opener
 from ..files.recovery import Recovery
@@ -19,18 +19,16 @@ from ..lessons.classroom import Classroom
 from ..state import preferences
 from ..state.document import Design, Document
 from ..state.session import Session
-from ..theme import RESOURCES, apply_palette, fitting_scale, load_theme, style_sheet
+from ..theme import RESOURCES, SCALES, apply_palette, fitting_scale, load_theme, style_sheet
 from ..views.live.view import LiveView
-from ..widgets.basics import column, row, scrolled
 from ..widgets.host import Host, add_action
+from .arrangement import Arrangement, RightColumn
 from .headline import Headline
 from .menus import Menus
 from .pickers import fill_pickers
 from .toolbar import Toolbar
 
 FIRST_CHIP, FIRST_WORKLOAD = "starter", "llama3-8b"
-_PLOTS_SHARE = 0.29  # of the window's height, at first
-_INSPECTOR_PX = 245  # enough for a part's first settings; further height goes to the panels first
 
 
 class Window(Host):
@@ -41,10 +39,11 @@ class Window(Host):
         super().__init__(session)
         self._wanted_scale = remembered.scale
         self._apply_theme()
-        self.toolbar = Toolbar(session, self._buttons)
+        self.toolbar = Toolbar(session, self.buttons)
         self.parts = Palette(session)
         self.headline = Headline(session)
-        self.canvas = Canvas(session)
+        self.stage = Stage(session)
+        self.canvas = self.stage.chip
         self.inspector = Inspector(session)
         self.panels = [panel(session) for panel in views.PANELS]
         self.live = LiveView(session)
@@ -55,15 +54,17 @@ class Window(Host):
         self.recovery = Recovery(session, self.notices, self.opener, self.saver)
         add_file_actions(self, self.opener, self.saver)
         fill_pickers(self.toolbar, self.opener)
-        self.menus = Menus(self, self.canvas, self.live, self.toolbar)
+        self.menus = Menus(self, self.stage, self.live, self.toolbar)
         self._shown_before = False
-        self._lay_out()
+        right = RightColumn(session, self.inspector, self.panels)
+        self.arrangement = Arrangement(self, self.toolbar, self.parts, self.headline, self.stage, right)
+        self.reveal_asked.connect(right.show_inspector)
         self._connect()
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(RESOURCES / "icons" / "chipsandbox.svg")))
         self.resize(QSize(*remembered.size).boundedTo(self.screen().availableSize()))
         self._show_title()
-        self.canvas.setFocus()
+        self.stage.take_keys()
         for extend in (*views.EXTENSIONS, Classroom, Help):
             extend(self)
         self.menu["File"].addSeparator()
@@ -72,52 +73,42 @@ class Window(Host):
     def set_look(self, name: str | None = None, scale: float | None = None) -> None:
         """Text is never larger than the window can hold; it reaches `scale` when the window grows."""
         self._wanted_scale = scale or self._wanted_scale
+        if scale is not None:
+            self.menus.projector.setChecked(False)
         self._fit_look(name)
         preferences.remember(theme=self.session.theme.name, scale=self._wanted_scale)
         if scale is not None and self.session.theme.scale < scale:
-            self.notices.mention("Larger text needs a larger window.")
+            self.notices.mention("Larger text needs a larger window. View, Projector mode fills the screen.")
+
+    def _project(self, on: bool) -> None:
+        full, state = Qt.WindowState.WindowFullScreen, self.windowState()
+        self.setWindowState(state | full if on else state & ~full)
+        self._fit_look()
 
     def _fit_look(self, name: str | None = None) -> None:
         now = self.session.theme
         name = name or now.name
-        scale = fitting_scale(self._wanted_scale, self.width(), self.height(), self.side_panel is not None)
+        wanted = SCALES[-1] if self.menus.projector.isChecked() else self._wanted_scale
+        scale = fitting_scale(wanted, self.width(), self.height(), self.side_panel is not None)
         if (name, scale) != (now.name, now.scale):
             self.session.theme = theme = load_theme(name, scale)
             self._apply_theme()
-            self._right.setFixedWidth(self._right_width())
             self.session.set_theme(theme)
-
-    def _lay_out(self) -> None:
-        self._right = _RightColumn(self.session)
-        self._right.setFixedWidth(self._right_width())
-        for panel in (self.inspector, *self.panels):
-            self._right.addWidget(panel)
-        self._right.setCollapsible(0, False)
-        middle = column(self.headline, self.notices, scrolled(self.canvas))
-        middle.setStretch(2, 1)
-        self._body = row(self._side, self.parts, middle, self._right)
-        self._body.setStretch(2, 1)
-        self._body.setContentsMargins(6, 0, 6, 0)
-        rows = column(self.toolbar, self._bars, self._body)
-        rows.setStretch(2, 1)
-        centre = QWidget()
-        centre.setLayout(rows)
-        self.setCentralWidget(centre)
-
-    def _right_width(self) -> int:
-        return self.session.theme.px(300)
+        self.arrangement.fit()
 
     def _connect(self) -> None:
-        self.parts.drag_started.connect(self.canvas.offer_stock)
-        self.parts.drag_ended.connect(self.canvas.withdraw)
-        self.parts.add_asked.connect(self.canvas.add_part)
-        self.canvas.inspect_asked.connect(self.inspector.take_keys)
+        self.parts.drag_started.connect(self.stage.offer_stock)
+        self.parts.drag_ended.connect(self.stage.withdraw)
+        self.parts.add_asked.connect(self.stage.add_part)
+        self.stage.inspect_asked.connect(self.inspector.take_keys)
         self.reveal_asked.connect(self.inspector.reveal)
         self.inspector.set_glossary(self.define_asked.emit)
         self.side_panel_changed.connect(self._fit_look)
         self.menus.look_asked.connect(self.set_look)
-        self.drawings["Chip"] = self.canvas.drawing
-        self.canvas.editor.refused.connect(self.notices.mention)
+        self.menus.projector.toggled.connect(self._project)
+        self.level_asked.connect(self.stage.show_level)
+        self.drawings |= {title: level.drawing for title, level in self.stage.levels.items()}
+        self.stage.refused.connect(self.notices.mention)
         self.session.design_changed.connect(self._show_title)
         self.session.document_changed.connect(self._show_title)
 
@@ -135,9 +126,7 @@ class Window(Host):
         super().showEvent(event)
         if not self._shown_before:
             self._shown_before = True
-            self.resizeDocks(
-                [self.docks.home], [round(_PLOTS_SHARE * self.height())], Qt.Orientation.Vertical
-            )
+            self.arrangement.share_height()
             # After the first paint, so that the window is there before numba is imported.
             QTimer.singleShot(30, self, self._begin)
 
@@ -154,7 +143,7 @@ class Window(Host):
         if event.key() == Qt.Key.Key_Space:
             self.live.transport.toggle()
         elif event.key() == Qt.Key.Key_Escape:
-            self.canvas.setFocus()
+            self.stage.take_keys()
         else:
             super().keyPressEvent(event)
 
@@ -177,24 +166,5 @@ class Window(Host):
         self.session.stop()
         self.opener.cancel()
         self.recovery.close()
-        preferences.remember(size=(self.width(), self.height()))
+        preferences.remember(size=self.normalGeometry().size().toTuple())
         event.accept()
-
-
-class _RightColumn(QSplitter):
-    """The inspector over the panels. It shares out its height until the user does."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(Qt.Orientation.Vertical, handleWidth=6)
-        self._session, self._moved = session, False
-        self.splitterMoved.connect(self._leave_alone)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        if not self._moved and (panels := self.count() - 1):
-            height = self.height()
-            top = round(max(min(self._session.theme.px(_INSPECTOR_PX), 0.53 * height), 0.42 * height))
-            self.setSizes([top] + [(height - top) // panels] * panels)
-
-    def _leave_alone(self) -> None:
-        self._moved = True

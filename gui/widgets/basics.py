@@ -92,6 +92,12 @@ def frame(role: str = "card") -> QFrame:
     return widget
 
 
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
 def tab_bar(*titles: str) -> QTabBar:
     tabs = QTabBar()
     tabs.setDrawBase(False)

@@ -31,6 +31,8 @@ class Host(QMainWindow):
     save_as_asked = Signal()
     reveal_asked = Signal(str)  # a setting's path, to show in the inspector
     define_asked = Signal(str)  # a kind of part, to show in the glossary
+    level_asked = Signal(str)  # the canvas's zoom level: Chip, Package or System
+    slow_motion_asked = Signal(bool)
     side_panel_changed = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -43,24 +45,24 @@ class Host(QMainWindow):
         self.open_handlers: list[Callable[[str], bool]] = []  # each may claim a file that is being opened
         self.drawings: dict[str, Callable[[], Picture]] = {}  # what the canvas can draw, by title
         self.side_panel: QWidget | None = None
-        self._buttons, self._bars, self._side = row(), column(), row()
+        self.buttons, self.bars, self.side = row(), column(), row()
 
     def add_button(self, widget: QWidget) -> None:
         """At the toolbar's right end."""
-        self._buttons.addWidget(widget)
+        self.buttons.addWidget(widget)
 
     def add_bar(self, widget: QWidget) -> None:
         """Across the window, under the toolbar. Hide it while it has nothing to show: height is scarce."""
-        self._bars.addWidget(widget)
+        self.bars.addWidget(widget)
 
     def set_side_panel(self, panel: QWidget | None) -> None:
         """A column at the left; None takes it away."""
         if self.side_panel is not None:
-            self._side.removeWidget(self.side_panel)
+            self.side.removeWidget(self.side_panel)
             self.side_panel.hide()
         self.side_panel = panel
         if panel is not None:
-            self._side.addWidget(panel)
+            self.side.addWidget(panel)
             panel.show()
         self.side_panel_changed.emit()
 

@@ -197,7 +197,7 @@ def test_the_window_fits_a_small_screen_in_every_look(open_window, name, scale):
     window.set_look(name, scale)
     settle(window)
     assert (window.width(), window.height()) == (1366, 768)
-    assert window.session.theme.scale == min(scale, 1.3)
+    assert window.session.theme.scale == min(scale, 1.5)
     corner = window.grab().toImage().pixelColor(2, window.height() // 2)
     assert corner == window.session.theme.colour("window")
     assert open_window(size=(2560, 1440)).session.theme == load_theme(name, scale)
