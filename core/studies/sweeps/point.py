@@ -13,6 +13,7 @@ from ...units import show_area, show_power
 from ...workload.workload import Workload
 from ..diagnosis.explain import USEFUL, times_by_cause
 from .area import with_area
+from .identity import model_identity
 from .plan import Plan
 
 if TYPE_CHECKING:
@@ -48,8 +49,10 @@ def task_of(plan: Plan, values: dict[str, str]) -> str:
     return ", ".join(f"{name}={text}" for name, text in plan.params(values).items())
 
 
-def evaluate_batch(plan: Plan, indices: Sequence[int]) -> tuple[list[Point], float]:
+def evaluate_batch(plan: Plan, indices: Sequence[int], model: str) -> tuple[list[Point], float]:
     """The points, and the seconds that they took. This is what an executor's workers run."""
+    if model != model_identity():
+        raise SandboxError("a worker has another version of Chip Sandbox, whose points would not match")
     started_s = time.perf_counter()
     evaluator = Evaluator(plan)
     return [evaluator.point(index) for index in indices], time.perf_counter() - started_s

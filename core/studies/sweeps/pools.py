@@ -61,4 +61,19 @@ def dask_pool(address: str) -> Iterator[Executor]:
             f"No Dask scheduler answers at {quote(address)} ({error}); give its address as tcp://host:8786"
         ) from None
     with client:
+        try:
+            client.wait_for_workers(1, timeout=DASK_TIMEOUT_S)
+        except TimeoutError:
+            raise SandboxError(
+                f"The Dask cluster at {quote(address)} has no workers; start one with: dask worker {address}"
+            ) from None
         yield client.get_executor(pure=False)
+
+
+def lacks_workers(executor: Executor) -> bool:
+    """Whether this is a Dask cluster with no workers just now. Other executors always have some."""
+    client = getattr(executor, "_client", None) if type(executor).__name__ == "ClientExecutor" else None
+    try:
+        return client is not None and client.status == "running" and not client.nthreads()
+    except OSError:  # the scheduler has gone, and the client is about to cancel its tasks
+        return False

@@ -1,15 +1,19 @@
 """Runs a sweep: in this thread or on any executor, streaming its points."""
 
 import contextlib
+import logging
+import time
 from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 
 from ...chip.chip import Chip
 from ...errors import SandboxError
 from ...formats.inputs import FilePath
 from .file import journal
+from .identity import model_identity
 from .plan import Mix, Plan, plan_sweep
 from .point import Evaluator, Point, evaluate_batch
+from .pools import lacks_workers
 from .search import rounds
 
 # A batch is long enough to repay sending it and building its graphs, and short enough to cancel.
@@ -18,6 +22,7 @@ MOST_IN_BATCH = 100
 # An executor does not say how many workers it has, so the queue grows until it can feed a cluster.
 MOST_BATCHES_QUEUED = 128
 FIRST_BATCHES_QUEUED = 16
+QUIET_S = 5.0  # without a result, before asking whether there are workers
 
 
 def sweep(
@@ -85,6 +90,7 @@ class _Batches:
     def __init__(self, plan: Plan, executor: Executor) -> None:
         self._plan, self._executor = plan, executor
         self._size, self._queued = 1, FIRST_BATCHES_QUEUED
+        self._heard_s, self._deserted = time.monotonic(), False
 
     def run(self, indices: list[int]) -> Generator[Point, None, None]:
         pending: set[Future[tuple[list[Point], float]]] = set()
@@ -93,12 +99,13 @@ class _Batches:
             while pending or sent < len(indices):
                 while sent < len(indices) and len(pending) < self._queued:
                     batch = indices[sent : sent + min(self._size, len(indices) // 8 + 1)]
-                    pending.add(self._executor.submit(evaluate_batch, self._plan, batch))
+                    pending.add(self._executor.submit(evaluate_batch, self._plan, batch, model_identity()))
                     sent += len(batch)
                 # The timeout lets Ctrl+C through on Windows, where an endless wait cannot be interrupted.
                 done, pending = wait(pending, timeout=0.5, return_when=FIRST_COMPLETED)
+                self._watch(bool(done))
                 for future in done:
-                    points, took_s = future.result()
+                    points, took_s = _result(future)
                     self._size = int(min(BATCH_S * len(points) / max(took_s, 1e-6) + 1, MOST_IN_BATCH))
                     self._queued = min(self._queued + 2, MOST_BATCHES_QUEUED)
                     yield from points
@@ -107,3 +114,24 @@ class _Batches:
         finally:
             for future in pending:
                 future.cancel()
+
+    def _watch(self, heard: bool) -> None:
+        """A cluster may gain workers at any time, so the sweep waits for them, but says so."""
+        if heard or time.monotonic() - self._heard_s > QUIET_S:
+            deserted = not heard and lacks_workers(self._executor)
+            if deserted and not self._deserted:
+                logging.getLogger(__name__).warning("The Dask cluster has no workers; waiting for one.")
+            self._heard_s, self._deserted = time.monotonic(), deserted
+
+
+def _result(future: Future[tuple[list[Point], float]]) -> tuple[list[Point], float]:
+    try:
+        return future.result()
+    except CancelledError:
+        raise SandboxError("The sweep stopped, because its tasks were cancelled on the workers") from None
+    except ImportError as error:
+        raise SandboxError(f"The sweep's workers need this release of Chip Sandbox: {error}") from None
+    except Exception as error:
+        if type(error).__module__.startswith("distributed."):  # such as KilledWorker
+            raise BrokenExecutor(str(error)) from None
+        raise
