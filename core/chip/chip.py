@@ -11,6 +11,8 @@ from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
 from ..units import Rate, quote
 from .options import Calibration, Compiler, LastWorkload
 from .ownership import Ownership
+from .package.description import Cooling
+from .package.pricing import Pricing
 from .parts import Part, Site, Zone, make_part, part_class
 from .settings import Described, FrozenMap, Setting, changed, parse_at, parse_text, setting_of, suggest
 from .technology import process_at
@@ -20,6 +22,7 @@ ZONES: tuple[Zone, ...] = ("core", "shared")
 GROUPS: dict[str, type[Described]] = {
     "compiler": Compiler,
     "calibration": Calibration,
+    "pricing": Pricing,
     "ownership": Ownership,
 }
 _OP_TILE = "tile."
@@ -72,6 +75,13 @@ class Chip(Described):
             (1e-3, 1e6), (2, 2500), auto=True, auto_word="none",
         ),
     ] = None  # fmt: skip
+    cooling: Annotated[
+        Cooling | None,
+        Setting(
+            "Cooling", "choice", "Liquid removes more heat and costs more. Auto is air where that is enough.",
+            choices=("air", "liquid"), spellings={"water": "liquid"}, auto=True, advanced=True,
+        ),
+    ] = None  # fmt: skip
     idle_power: Annotated[
         float | None,
         Setting(
@@ -83,6 +93,7 @@ class Chip(Described):
     shared: tuple[InstanceOf[Part], ...] = ()
     compiler: InstanceOf[Compiler] = Compiler.model_construct()
     calibration: InstanceOf[Calibration] = Calibration.model_construct()
+    pricing: InstanceOf[Pricing] = Pricing.model_construct()
     ownership: InstanceOf[Ownership] = Ownership.model_construct()
     sources: FrozenMap[str] = FrozenMap()  # path to where its figure comes from; an edit drops the entry
     workload: InstanceOf[LastWorkload] | None = None

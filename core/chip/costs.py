@@ -1,27 +1,28 @@
-"""Settles every "auto" of a chip, and prices it in area, energy and idle power."""
+"""Settles every "auto" of a chip, and prices it in area, energy, idle power and dollars."""
 
 import math
+from collections.abc import Iterator
 
-from ..units import show_area, show_power
-from . import timing
+from . import energy, timing
 from .chip import Chip, site_of
-from .floor_plan import copies_of, die_port_bytes_per_s, mean_hops, plan_floor
-from .parts import Cache, Part, Site
+from .energy import energy_factor, idle_factor
+from .floor_plan import FloorPlan, copies_of, die_port_bytes_per_s, mean_hops, plan_floor
+from .package.assembly import assemble
+from .package.description import Package
+from .package.limits import Claim, limits_of
+from .package.price import bill_of
+from .parts import Part, Site
 from .parts.circuits import EXP_LANE_OPS
-from .parts.part import Scales, Size
+from .parts.part import Size
 from .physical import PartFigures, Physical
 from .rules import check_composition, main_memory
-from .technology import REFERENCE_VOLTS, RETICLE_MM2, process_at, supply_volts
 
-_PJ = 1e-12
-_FABRIC_PJ_PER_BYTE_MM = 0.72  # set by A100's 38 pJ a byte from L2
-_DIE_CROSSING_PJ_PER_BYTE = 8.0
+__all__ = ["energy_factor", "idle_factor", "resolve"]
+
 _AREA_TO_HALVE_LATENCY = 0.04  # of the part's own, in smaller banks and wider wires: an estimate
-
-# Idle power. The terms for the die are fitted to A100's over its clock range, at the reference voltage.
-_LEAKAGE_W_PER_MM2 = 0.021
-_CLOCK_W_PER_MM2_GHZ = 0.0084
-_BOARD_W_PER_MM2 = 0.0105
+# How many times better than the rules a design may claim to be. Shipped chips are within these.
+_CREDIBLE_PIN, _CREDIBLE_FACTOR, _CREDIBLE_MEMORY_LATENCY, _CREDIBLE_LINK_LATENCY = 2, 3, 3, 10
+_FACTORS = ("area", "idle_power", "compute_energy", "sram_energy", "dram_energy")
 
 
 def resolve(chip: Chip) -> Physical:
@@ -31,15 +32,49 @@ def resolve(chip: Chip) -> Physical:
     sizes = {part.name: part.size(site) for part in parts}
     floor = plan_floor(chip, site, sizes, copies)
     delays = timing.latencies(site, sizes, floor.span)
-    misses = timing.misses_in_flight(site, main_memory(chip), sizes, delays)
-    scales = _scales(chip, site)
+    figures = _figures(chip, site, sizes, floor, delays)
+    other = floor.other.copy()
+    other["wiring"] += sum(_haste(site, part, delays[part.name]) * floor.by_rule[part.name] for part in parts)
+    total_mm2 = sum(floor.parts.values()) + sum(other.values())
 
+    steady_w = sum(part.idle_w(sizes[part.name]) for part in chip.shared)
+    ruled_w = energy.idle_watts(chip, floor.span, steady_w)
+    idle_w = ruled_w if chip.idle_power is None else chip.idle_power
+    least_w, flat_out_w = energy.power_range(chip, figures, floor.span, steady_w, idle_w)
+
+    port_bytes_per_s = die_port_bytes_per_s(chip, sizes, copies)
+    assembly = assemble(chip, figures, total_mm2, port_bytes_per_s, flat_out_w)
+    claims = [Claim("idle_power", idle_w, ruled_w, _CREDIBLE_PIN), *_claims(chip, site, floor, delays)]
+    package = Package(assembly, limits_of(chip, assembly, least_w, claims), bill_of(chip, assembly, floor))
+    return Physical(
+        parts=figures,
+        area_mm2=total_mm2,
+        other_area_mm2=sum(other.values()),
+        other_by_cause=other,
+        powered_area_mm2=floor.span,
+        idle_power_w=idle_w,
+        steady_idle_w=steady_w,
+        die_to_die_bytes_per_s=(
+            chip.dies * port_bytes_per_s / mean_hops(chip.dies) if chip.dies > 1 else math.inf
+        ),
+        package=package,
+        warnings=(
+            *(limit.warning for limit in package.broken),
+            *filter(None, (part.warning(site) for part in parts)),
+        ),
+    )
+
+
+def _figures(
+    chip: Chip, site: Site, sizes: dict[str, Size], floor: FloorPlan, delays: dict[str, timing.Latency]
+) -> dict[str, PartFigures]:
+    misses = timing.misses_in_flight(site, main_memory(chip), sizes, delays)
+    scales, copies = energy.scales_of(chip), copies_of(chip)
     figures = {}
-    for part in parts:
+    for part in chip.core + chip.shared:
         name, size = part.name, sizes[part.name]
-        far = part.is_memory and site.is_shared(part)
-        read_j, write_j, tag_share = _byte_joules(site, part, size, scales, floor.span if far else 0.0)
-        op_j = part.lane_pj(scales) * _PJ
+        read_j, write_j, tag_share = energy.byte_joules(site, part, size, scales, floor.span)
+        pinned_j, op_j = part.__dict__.get("energy"), part.lane_pj(scales) * energy.PJ
         figures[name] = PartFigures(
             copies=copies[name],
             area_mm2=floor.parts[name],
@@ -47,76 +82,15 @@ def resolve(chip: Chip) -> Physical:
             bandwidth_bytes_per_s=size.bytes_per_s,
             latency_s=delays[name].seconds,
             misses_in_flight=misses.get(name, 0.0),
-            read_j_per_byte=read_j,
-            write_j_per_byte=write_j,
+            read_j_per_byte=read_j if pinned_j is None else pinned_j,
+            write_j_per_byte=write_j if pinned_j is None else pinned_j,
             tag_share=tag_share,
             op_j=op_j,
             exp_j=EXP_LANE_OPS * op_j,
-            crossing_share=timing.crossing_share(site, part) if far else 0.0,
-            mac_j={dtype: pj * _PJ for dtype, pj in part.mac_pj(scales).items()},
+            crossing_share=timing.crossing_share(site, part) if site.is_far(part) else 0.0,
+            mac_j={dtype: pj * energy.PJ for dtype, pj in part.mac_pj(scales).items()},
         )
-
-    other = floor.other
-    other["wiring"] += sum(_haste(site, part, delays[part.name]) * floor.by_rule[part.name] for part in parts)
-    other_mm2 = sum(other.values())
-    total_mm2 = sum(floor.parts.values()) + other_mm2
-    steady_w = sum(part.idle_w(sizes[part.name]) for part in chip.shared)
-    idle_w = _idle_watts(chip, floor.span, steady_w) if chip.idle_power is None else chip.idle_power
-    crossing = chip.dies * die_port_bytes_per_s(chip, sizes, copies) / mean_hops(chip.dies)
-    return Physical(
-        parts=figures,
-        area_mm2=total_mm2,
-        other_area_mm2=other_mm2,
-        other_by_cause=other,
-        powered_area_mm2=floor.span,
-        idle_power_w=idle_w,
-        steady_idle_w=steady_w,
-        die_to_die_bytes_per_s=crossing if chip.dies > 1 else math.inf,
-        fits_reticle=total_mm2 / chip.dies <= RETICLE_MM2,
-        warnings=(*_warnings(chip, total_mm2, idle_w), *filter(None, (part.warning(site) for part in parts))),
-    )
-
-
-def energy_factor(chip: Chip, clock_factor: float) -> float:
-    """What the energy of an on-chip operation is multiplied by when the clock is scaled, through voltage."""
-    return _voltage_squared(chip, clock_factor) / _voltage_squared(chip)
-
-
-def idle_factor(chip: Chip, physical: Physical, clock_factor: float) -> float:
-    """What idle power is multiplied by when the clock is scaled."""
-    area_mm2, steady_w = physical.powered_area_mm2, physical.steady_idle_w
-    return _idle_watts(chip, area_mm2, steady_w, clock_factor) / _idle_watts(chip, area_mm2, steady_w)
-
-
-def _voltage_squared(chip: Chip, clock_factor: float = 1.0) -> float:
-    """Dynamic energy relative to that at the reference voltage."""
-    return (supply_volts(chip.clock * clock_factor, chip.process) / REFERENCE_VOLTS) ** 2
-
-
-def _scales(chip: Chip, site: Site) -> Scales:
-    squared, calibration = _voltage_squared(chip), chip.calibration
-    return Scales(
-        logic=squared * site.process.logic_energy * calibration.compute_energy,
-        sram=squared * site.process.sram_energy * calibration.sram_energy,
-        dram=calibration.dram_energy,
-    )
-
-
-def _byte_joules(
-    site: Site, part: Part, size: Size, scales: Scales, span_mm2: float
-) -> tuple[float, float, float]:
-    """To read and to write a byte, and the tags' share of a read. `span_mm2` is 0 where there is no trip."""
-    own, travel = part.byte_pj(site, size, scales), 0.0
-    if span_mm2:
-        travel = _FABRIC_PJ_PER_BYTE_MM * timing.trip_mm(site, part, span_mm2) * scales.sram
-        travel += _DIE_CROSSING_PJ_PER_BYTE * timing.crossing_share(site, part) * mean_hops(site.dies)
-    read, write, tag_share = own + travel, own + travel, 0.0
-    if type(part) is Cache:
-        # About half of what enters a cache is a fill, whose trip the level outside has paid for.
-        write -= travel / 2
-        tag_share = own / read * part.tag_energy / (1 + part.tag_energy)
-    pinned = part.__dict__.get("energy")
-    return (read * _PJ, write * _PJ, tag_share) if pinned is None else (pinned, pinned, tag_share)
+    return figures
 
 
 def _haste(site: Site, part: Part, delay: timing.Latency) -> float:
@@ -128,23 +102,16 @@ def _haste(site: Site, part: Part, delay: timing.Latency) -> float:
     return _AREA_TO_HALVE_LATENCY * (math.log2(speed) if speed > 1 else (speed - 1) / 2)
 
 
-def _idle_watts(chip: Chip, area_mm2: float, steady_w: float, clock_factor: float = 1.0) -> float:
-    """Leakage and the clock tree follow area and voltage; DRAM, links and the board do not."""
-    squared = _voltage_squared(chip, clock_factor)
-    clocks = _CLOCK_W_PER_MM2_GHZ * chip.clock * clock_factor / 1e9 * squared
-    die = (_LEAKAGE_W_PER_MM2 * squared**1.5 + clocks) * process_at(chip.process).leakage
-    return (area_mm2 * (die + _BOARD_W_PER_MM2) + steady_w) * chip.calibration.idle_power
-
-
-def _warnings(chip: Chip, area_mm2: float, idle_w: float) -> list[str]:
-    warnings = []
-    if area_mm2 / chip.dies > RETICLE_MM2:
-        warnings.append(
-            f"A die of {show_area(area_mm2 / chip.dies)} is over the reticle limit of "
-            f"{show_area(RETICLE_MM2)}: shrink the chip or spread it over more dies."
-        )
-    if chip.power_limit is not None and idle_w >= chip.power_limit:
-        warnings.append(
-            f"Idle power, {show_power(idle_w)}, is over the power limit of {show_power(chip.power_limit)}."
-        )
-    return warnings
+def _claims(chip: Chip, site: Site, floor: FloorPlan, delays: dict[str, timing.Latency]) -> Iterator[Claim]:
+    for name in _FACTORS:
+        yield Claim(f"calibration.{name}", getattr(chip.calibration, name), 1.0, _CREDIBLE_FACTOR)
+    for part in chip.core + chip.shared:
+        name = part.name
+        if part.area is not None:
+            yield Claim(f"{name}.area", floor.parts[name], floor.by_rule[name], _CREDIBLE_PIN)
+        if (pinned_j := part.__dict__.get("energy")) is not None:
+            ruled_j = energy.byte_joules(site, part, part.size(site), energy.scales_of(chip), floor.span)[0]
+            yield Claim(f"{name}.energy", pinned_j, ruled_j, _CREDIBLE_PIN)
+        if latency := part.__dict__.get("latency"):
+            credible = _CREDIBLE_MEMORY_LATENCY if part.is_memory else _CREDIBLE_LINK_LATENCY
+            yield Claim(f"{name}.latency", latency.at(chip.clock), delays[name].usual_s, credible)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..dtypes import DType
+from .package.description import Package
+from .technology import RETICLE_MM2
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,5 +36,17 @@ class Physical:
     idle_power_w: float
     steady_idle_w: float  # by rule, the share of DRAM and links, which does not follow the clock
     die_to_die_bytes_per_s: float  # all that can cross between dies, both ways together; inf on one die
-    fits_reticle: bool
+    package: Package
     warnings: tuple[str, ...]
+
+    @property
+    def fits_reticle(self) -> bool:
+        return self.package.assembly.die_mm2 <= RETICLE_MM2
+
+    @property
+    def buildable(self) -> bool:
+        return self.package.buildable
+
+    @property
+    def cost_usd(self) -> float:
+        return self.package.bill.total_usd

@@ -3,9 +3,10 @@
 import bisect
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 RETICLE_MM2 = 858.0
+SLOWEST_CLOCK = 0.25  # of the nominal one: a power limit throttles no further
 REFERENCE_VOLTS = 0.8  # the energies of the parts are for this supply at 7 nm
 
 
@@ -71,7 +72,7 @@ DRAM_KINDS = {
     "hbm3": DramKind(4.05, 0.4, 23, 180e-9, 0.37),
     "hbm3e": DramKind(3.4, 0.35, 16, 180e-9, 0.3),
     "hbm4": DramKind(2.5, 0.3, 14, 180e-9, 0.38),
-    "3d-stacked": DramKind(1.1, 0.05, 6, 70e-9, 0.38),
+    "3d-stacked": DramKind(1.1, 0.05, 6, 70e-9, 0.8),
     "gddr6": DramKind(6.5, 1.0, 75, 120e-9, 0.26),
     "gddr7": DramKind(5.0, 0.9, 50, 120e-9, 0.3),
     "lpddr4": DramKind(8.0, 0.8, 180, 130e-9, 0.1),
@@ -80,6 +81,48 @@ DRAM_KINDS = {
     "ddr4": DramKind(17.0, 1.5, 300, 70e-9, 0.2),
     "ddr5": DramKind(13.0, 1.2, 200, 80e-9, 0.15),
 }
+
+
+Mount = Literal["interposer", "board", "die"]
+
+
+class DramDevice(NamedTuple):
+    """One stack or channel."""
+
+    mount: Mount
+    gb_per_s: float
+    least_gib: float
+    most_gib: float
+    edge_mm: float  # of the processor's die
+    along_mm: float
+    across_mm: float
+    usd: float  # whatever its capacity: a stack's base die and its assembly
+    usd_per_gib: float
+
+
+# HBM: the makers' rates and sizes, except that HBM3e and HBM4 run as fast as B200 and Rubin ship them. Its
+# prices give analysts' $15-17 a GB for H100 and B200. Edges, footprints and the other prices are estimates.
+DRAM_DEVICES = {
+    "hbm2": DramDevice("interposer", 311, 4, 8, 9, 8, 12, 40, 9),
+    "hbm2e": DramDevice("interposer", 461, 8, 16, 11, 10, 11, 50, 9.5),
+    "hbm3": DramDevice("interposer", 819, 16, 24, 12, 11, 11, 60, 12),
+    "hbm3e": DramDevice("interposer", 1000, 24, 36, 12, 11, 11, 60, 12.5),
+    "hbm4": DramDevice("interposer", 2750, 36, 48, 12, 11, 13, 200, 16),
+    "3d-stacked": DramDevice("die", 0, 0, 0, 0, 0, 0, 0, 0),  # its layers are as large as the dies
+    "gddr6": DramDevice("board", 72, 1, 4, 6, 12, 14, 4, 4),
+    "gddr7": DramDevice("board", 112, 2, 6, 5.6, 12, 14, 6, 6),
+    "lpddr4": DramDevice("board", 34, 2, 16, 6, 12, 12, 3, 3),
+    "lpddr5": DramDevice("board", 77, 4, 32, 7, 12, 14, 4, 4),
+    "ddr3": DramDevice("board", 17, 2, 16, 10, 10, 30, 5, 3),
+    "ddr4": DramDevice("board", 25.6, 4, 64, 10, 10, 30, 5, 3),
+    "ddr5": DramDevice("board", 51.2, 8, 128, 10, 10, 30, 8, 3.5),
+}
+
+# 3D-stacked DRAM, from d-Matrix's Raptor (Hot Chips 2026). The number of layers is an estimate.
+LAYER_BYTES_PER_MM2 = 11.4e6
+LAYER_BYTES_PER_S_PER_MM2 = 32.6e9
+STACKED_W_PER_MM2 = 0.5
+MOST_LAYERS = 4
 
 
 def _interpolate(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:

@@ -31,11 +31,11 @@ def crossing_share(site: Site, part: Part) -> float:
 def latencies(site: Site, sizes: dict[str, Size], span_mm2: float) -> dict[str, Latency]:
     """Load to use for each memory, and the delay of a copy engine or a link."""
     found = {}
-    for parts, shared in ((site.core, False), (site.shared, True)):
+    for parts in (site.core, site.shared):
         # The caches that a request has missed in so far. Copy engines skip a core's.
         passed: Latency | None = None
         for part in parts:
-            size, far = sizes[part.name], shared and part.is_memory
+            size, far = sizes[part.name], site.is_far(part)
             travel = _FABRIC_S_PER_MM * trip_mm(site, part, span_mm2) if far else 0.0
             before = Latency(0.0, 0.0)
             if passed and part.in_series:

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal, get_args
 
@@ -5,6 +6,7 @@ from ...limits import MAX_CHIPS
 from ...units import Delay, Rate
 from ..settings import Setting
 from . import fields
+from .circuits import SERDES_BYTES_PER_S_PER_MM
 from .dram import usual_bytes_per_s
 from .part import Area, Part, Scales, Site, Size, Stock, Zone
 
@@ -15,6 +17,10 @@ _ROUTER_MM2_A_NEIGHBOUR = 0.25  # an estimate
 _PJ_PER_BYTE = 40.0
 _IDLE_W_PER_TB_PER_S = 25.0
 _USUAL_HOP_S = 1e-6
+# Estimates, for each GB/s.
+_SWITCH_USD, _WIRE_USD = 0.4, 0.08
+_REDUCING_SWITCH = 1.25
+_SWITCH_PORTS = 72
 
 
 class Link(Part):
@@ -83,3 +89,15 @@ class Link(Part):
 
     def idle_w(self, size: Size) -> float:
         return _IDLE_W_PER_TB_PER_S * size.bytes_per_s / 1e12
+
+    def edge_mm(self, clock_hz: float) -> float:
+        return self.bandwidth.at(clock_hz) / SERDES_BYTES_PER_S_PER_MM
+
+    def bought_usd(self, clock_hz: float) -> float:
+        """A larger domain needs longer wires, and past one switch's ports, more tiers of switches."""
+        chips = max(self.domain or MAX_CHIPS, 2)
+        usd = _WIRE_USD * (1 + math.log2(chips) / 8)
+        if self.topology == "switch":
+            tiers = max(math.log(chips, _SWITCH_PORTS), 1)
+            usd += _SWITCH_USD * tiers * (_REDUCING_SWITCH if self.switch_reduces else 1)
+        return usd * self.bandwidth.at(clock_hz) / 1e9

@@ -15,7 +15,7 @@ from ..technology import Process
 from . import fields
 
 Zone = Literal["core", "shared"]
-RESERVED_NAMES = ("compiler", "calibration", "ownership", "other")
+RESERVED_NAMES = ("compiler", "calibration", "pricing", "ownership", "other")
 _MANY_CORES = 16  # from here on, a new part is sized like a GPU's SM rather than a TPU's TensorCore
 
 
@@ -63,6 +63,10 @@ class Site(NamedTuple):
 
     def is_shared(self, part: "Part") -> bool:
         return any(part is other for other in self.shared)
+
+    def is_far(self, part: "Part") -> bool:
+        """Whether cores reach it through the fabric."""
+        return part.is_memory and self.is_shared(part)
 
     def width(self, bytes_per_s: float) -> float:
         """A port's bytes a clock at the node's usual clock, so a rate costs the same in either unit."""
@@ -205,4 +209,14 @@ class Part(Described):
 
     def idle_w(self, size: Size) -> float:
         """Beyond what its die area leaks."""
+        return 0.0
+
+    # The package
+
+    def edge_mm(self, clock_hz: float) -> float:
+        """What its serial lanes take of the die's edge."""
+        return 0.0
+
+    def bought_usd(self, clock_hz: float) -> float:
+        """Its share of the switches, cables or cards outside the package."""
         return 0.0

@@ -1,0 +1,66 @@
+"""Derives a chip's stacks, channels, die edge, interposer and cooling."""
+
+import math
+from collections.abc import Mapping
+
+from ..chip import Chip
+from ..parts import Dram
+from ..parts.fields import GiB
+from ..physical import PartFigures
+from ..technology import DRAM_DEVICES, LAYER_BYTES_PER_MM2
+from .description import Assembly, Cooling, Devices
+
+# Watts for each mm² of die, and for a package: estimates, a little above shipped chips.
+HEAT_LIMITS: dict[Cooling, tuple[float, float]] = {"air": (0.9, 1100.0), "liquid": (1.5, 2300.0)}
+_INTERPOSER_MARGIN = 1.1  # Feng and Ma, Chiplet Actuary
+_DIE_TO_DIE_BYTES_PER_S_PER_MM = 325e9  # each way: between Blackwell's and the most that UCIe states
+_ROUNDING = 0.995  # datasheets round a device's rate
+
+
+def assemble(
+    chip: Chip,
+    figures: Mapping[str, PartFigures],
+    area_mm2: float,
+    port_bytes_per_s: float,
+    flat_out_w: float,
+) -> Assembly:
+    """`port_bytes_per_s` is each way, between one die and its neighbours."""
+    core_mm2 = sum(figures[part.name].area_mm2 for part in chip.core) / chip.cores
+    uneven_cores = math.ceil(chip.cores / chip.dies) - chip.cores / chip.dies
+    memories = tuple(_devices(part, chip, area_mm2) for part in chip.shared if type(part) is Dram)
+
+    edge_mm = {part.name: part.edge_mm(chip.clock) for part in chip.shared if part.off_die}
+    edge_mm |= {each.part: each.number * DRAM_DEVICES[each.technology].edge_mm for each in memories}
+    if chip.dies > 1:
+        edge_mm["die to die"] = chip.dies * port_bytes_per_s / _DIE_TO_DIE_BYTES_PER_S_PER_MM
+
+    stacks_mm2 = sum(d.number * d.along_mm * d.across_mm for d in memories if d.mount == "interposer")
+    heat_w = chip.power_limit or flat_out_w
+    density, most_w = HEAT_LIMITS["air"]
+    by_air = heat_w <= min(density * area_mm2, most_w) and all(each.mount != "die" for each in memories)
+    return Assembly(
+        dies=chip.dies,
+        die_mm2=area_mm2 / chip.dies + uneven_cores * core_mm2,
+        silicon_mm2=area_mm2,
+        memories=memories,
+        edge_mm=edge_mm,
+        interposer_mm2=_INTERPOSER_MARGIN * (area_mm2 + stacks_mm2) if stacks_mm2 or chip.dies > 1 else 0.0,
+        cooling=chip.cooling or ("air" if by_air else "liquid"),
+        heat_w=heat_w,
+    )
+
+
+def _devices(dram: Dram, chip: Chip, area_mm2: float) -> Devices:
+    """As many as its capacity or its bandwidth needs, whichever is more."""
+    device = DRAM_DEVICES[dram.technology]
+    along_mm, across_mm = device.along_mm, device.across_mm
+    if device.mount == "die":
+        needed = dram.capacity / (LAYER_BYTES_PER_MM2 * area_mm2)
+        along_mm = across_mm = math.sqrt(area_mm2 / chip.dies)
+    else:
+        by_rate = _ROUNDING * dram.bandwidth.at(chip.clock) / (device.gb_per_s * 1e9)
+        needed = max(dram.capacity / (device.most_gib * GiB), by_rate)
+    number = math.ceil(needed)
+    return Devices(
+        dram.name, dram.technology, device.mount, number, dram.capacity / number, along_mm, across_mm
+    )
