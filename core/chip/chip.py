@@ -179,7 +179,8 @@ class Chip(Described):
 
 
 def site_of(chip: Chip) -> Site:
-    return Site(chip.cores, chip.dies, chip.clock, process_at(chip.process), chip.core, chip.shared)
+    names = frozenset(part.name for part in chip.shared)
+    return Site(chip.cores, chip.dies, chip.clock, process_at(chip.process), chip.core, chip.shared, names)
 
 
 def parse_zone(zone: object) -> Zone:

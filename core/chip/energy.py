@@ -73,7 +73,7 @@ def idle_watts(chip: Chip, area_mm2: float, steady_w: float, clock_factor: float
 def power_range(
     chip: Chip, figures: Mapping[str, PartFigures], area_mm2: float, steady_w: float, idle_w: float
 ) -> tuple[float, float]:
-    """Watts with only the matrix units busy at the slowest clock, and with main memory too at the full one."""
+    """Watts with only a matrix unit busy at the slowest clock, and with main memory too at full speed."""
     products_w = chip.cores * chip.clock * max(
         part.cells * part.rate(dtype) * mac_j
         for part in chip.core

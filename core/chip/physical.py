@@ -7,7 +7,7 @@ from .package.description import Package
 from .technology import RETICLE_MM2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would triple the time to make one
 class PartFigures:
     """One part, after the rules of size and process and the chip's energy and area calibration."""
 

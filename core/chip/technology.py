@@ -138,5 +138,6 @@ def process_at(nm: float) -> Process:
     )
 
 
+@functools.lru_cache(maxsize=64)
 def supply_volts(clock_hz: float, nm: float) -> float:
     return _interpolate(clock_hz / 1e9 / process_at(nm).speed, _SUPPLY_GHZ, _SUPPLY_VOLTS)

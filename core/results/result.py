@@ -131,6 +131,8 @@ class Result:
     energy_per_item_j: float  # of all chips together
     fits_memory: bool
     fits_reticle: bool
+    buildable: bool  # within every limit of the package; a warning names each that it breaks
+    cost_usd: float  # to build one chip: an estimate
     chips: int  # that run the workload together; other figures are of one, unless they say otherwise
     memory_traffic_bytes: float  # read from and written to main memory
     sram_bytes: float

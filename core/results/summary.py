@@ -56,6 +56,8 @@ def summarize(execution: Execution, fit: Fit) -> Result:
         energy_per_item_j=energy_j * graph.chips / graph.items if graph.items else 0.0,
         fits_memory=fit.fits,
         fits_reticle=physical.fits_reticle,
+        buildable=physical.buildable,
+        cost_usd=physical.cost_usd,
         chips=graph.chips,
         memory_traffic_bytes=sum(parts[name].read_bytes + parts[name].write_bytes for name in fit.memories),
         sram_bytes=sum(

@@ -13,7 +13,7 @@ from .description import Assembly, Cooling, Devices
 # Watts for each mm² of die, and for a package: estimates, a little above shipped chips.
 HEAT_LIMITS: dict[Cooling, tuple[float, float]] = {"air": (0.9, 1100.0), "liquid": (1.5, 2300.0)}
 _INTERPOSER_MARGIN = 1.1  # Feng and Ma, Chiplet Actuary
-_DIE_TO_DIE_BYTES_PER_S_PER_MM = 325e9  # each way: between Blackwell's and the most that UCIe states
+_DIE_TO_DIE_BYTES_PER_S_PER_MM = 500e9  # each way: between Blackwell's and the most that UCIe states
 _ROUNDING = 0.995  # datasheets round a device's rate
 
 

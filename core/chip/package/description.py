@@ -46,10 +46,8 @@ class Limit(NamedTuple):
     @property
     def warning(self) -> str:
         used, allowed = (f"{_figure(value)} {self.unit}" for value in (self.used, self.allowed))
-        return (
-            f"Cannot be built: {self.meaning} {used}, over the {self.name.lower()} limit of {allowed}. "
-            f"{self.way_out}."
-        )
+        name = self.name[0].lower() + self.name[1:]
+        return f"Cannot be built: {self.meaning} {used}, over the {name} limit of {allowed}. {self.way_out}."
 
 
 def _figure(value: float) -> str:

@@ -1,6 +1,5 @@
 """What keeps a chip from being built."""
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -110,7 +109,7 @@ def _pins(claims: Iterable[Claim]) -> Iterator[Limit]:
         if claim.pinned * claim.credible < claim.by_rule:
             owner = claim.path.rpartition(".")[0]
             yield Limit(
-                "Credibility", claim.by_rule / claim.pinned if claim.pinned else math.inf, claim.credible,
+                "Credibility", claim.by_rule / max(claim.pinned, claim.by_rule / 1000), claim.credible,
                 "times", f"{claim.path} beats the rules by", "Raise it, or leave it automatic",
                 owner if owner not in ("", "calibration") else None,
             )  # fmt: skip

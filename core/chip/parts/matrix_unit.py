@@ -16,6 +16,7 @@ _MAC_PJ: dict[DType, float] = {
     "fp32": 1.69, "tf32": 0.9, "bf16": 0.59, "fp16": 0.64,
     "fp8": 0.30, "int8": 0.16, "fp4": 0.15, "int4": 0.08,
 }  # fmt: skip
+_RATE_KEYS = {dtype: f"rate_{dtype}" for dtype in DTYPES}
 _MAC_BOARD = 1.25  # set by A100's 1.4 pJ a product, and by the rates that GPUs sustain at their power limits
 _SHARED_DATAPATH = 0.15  # of its own size, each further type adds this to the largest
 _SPARSE_SELECTORS = 0.12  # of the datapath: an estimate
@@ -116,7 +117,7 @@ class MatrixUnit(Part):
 
     def rate(self, dtype: DType) -> float:
         """Multiply-accumulates per cell per clock, or 0 if the unit lacks the type."""
-        return getattr(self, f"rate_{dtype}")
+        return getattr(self, _RATE_KEYS[dtype])
 
     @classmethod
     def suited(cls, site: Site, zone: Zone, given: Mapping[str, object]) -> dict[str, object]:
@@ -131,7 +132,7 @@ class MatrixUnit(Part):
 
     def check(self, site: Site) -> None:
         kinds = {part.kind for part in site.core}
-        if not self._widest_bytes:
+        if not self.rates:
             fault = "has no data type: give it a rate, such as rate_bf16 = 1"
         elif not kinds & {"scratchpad", "cache", "register_file"}:
             fault = (
@@ -148,9 +149,15 @@ class MatrixUnit(Part):
         return self.count * self.rows * self.cols
 
     @property
+    def rates(self) -> dict[DType, float]:
+        """Of the types that it has."""
+        settings = self.__dict__
+        return {dtype: rate for dtype, key in _RATE_KEYS.items() if (rate := settings[key])}
+
+    @property
     def _widest_bytes(self) -> float:
         """Of one operand that a cell takes in a clock."""
-        return max(self.rate(dtype) * ELEMENT_BYTES[dtype] for dtype in DTYPES)
+        return max(rate * ELEMENT_BYTES[dtype] for dtype, rate in self.rates.items())
 
     @property
     def feed_bytes_per_clock(self) -> float:
@@ -159,7 +166,7 @@ class MatrixUnit(Part):
 
     def floor_area(self, site: Site, size: Size) -> Area:
         sparse, operand_bytes = self.sparsity != "none", self._widest_bytes
-        datapaths = [self.rate(dtype) * _MAC_UM2[dtype] for dtype in DTYPES]
+        datapaths = [rate * _MAC_UM2[dtype] for dtype, rate in self.rates.items()]
         datapath = max(datapaths) + _SHARED_DATAPATH * (sum(datapaths) - max(datapaths))
         datapath *= 1 + _SPARSE_SELECTORS * sparse + _BLOCK_SCALERS * self.block_scales
         # A cell latches two operands, one more to overlap loads and one more to select from under sparsity.
@@ -174,4 +181,4 @@ class MatrixUnit(Part):
     def mac_pj(self, scales: Scales) -> dict[DType, float]:
         """Operands enter at the edges, so a small array pays more for each product."""
         scale = _MAC_BOARD * (1 + 1 / self.rows + 1 / self.cols) * scales.logic
-        return {dtype: _MAC_PJ[dtype] * scale for dtype in DTYPES if self.rate(dtype)}
+        return {dtype: _MAC_PJ[dtype] * scale for dtype in self.rates}

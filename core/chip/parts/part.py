@@ -60,13 +60,14 @@ class Site(NamedTuple):
     process: Process
     core: tuple["Part", ...]
     shared: tuple["Part", ...]
+    shared_names: frozenset[str]
 
     def is_shared(self, part: "Part") -> bool:
-        return any(part is other for other in self.shared)
+        return part.name in self.shared_names
 
     def is_far(self, part: "Part") -> bool:
         """Whether cores reach it through the fabric."""
-        return part.is_memory and self.is_shared(part)
+        return part.is_memory and part.name in self.shared_names
 
     def width(self, bytes_per_s: float) -> float:
         """A port's bytes a clock at the node's usual clock, so a rate costs the same in either unit."""
