@@ -25,6 +25,7 @@ class Format(NamedTuple):
 
     dtype: DType
     scale_bytes: float = 0.0
+    scale_block: int = 0  # elements along k that share a scale; 0 if a whole row does
 
     @property
     def is_narrow(self) -> bool:
@@ -32,9 +33,9 @@ class Format(NamedTuple):
 
 
 FORMATS: dict[str, Format] = {dtype: Format(dtype) for dtype in DTYPES} | {
-    "mxfp8": Format("fp8", 1 / 32),  # OCP Microscaling Formats 1.0: a one-byte exponent for each 32
-    "mxfp4": Format("fp4", 1 / 32),
-    "nvfp4": Format("fp4", 1 / 16),  # an fp8 scale for each 16
+    "mxfp8": Format("fp8", 1 / 32, 32),  # OCP Microscaling Formats 1.0: a one-byte exponent for each 32
+    "mxfp4": Format("fp4", 1 / 32, 32),
+    "nvfp4": Format("fp4", 1 / 16, 16),  # an fp8 scale for each 16
 }
 
 _SPELLINGS = {

@@ -106,15 +106,14 @@ class Builder:
         self.drafts[-1].ops.append(op)
 
     def activation(self, name: str, elements: int, form: Format | None = None) -> Tensor:
-        dtype, scale_bytes = form or self.format
-        return Tensor(self.prefix + name, elements, dtype, "activation", scale_bytes)
+        return tensor_in(form or self.format, self.prefix + name, elements)
 
     def held(
         self, name: str, elements: int, role: Role, form: Format | DType | None = None, sparse: bool = False
     ) -> Tensor:
         """A tensor that has its own place in main memory."""
-        dtype, scale_bytes = FORMATS[form] if isinstance(form, str) else form or self.format
-        return self.hold(Tensor(self.prefix + name, elements, dtype, role, scale_bytes, sparse))
+        form = FORMATS[form] if isinstance(form, str) else form or self.format
+        return self.hold(tensor_in(form, self.prefix + name, elements, role, sparse))
 
     def hold(self, tensor: Tensor) -> Tensor:
         self.drafts[-1].held[tensor.name] = tensor
@@ -240,9 +239,23 @@ class Builder:
         )  # fmt: skip
 
 
+def tensor_in(
+    form: Format, name: str, elements: int, role: Role = "activation", sparse: bool = False
+) -> Tensor:
+    return Tensor(name, elements, form.dtype, role, form.scale_bytes, sparse, form.scale_block)
+
+
 def part(tensor: Tensor, elements: int) -> Tensor:
     """A slice of `tensor`."""
-    return Tensor(tensor.name, elements, tensor.dtype, tensor.role, tensor.scale_bytes, tensor.sparse)
+    return Tensor(
+        tensor.name,
+        elements,
+        tensor.dtype,
+        tensor.role,
+        tensor.scale_bytes,
+        tensor.sparse,
+        tensor.scale_block,
+    )
 
 
 def printable(text: str) -> str:

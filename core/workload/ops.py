@@ -24,6 +24,7 @@ class Tensor:
     role: Role = "activation"
     scale_bytes: float = 0.0  # of block scales and zero points, for each element
     sparse: bool = False  # 2:4: half of the values are stored, each with two bits that say which it is
+    scale_block: int = 0  # elements along a product's k that share a scale; 0 if a whole row does
 
     @property
     def element_bytes(self) -> float:
