@@ -300,6 +300,8 @@ def _rounded(value: float, scales: Scales) -> str:
     unit = _unit_for(value * 1.0005, scales)
     number = value / float(scales[unit])
     digits = f"{number:,.0f}" if abs(number) >= 999.5 else f"{number:.3g}"
+    if 0 < abs(number) < 0.001:  # of the smallest unit; a millionth of it is what arithmetic leaves of zero
+        return _rounded(0.0, scales) if abs(number) < 1e-6 else f"<0.001 {unit}".rstrip()
     return f"{digits} {_MICRO.get(unit, unit)}".rstrip()
 
 

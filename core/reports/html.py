@@ -11,6 +11,7 @@ from ..studies.comparison.compare import Comparison, Run
 from ..studies.diagnosis.advice import Advice
 from ..studies.diagnosis.explain import explain
 from ..studies.spread import Spread
+from ..units import show_energy
 from . import charts, sections
 
 LONGEST_OPS = 15
@@ -51,7 +52,7 @@ def report_html(
         body.append(_card("Spread", _text(sections.spread(spread))))
     body += [
         _card("Over time", _text("A repeated block is shown once.", "muted"), charts.timeline(run)),
-        _card("Parts", charts.shares(run), _table(sections.parts(result))),
+        _card("Parts", charts.shares(run), _table(sections.parts(result)), *_tags(run)),
         _card("Operations, by time wasted", _table(sections.operations(run, LONGEST_OPS))),
         _reproduction("Reproduce it", run, "design.toml"),
         _reproduction("Reproduce the baseline", comparison.baseline, "baseline.toml") if comparison else "",
@@ -71,6 +72,11 @@ def report_html(
 
 def _text(text: str, style: str = "") -> str:
     return f'<p class="{style}">{escape(text)}</p>'
+
+
+def _tags(run: Run) -> list[str]:
+    spent = [f"{show_energy(joules)} in {name}" for name, joules in sections.tag_energies_j(run).items()]
+    return [_text(f"Of that energy, looking up tags takes {', '.join(spent)}.", "muted")] * bool(spent)
 
 
 def _card(title: str, *html: str) -> str:

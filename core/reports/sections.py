@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..chip.costs import resolve
 from ..chip.edits import with_workload
 from ..formats.designs.writer import dumps
 from ..results.metrics import metrics
@@ -69,6 +70,12 @@ def headline(result: "Result") -> list[tuple[str, str]]:
 def causes(why: Explanation) -> Section:
     rows = [(one.label, show_time(one.time_s), show_share(one.share)) for one in (why.useful, *why.causes)]
     return Section(("Cause", ">Time", ">Share"), list(rows))
+
+
+def tag_energies_j(run: Run) -> dict[str, float]:
+    """How much of each cache's energy goes on looking up its tags."""
+    shares = {name: figures.tag_share for name, figures in resolve(run.chip).parts.items()}
+    return {name: share * run.result.parts[name].energy_j for name, share in shares.items() if share}
 
 
 def parts(result: "Result") -> Section:

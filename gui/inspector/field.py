@@ -12,8 +12,9 @@ from ..state.session import Session
 from ..widgets.basics import ElidedLabel, column, label, row, set_role, tip
 from ..widgets.inputs import Choice, Entry, Slider
 from ..widgets.ladder import ladder, nearest
-from ..widgets.values import follows_clock, magnitude, show_magnitude, source_of
+from ..widgets.values import follows_clock, magnitude, show_magnitude, source_of, with_unit
 from ..widgets.wording import choice_title, part_title
+from .effects import Idle
 
 
 class Field(QWidget):
@@ -80,7 +81,7 @@ class Field(QWidget):
             "" if number is None else f"At this clock: {show_magnitude(setting.kind, number)}.",
             f"Clear it for {setting.auto_word}." if setting.auto and value is not None else "",
             "" if setting.kind == "text" else f"Source: {source_of(chip, self.path)}",
-            f"No effect on this workload. {self.no_effect}" if self.no_effect else "",
+            self.no_effect,
             title=f"{setting.label} ({self.path})",
         )
 
@@ -89,9 +90,12 @@ class Field(QWidget):
             self.setToolTip(self.explanation())
         return super().event(event)
 
-    def set_no_effect(self, reason: str) -> None:
-        self.no_effect = reason
-        self.tag.setVisible(bool(reason))
+    def show_effect(self, idle: Idle | None) -> None:
+        self.no_effect = idle.sentence if idle else ""
+        self.tag.setVisible(idle is not None)
+        if idle is not None:
+            self.tag.setText(idle.tag)
+            set_role(self.tag, idle.role)
 
     def commit(self, value: object) -> None:
         try:
@@ -152,7 +156,7 @@ class Field(QWidget):
             self.slider.setValue(self.slider.value() + direction)
 
     def _typed(self, text: str) -> None:
-        self.commit(text.strip())
+        self.commit(with_unit(text.strip(), self.session.chip, self.session.physical, self.path))
 
     def _ticked(self) -> None:
         self.commit(not self.session.chip.value(self.path))

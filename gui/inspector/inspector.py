@@ -13,15 +13,29 @@ from ...core.chip.settings import Described, settings_of
 from ...core.errors import SandboxError
 from ..state.session import Session
 from ..state.worker import Worker
-from ..widgets.basics import ElidedLabel, button, clear, column, frame, label, row, scrolled, tab_bar, tip
+from ..widgets.basics import (
+    ElidedLabel,
+    button,
+    clear,
+    column,
+    frame,
+    label,
+    row,
+    scrolled,
+    set_role,
+    tab_bar,
+    tip,
+)
 from ..widgets.inputs import Entry
 from ..widgets.values import source_of, trust
 from ..widgets.view import View
 from ..widgets.wording import part_title
-from .effects import without_effect
+from .effects import PRICE_GROUPS, Idle, idle_settings
 from .field import Field
 
 _GROUPS: dict[str, type[Described]] = {"": Chip, **GROUPS}
+_TABS = {"Chip": "", "Compiler": "compiler", "Calibration": "calibration", "Price": PRICE_GROUPS[0]}
+_PRICE_NOTE = "The dollars that follow from these are estimates. Keep them alike across designs."
 _REST_MS = 600  # trying other values waits until the user has paused
 
 
@@ -32,7 +46,7 @@ class Inspector(View):
         self._built: tuple[object, ...] = ()
         self._touched = ""
         self._glossary: Callable[[str], object] | None = None
-        self.tabs = tab_bar(*(model.__name__ for model in _GROUPS.values()))
+        self.tabs = tab_bar(*_TABS)
         self.tabs.currentChanged.connect(self.invalidate)
         self.heading, self._kind = ElidedLabel(role="title"), label(role="note")
         self._back = button(
@@ -73,7 +87,7 @@ class Inspector(View):
     @property
     def owner(self) -> str:
         """What the paths shown begin with."""
-        return self.session.selected_part or list(_GROUPS)[self.tabs.currentIndex()]
+        return self.session.selected_part or list(_TABS.values())[self.tabs.currentIndex()]
 
     def set_glossary(self, open_entry: Callable[[str], object]) -> None:
         """Adds a "?" to each part, which calls `open_entry` with the part's kind."""
@@ -85,7 +99,9 @@ class Inspector(View):
         owner = path.rpartition(".")[0]
         self.session.select_part(None if owner in _GROUPS else owner)
         if owner in _GROUPS:
-            self.tabs.setCurrentIndex(list(_GROUPS).index(owner))
+            self.tabs.setCurrentIndex(
+                list(_TABS.values()).index(_TABS["Price"] if owner in PRICE_GROUPS else owner)
+            )
         self.catch_up()
         if path not in self.fields:
             self.advanced.setChecked(True)
@@ -103,15 +119,14 @@ class Inspector(View):
 
     def refresh(self) -> None:
         session, owner = self.session, self.owner
-        model = _GROUPS.get(owner) or type(session.chip.part(owner))
         colour = session.theme.colour("accent") if owner in _GROUPS else session.colour(owner)
-        wanted = (owner, model, self.advanced.isChecked(), colour)
+        wanted = (owner, self._model(owner), self.advanced.isChecked(), colour)
         if wanted != self._built:
             self._built = wanted
             self._form_holder.setStyleSheet(
                 f"QSlider::sub-page {{ background: {colour.name()}; border-radius: 2px; }}"
             )
-            self._build(owner, model)
+            self._build(owner)
         for field in self.fields.values():
             field.refresh()
         self._write_notes(owner)
@@ -122,35 +137,38 @@ class Inspector(View):
         session = self.session
         if session.settled and session.result is not None and not session.stale and self.isVisible():
             work = partial(
-                without_effect, session.design, session.result, list(self.fields), self._prober.report
+                idle_settings, session.design, session.result, list(self.fields), self._prober.report
             )
             self._prober.submit(work, self._mark_idle_settings, lambda error: self._mark_idle_settings({}))
 
-    def _mark_idle_settings(self, reasons: dict[str, str]) -> None:
+    def _mark_idle_settings(self, found: dict[str, Idle]) -> None:
         for path, field in self.fields.items():
-            field.set_no_effect(reasons.get(path, ""))
-        path = self._touched if self._touched in reasons else ""
-        if path:
-            self.effect_note.setText(f"{self.fields[path].setting.label} has no effect here. {reasons[path]}")
-        elif len(reasons) > 1 and len(set(reasons.values())) == 1:
-            path = next(iter(reasons))
-            self.effect_note.setText(reasons[path])
-        self.effect_note.setVisible(bool(path))
+            field.show_effect(found.get(path))
+        idle = found.get(self._touched)
+        reasons = {one.sentence.partition(" here. ")[2] for one in found.values()}
+        shared = reasons.pop() if len(found) > 1 and len(reasons) == 1 else ""
+        self.effect_note.setText(idle.sentence if idle else shared)
+        set_role(self.effect_note, idle.role if idle else "warning")
+        self.effect_note.setVisible(bool(idle or shared))
 
-    def _build(self, owner: str, model: type[Described]) -> None:
+    def _build(self, owner: str) -> None:
         self.fields, self._touched = {}, ""
         clear(self._form)
         self.effect_note.hide()
         self.tabs.setVisible(owner in _GROUPS)
         self._part_header.setVisible(owner not in _GROUPS)
-        settings = settings_of(model)
-        self.advanced.setEnabled(any(setting.advanced for setting in settings))
-        for setting in settings:
-            if not setting.advanced or self.advanced.isChecked():
-                path = f"{owner}.{setting.name}".removeprefix(".")
-                field = self.fields[path] = Field(self.session, path)
-                field.touched.connect(self._note_touch)
-                self._form.addWidget(field)
+        owners = PRICE_GROUPS if owner in PRICE_GROUPS else (owner,)
+        settings = {one: settings_of(self._model(one)) for one in owners}
+        self.advanced.setEnabled(any(setting.advanced for group in settings.values() for setting in group))
+        for one, group in settings.items():
+            if len(owners) > 1:
+                self._form.addWidget(label(one.capitalize(), "title"))
+            for setting in group:
+                if not setting.advanced or self.advanced.isChecked():
+                    path = f"{one}.{setting.name}".removeprefix(".")
+                    field = self.fields[path] = Field(self.session, path)
+                    field.touched.connect(self._note_touch)
+                    self._form.addWidget(field)
         if owner not in _GROUPS and self.advanced.isChecked():
             name = Entry()
             name.setAccessibleName("Name")
@@ -158,13 +176,16 @@ class Inspector(View):
             name.committed.connect(partial(self._rename, owner))
             self._form.addLayout(row(label("Name", "muted"), None, name))
 
+    def _model(self, owner: str) -> type[Described]:
+        return _GROUPS.get(owner) or type(self.session.chip.part(owner))
+
     def _write_notes(self, owner: str) -> None:
         chip, physical = self.session.chip, self.session.physical
         if owner in _GROUPS:
             forced = ", ".join(chip.compiler.op_tiles)
-            self.summary.setText(
-                trust(chip) if owner != "compiler" else forced and f"Tiles are forced for {forced}."
-            )
+            notes = dict.fromkeys(PRICE_GROUPS, _PRICE_NOTE)
+            notes["compiler"] = forced and f"Tiles are forced for {forced}."
+            self.summary.setText(notes.get(owner, trust(chip)))
             self.summary.setToolTip("")
         else:
             part = chip.part(owner)
@@ -175,6 +196,7 @@ class Inspector(View):
             if physical is not None and (figures := physical.parts.get(owner)) is not None:
                 costs = [f"{units.show_area(figures.area_mm2 / max(figures.copies, 1))} each"]
                 costs += [f"{units.show_energy(figures.read_j_per_byte)}/B"] * bool(figures.read_j_per_byte)
+                costs += [f"{units.show_share(figures.tag_share)} of that for tags"] * bool(figures.tag_share)
                 costs += [
                     f"{units.show_energy(joules)} per {dtype} MAC" for dtype, joules in figures.mac_j.items()
                 ]
@@ -203,7 +225,10 @@ class Inspector(View):
         self.scroll_area.verticalScrollBar().setValue(opened.y() - self.session.theme.px(40))
 
     def _note_touch(self, path: str) -> None:
+        """What was said of the value before does not hold for this one."""
         self._touched = path
+        self.fields[path].show_effect(None)
+        self.effect_note.hide()
 
     def _rename(self, old: str, new: str) -> None:
         try:

@@ -1,9 +1,10 @@
 """A plot's title and its clickable legend."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QLineF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from ..theme import Theme, load_theme
@@ -17,6 +18,7 @@ class Entry:
     text: str
     colour: QColor
     shown: bool = True
+    sign: Literal["box", "dot", "ring", "dash"] = "box"
 
 
 class Legend(QWidget):
@@ -59,9 +61,7 @@ class Legend(QWidget):
             painter.drawText(line.adjusted(self._note_x, 0, 0, 0), _TEXT, self._note)
             for entry, box in zip(self._entries, self._boxes, strict=True):
                 side = theme.px(8)
-                painter.setPen(entry.colour)
-                painter.setBrush(entry.colour if entry.shown else Qt.BrushStyle.NoBrush)
-                painter.drawRoundedRect(QRectF(box.x(), box.center().y() - side / 2, side, side), 2, 2)
+                _draw_sign(painter, entry, QRectF(box.x(), box.center().y() - side / 2, side, side))
                 painter.setPen(theme.colour("muted" if entry.shown else "outline"))
                 painter.drawText(box.adjusted(theme.px(12), 0, 0, 0), _TEXT, entry.text)
 
@@ -78,3 +78,15 @@ class Legend(QWidget):
             self._boxes.append(QRectF(x, y, width, height))
             x += width + theme.px(8)
         self.setFixedHeight(min(y + height, 3 * height))
+
+
+def _draw_sign(painter: QPainter, entry: Entry, square: QRectF) -> None:
+    painter.setPen(QPen(entry.colour, 1 if entry.sign in ("box", "dot") else 1.4))
+    painter.setBrush(entry.colour if entry.shown and entry.sign != "ring" else Qt.BrushStyle.NoBrush)
+    if entry.sign == "dash":
+        y, dash = square.center().y(), square.width() * 0.3
+        painter.drawLines([QLineF(x, y, x + dash, y) for x in (square.left(), square.right() - dash)])
+    elif entry.sign == "box":
+        painter.drawRoundedRect(square, 2, 2)
+    else:
+        painter.drawEllipse(square)

@@ -1,6 +1,6 @@
 """A table of figures that can be sorted, and keeps its order and scrolling when they change."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..widgets.basics import tip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
+_MEASURED_ROWS = 60  # the first, which set the columns' widths
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,22 @@ class Cell:
 class Row:
     key: Any
     cells: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows that are made only when they come into sight, so that their number costs little."""
+
+    keys: Sequence[Any]
+    cells: Callable[[int], Sequence[Cell]]
+    ranks: Callable[[int], Sequence[Any]]  # for a column, what each row sorts by
+
+
+def _as_rows(columns: Sequence[Column], rows: Sequence[Row]) -> Rows:
+    def ranks(at: int) -> list[float | str]:
+        return [row.cells[at].number if columns[at].numeric else row.cells[at].text for row in rows]
+
+    return Rows([row.key for row in rows], lambda at: rows[at].cells, ranks)
 
 
 class Table(QTableView):
@@ -71,15 +88,20 @@ class Table(QTableView):
         self.clicked.connect(self._choose)
 
     def set(
-        self, columns: Sequence[Column], rows: Sequence[Row], selected: object = None, dim: bool = False
+        self,
+        columns: Sequence[Column],
+        rows: Sequence[Row] | Rows,
+        selected: object = None,
+        dim: bool = False,
     ) -> None:
         theme = self.session.theme
         self.content.dim = dim
-        self.content.replace(columns, rows)
+        self.content.replace(columns, rows if isinstance(rows, Rows) else _as_rows(columns, rows))
+        measured = [self.content.row(at) for at in range(min(self.content.rowCount(), _MEASURED_ROWS))]
         self.verticalHeader().setDefaultSectionSize(theme.px(20))
         self._widths_px = []
         for at in range(len(columns)):
-            longest = max((row.cells[at].text for row in rows), key=len, default="")
+            longest = max((row.cells[at].text for row in measured), key=len, default="")
             title_px = theme.metrics().horizontalAdvance(self.content.title(at))
             text_px = min(theme.metrics(12).horizontalAdvance(longest), theme.px(260))
             self._widths_px.append(max(title_px, text_px) + theme.px(14))
@@ -94,7 +116,7 @@ class Table(QTableView):
             column,
             not content.order[1] if again and content.order else content.columns[column].numeric,
         )
-        self.set(content.columns, content.rows, self._selected, content.dim)
+        self.set(content.columns, content.source, self._selected, content.dim)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         before = self.currentIndex()
@@ -116,8 +138,8 @@ class Table(QTableView):
 
     def _select(self, key: object, reveal: bool) -> None:
         self._selected = key
-        at = next((at for at, row in enumerate(self.content.rows) if row.key == key), None)
-        if at is None or key is None:
+        at = None if key is None else self.content.place_of(key)
+        if at is None:
             self.clearSelection()
             return
         self.setCurrentIndex(self.content.index(at, max(self.currentIndex().column(), 0)))
@@ -125,43 +147,59 @@ class Table(QTableView):
             self.scrollTo(self.content.index(at, 0))
 
     def _choose(self, index: QModelIndex) -> None:
-        self.chosen.emit(self.content.rows[index.row()].key, index.column())
+        self.chosen.emit(self.content.row(index.row()).key, index.column())
 
 
 class _Content(QAbstractTableModel):
     def __init__(self, table: Table) -> None:
         super().__init__(table)
         self.columns: Sequence[Column] = ()
-        self.rows: Sequence[Row] = ()
+        self.source = _as_rows((), ())
+        self._places: Sequence[int] = ()  # in `source`, of the rows as they are sorted
+        self._made: dict[int, Row] = {}
         self.order: tuple[int, bool] | None = None  # the column, and whether it falls
         self.dim = False
 
-    def replace(self, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+    @property
+    def rows(self) -> list[Row]:
+        return [self.row(at) for at in range(self.rowCount())]
+
+    def row(self, at: int) -> Row:
+        if at not in self._made:
+            self._made[at] = Row(self.source.keys[self._places[at]], self.source.cells(self._places[at]))
+        return self._made[at]
+
+    def place_of(self, key: object) -> int | None:
+        keys = self.source.keys
+        return self._places.index(keys.index(key)) if key in keys else None
+
+    def replace(self, columns: Sequence[Column], source: Rows) -> None:
+        places: Sequence[int] = range(len(source.keys))
         if self.order is not None and self.order[0] < len(columns):
             at, falling = self.order
-            field = "number" if columns[at].numeric else "text"
-            rows = sorted(rows, key=lambda row: getattr(row.cells[at], field), reverse=falling)
-        if (len(columns), len(rows)) != (len(self.columns), len(self.rows)):
+            places = sorted(places, key=source.ranks(at).__getitem__, reverse=falling)
+        reshaped = (len(columns), len(places)) != (len(self.columns), len(self._places))
+        if reshaped:
             self.beginResetModel()
-            self.columns, self.rows = columns, rows
+        self.columns, self.source, self._places, self._made = columns, source, places, {}
+        if reshaped:
             self.endResetModel()
         elif columns:
-            self.columns, self.rows = columns, rows
             self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(columns) - 1)
-            self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(columns) - 1))
+            self.dataChanged.emit(self.index(0, 0), self.index(len(places) - 1, len(columns) - 1))
 
     def title(self, at: int) -> str:
         arrows = {(at, True): " ▾", (at, False): " ▴"}
         return self.columns[at].title + (arrows.get(self.order, "") if self.order else "")
 
     def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.rows)
+        return len(self._places)
 
     def columnCount(self, parent: Index | None = None) -> int:
         return len(self.columns)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
-        cell = self.rows[index.row()].cells[index.column()]
+        cell = self.row(index.row()).cells[index.column()]
         if role == Role.ToolTipRole:
             return tip(cell.note or self.columns[index.column()].help, title=cell.text)
         return cell.text if role == Role.DisplayRole else None
@@ -186,7 +224,7 @@ class _Painter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         theme, content, box = self._session.theme, self._content, option.rect
-        cell = content.rows[index.row()].cells[index.column()]
+        cell = content.row(index.row()).cells[index.column()]
         painter.setOpacity(STALE_OPACITY if content.dim else 1.0)
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(box, blend(theme.colour("panel"), theme.colour("accent"), 0.2))

@@ -5,17 +5,20 @@ from collections.abc import Callable, Mapping
 from PySide6.QtGui import QColor
 
 from ...core import units
-from ...core.results.result import Result
+from ...core.chip.costs import resolve
+from ...core.reports.sections import tag_energies_j
+from ...core.studies.comparison.compare import Run
 from ..plotting.bars import Bar, BarChart
 from ..state.session import Session
 from ..widgets.basics import row, tip
 from ..widgets.view import View
 from ..widgets.wording import change, part_title, percent
+from .shown import baseline_run, shown_run
 
 _TITLES = _ENERGY, _AREA, _BY_OP = "Energy by part", "Area by part", "Energy by op"
 _MOST_OPS = 40
-_ENERGY_HELP = "Its operations and bytes, each at its own energy. Idle is what the board draws regardless."
-_AREA_HELP = "All copies, estimated from settings and process. The rest is fabric, control and I/O."
+_ENERGY_HELP = "Its operations and bytes, each at its own energy. Tags are a cache's look-ups."
+_AREA_HELP = "All copies, estimated from settings and process. Grey bars belong to no part."
 _OP_HELP = "All its runs, with the idle power meanwhile."
 
 
@@ -25,8 +28,8 @@ class CostsView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.energy, self.area, self.by_op = charts = BarChart(session), BarChart(session), BarChart(session)
-        self.energy.list.clicked.connect(session.select_part)
-        self.area.list.clicked.connect(session.select_part)
+        for chart in (self.energy, self.area):
+            chart.list.clicked.connect(lambda key: session.select_part(_part(key)))
         self.by_op.list.clicked.connect(session.select_op)
         self.setLayout(row(*charts, spacing=20, margins=(4, 2)))
         self.follow(session.part_selected, session.op_selected)
@@ -39,20 +42,23 @@ class CostsView(View):
             return
         part, op = session.selected_part, session.selected_op
         note = "" if session.baseline_result is None else " · ticks are the baseline's"
-        bars = self._bars(_energies, units.show_energy, part_title, session.colour, _ENERGY_HELP)
+        bars = self._bars(_energies, units.show_energy, _title, self._colour, _ENERGY_HELP)
         self.energy.set(_ENERGY, units.show_energy(result.energy_j) + note, bars, part)
-        bars = self._bars(_areas, units.show_area, _area_title, session.colour, _AREA_HELP)
+        bars = self._bars(_areas, units.show_area, _title, self._colour, _AREA_HELP)
         self.area.set(_AREA, units.show_area(result.area_mm2), bars, part)
         colour = session.theme.colour("idle")
         bars = self._bars(_op_energies, units.show_energy, str, lambda name: colour, _OP_HELP)
         note = f"the largest {_MOST_OPS}" if len(result.ops) > _MOST_OPS else ""
         self.by_op.set(_BY_OP, note, bars, op)
 
+    def _colour(self, key: str) -> QColor:
+        return self.session.colour(_part(key))
+
     def _bars(
-        self, read: Callable[[Result], Mapping[str, float]], show: Callable[[float], str],
+        self, read: Callable[[Run], Mapping[str, float]], show: Callable[[float], str],
         title: Callable[[str], str], colour: Callable[[str], QColor], how: str,
     ) -> list[Bar]:  # fmt: skip
-        now, old = (read(one) if one else {} for one in (self.session.result, self.session.baseline_result))
+        now, old = (read(one) if one else {} for one in (shown_run(self.session), baseline_run(self.session)))
         total, largest = sum(now.values()) or 1.0, max([*now.values(), *old.values()]) or 1.0
         bars = []
         for name in sorted({**now, **old}, key=lambda name: -now.get(name, 0.0))[:_MOST_OPS]:
@@ -67,17 +73,26 @@ class CostsView(View):
         return bars
 
 
-def _energies(result: Result) -> dict[str, float]:
-    return {name: part.energy_j for name, part in result.parts.items()}
+def _energies(run: Run) -> dict[str, float]:
+    """A cache's tags have a bar of their own, under a key that no part's name can be."""
+    tags_j = tag_energies_j(run)
+    data_j = {name: part.energy_j - tags_j.get(name, 0.0) for name, part in run.result.parts.items()}
+    return data_j | {f"{name}.tags": joules for name, joules in tags_j.items()}
 
 
-def _areas(result: Result) -> dict[str, float]:
-    return {name: part.area_mm2 for name, part in result.parts.items()}
+def _areas(run: Run) -> dict[str, float]:
+    parts = {name: part.area_mm2 for name, part in run.result.parts.items() if name != "other"}
+    return parts | {f".{cause}": mm2 for cause, mm2 in resolve(run.chip).other_by_cause.items()}
 
 
-def _op_energies(result: Result) -> dict[str, float]:
-    return {op.name: op.energy_j * op.repeat for op in result.ops}
+def _op_energies(run: Run) -> dict[str, float]:
+    return {op.name: op.energy_j * op.repeat for op in run.result.ops}
 
 
-def _area_title(name: str) -> str:
-    return "The rest" if name == "other" else part_title(name)
+def _part(key: str) -> str:
+    return key.partition(".")[0]
+
+
+def _title(key: str) -> str:
+    part, _, detail = key.partition(".")
+    return f"{part_title(part)} {detail}".strip() if part else detail[:1].upper() + detail[1:]

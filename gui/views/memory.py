@@ -1,4 +1,4 @@
-"""What fills each scratchpad and tensor memory over time, and how often each cache hits."""
+"""What fills each scratchpad, tensor memory and register file over time, and how often each cache hits."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,7 +23,7 @@ from ..widgets.view import View
 from ..widgets.wording import part_title, percent
 from .shown import WAITING, shown_run
 
-_PLANNED = ("scratchpad", "tensor_memory")
+_CONTENTS = {"scratchpad": "Tiles", "tensor_memory": "Accumulators", "register_file": "Working values"}
 _STRIP = (-0.17, -0.03)  # where the ops are named, in heights of the plot
 Span = tuple[float, float, float, float]
 
@@ -56,12 +56,12 @@ class MemoryView(View):
     def refresh(self) -> None:
         run = shown_run(self.session)
         parts = run.chip.core + run.chip.shared if run else ()
-        planned = [part for part in parts if part.kind in _PLANNED]
+        planned = [part for part in parts if part.kind in _CONTENTS]
         caches = [part.name for part in parts if part.kind == "cache"]
         self._make_room(max(len(planned) + bool(caches), 1))
         if run is None or not (planned or caches):
             self.charts[0].name("Memory map")
-            self.charts[0].say("This chip has no scratchpad, tensor memory or cache." if run else WAITING)
+            self.charts[0].say("This chip has no memory on its die." if run else WAITING)
             return
         edges_s = np.cumsum([0.0, *(op.time_s for op in run.result.ops)])
         figures, residents = resolve(run.chip).parts, residents_of(run.result)
@@ -91,7 +91,7 @@ class MemoryView(View):
         sizes = [units.show_size(size) for size in tiles[busy]]
         colour = session.colour(part.name)
         pale = blend(session.theme.colour("panel"), colour, 0.45)
-        contents = "Accumulators" if part.kind == "tensor_memory" else "Tiles"
+        contents = _CONTENTS[part.kind]
         marks: list[Mark] = [
             Boxes(
                 pale, [span for _, span in pieces], texts=[one.tensor for one, _ in pieces],

@@ -113,6 +113,15 @@ class RooflineView(View):
             Entry(name, f"{part_title(name)} {units.show_rate(rate)}", session.colour(name))
             for name, rate in levels.items()
         ]
+        entries.append(Entry("", "Ops", faded(session.colour(level), 0.8), sign="dot"))
+        if any(op.name == session.selected_op or len(ops) == 1 for op in ops):
+            entries.append(
+                Entry("", "Selected, shown at every level", session.theme.colour("text"), sign="ring")
+            )
+        if old_levels:
+            entries.append(Entry("", "Baseline's ops", session.theme.colour("muted"), sign="ring"))
+            roof = f"Baseline's {part_title(old_level)} roof"
+            entries.append(Entry("", roof, session.theme.colour("muted"), sign="dash"))
         absent = len(run.result.ops) - len(ops)
         note = (
             f"leaves out {counted(absent, 'op')} without FLOPs or {part_title(level)} traffic"
@@ -164,7 +173,8 @@ class RooflineView(View):
 def _placed(run: Run, level: str) -> list[OpResult]:
     """The ops that have a place at this level, the longest first."""
     return sorted(
-        (op for op in run.result.ops if intensity(op, level)), key=lambda op: -op.time_s * op.repeat
+        (op for op in run.result.ops if op.time_s and intensity(op, level)),
+        key=lambda op: -op.time_s * op.repeat,
     )
 
 

@@ -1,11 +1,16 @@
 """What a setting's value is, including the automatic ones, and where it comes from. No Qt."""
 
+import re
 from typing import Any
 
 from ...core import units
 from ...core.chip.chip import Chip, setting_at
 from ...core.chip.physical import Physical
 from ...core.units import Delay, Rate
+
+_KINDS_WITH_UNITS = ("size", "rate", "delay", "frequency", "power", "energy")
+_UNIT = re.compile(r"\d ([^\s\d]+)$")
+_BARE = re.compile(r"\s*\+?(?=[.,]?\d)[\d_,' .]+(e[-+]?\d+)?\s*", re.IGNORECASE)
 
 
 def magnitude(chip: Chip, physical: Physical | None, path: str) -> float | None:
@@ -37,8 +42,25 @@ def _automatic(physical: Physical, path: str) -> float | None:
 
 def show_magnitude(kind: str, number: float) -> str:
     shows: dict[str, Any] = {"rate": units.show_rate, "delay": units.show_time, "power": units.show_power}
+    shows |= {"size": units.show_size, "frequency": units.format_frequency, "dollars": units.show_usd}
     shows |= {"area": units.show_area, "energy": lambda joules: f"{units.show_energy(joules)}/B"}
-    return shows.get(kind, "{:,.0f}".format)(number)
+    return shows.get(kind, units.format_number if kind == "number" else "{:,.0f}".format)(number)
+
+
+def with_unit(typed: str, chip: Chip, physical: Physical | None, path: str) -> str:
+    """A bare number takes the unit in which the setting is shown: 8 over 20 MiB is 8 MiB."""
+    setting, value = setting_at(chip, path), chip.value(path)
+    if setting.kind not in _KINDS_WITH_UNITS or not _BARE.fullmatch(typed):
+        return typed
+    number = magnitude(chip, physical, path)
+    shown = show_magnitude(setting.kind, number) if value is None and number else setting.format(value)
+    return f"{typed.rstrip()} {unit[1]}" if (unit := _UNIT.search(shown)) else typed
+
+
+def with_units(typed: str, chip: Chip, physical: Physical | None, path: str) -> str:
+    """The same for each value, end and step of a list or a range. Counts and factors stay bare."""
+    pieces = re.split(r"(\.\.|,(?!\d{3}\b)|;|:\s*\+|:[^,;]*)", typed)
+    return "".join(with_unit(piece, chip, physical, path) for piece in pieces)
 
 
 def follows_clock(value: object) -> bool:

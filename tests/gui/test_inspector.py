@@ -3,10 +3,13 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from support.window import COMPILE_TIMEOUT_S, pull, settle, type_into, wait_until
 
-from chipsandbox.core import load_chip, simulate
+from chipsandbox.core import load_chip, load_workload, simulate
+from chipsandbox.core.chip.chip import setting_at
 from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.units import show_time
-from chipsandbox.gui.widgets.values import source_of, trust
+from chipsandbox.gui.inspector.effects import idle_settings
+from chipsandbox.gui.state.document import Design
+from chipsandbox.gui.widgets.values import source_of, trust, with_unit, with_units
 
 
 def test_a_typed_quantity_is_applied_and_a_bad_one_is_explained(window):
@@ -76,6 +79,42 @@ def test_a_setting_with_no_effect_says_why(window, path, reason):
     wait_until(lambda: field.no_effect, COMPILE_TIMEOUT_S)
     assert reason in field.explanation()
     assert not any(other.no_effect for name, other in window.inspector.fields.items() if name == "mxu.rows")
+
+
+def test_a_setting_that_only_has_slack_is_not_said_to_have_no_effect():
+    design = Design(load_chip("tpu-v5e").with_values({"hbm.capacity": "64 GiB"}), load_workload("llama3-8b"))
+    found = idle_settings(design, design.simulate(), ["hbm.capacity", "ici.bandwidth"], lambda share: None)
+    assert {path: idle.tag for path, idle in found.items()} == {
+        "hbm.capacity": "has slack",
+        "ici.bandwidth": "no effect",
+    }
+    assert "no longer fits" in found["hbm.capacity"].sentence
+
+
+@pytest.mark.parametrize(
+    ("path", "typed", "shown"),
+    [
+        ("vmem.capacity", "8", "8 MiB"),
+        ("vmem.capacity", "512 KiB", "512 KiB"),
+        ("hbm.bandwidth", "1,200", "1.2 TB/s"),
+        ("clock", "1,2", "1.2 GHz"),
+        ("vmem.latency", "5", "5 ns"),
+        ("ownership.lifetime", "3", "3"),
+    ],
+)
+def test_a_bare_number_keeps_the_unit_shown(path, typed, shown):
+    chip = load_chip("tpu-v5e").with_values({"hbm.bandwidth": "800 GB/s", "vmem.capacity": "20 MiB"})
+    setting = setting_at(chip, path)
+    assert setting.format(setting.parse(with_unit(typed, chip, resolve(chip), path))) == shown
+
+
+def test_so_do_bare_numbers_in_a_sweep_and_in_a_field(window):
+    chip = window.session.chip
+    assert with_units("4, 8..64:x2, 1..3:+1", chip, None, "vmem.capacity") == (
+        "4 MiB, 8 MiB..64 MiB:x2, 1 MiB..3 MiB:+1 MiB"
+    )
+    type_into(window.inspector.reveal("vmem.capacity").input, "8")
+    assert window.session.chip.value("vmem.capacity") == 8 * 2**20
 
 
 def test_renaming_a_part_keeps_it_selected(window):

@@ -96,6 +96,14 @@ def test_a_pinned_baseline_is_dashed_compared_and_follows_the_workload(window):
         "bad",
     )
     assert all(any(curve.dashed for curve in plot.traces.curves) for plot in window.live.plots.values())
+    assert [sum(curve.dashed for curve in plot.traces.curves) for plot in window.live.plots.values()] == [
+        1
+    ] * 3
+    session.pin_baseline(session.chip)  # now the baseline is the slow one
+    session.document.edit("edit", pinned)
+    settle(window)
+    for plot in window.live.plots.values():
+        assert window.live.track.length_s >= 0.79 * plot.viewRange()[0][1]
     window.toolbar.pin.click()
     assert not tile.difference
     assert not any(curve.dashed for plot in window.live.plots.values() for curve in plot.traces.curves)

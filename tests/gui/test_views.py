@@ -11,12 +11,15 @@ from support.window import LEFT, NO_KEYS, settle, type_into
 
 from chipsandbox.core import load_chip, simulate
 from chipsandbox.core.results.result import Resident
+from chipsandbox.core.units import show_time
 from chipsandbox.gui.plotting.marks import Boxes
 from chipsandbox.gui.plotting.scales import Scale
+from chipsandbox.gui.plotting.table import Cell, Column, Rows, Table
 from chipsandbox.gui.shell.tour import show_every_view
 from chipsandbox.gui.views.memory import stack
 from chipsandbox.gui.views.roofline import intensity, roofs
 from chipsandbox.gui.views.shown import shown_run
+from chipsandbox.gui.widgets.wording import part_title
 
 GEMM = {"workload": "gemm", "m": 4096, "n": 4096, "k": 4096}
 
@@ -205,3 +208,26 @@ def test_every_view_draws_a_run_without_matrix_work(open_window, chip, workload)
     window = open_window(chip, workload)
     window.docks.views[6].repeats.show_value("30")
     assert len(show_every_view(window)) == len(window.docks.views) + 1
+
+
+def test_registers_and_tags_are_shown(open_window):
+    window = open_window("h100", **GEMM)
+    memory = window.docks.show("Memory map")
+    registers = next(part.name for part in window.session.chip.core if part.kind == "register_file")
+    assert part_title(registers) in [chart.title for chart in memory.charts]
+    bars = {bar.label: bar for bar in window.docks.show("Energy and area").energy.list.bars}
+    share = bars["L2 tags"].end / (bars["L2 tags"].end + bars["L2"].end)
+    assert share == pytest.approx(window.session.physical.parts["l2"].tag_share)
+
+
+def test_a_table_makes_only_the_rows_in_sight(window):
+    made = []
+    table = Table(window.session, sortable=True)
+    rows = Rows(range(30_000), lambda at: made.append(at) or [Cell(str(at))], lambda column: range(30_000))
+    table.content.order = 0, True
+    table.set([Column("Number", numeric=True)], rows, selected=29_990)
+    assert made[0] == 29_999 and len(made) < 100 and table.currentIndex().row() == 9
+
+
+def test_what_arithmetic_leaves_of_zero_reads_as_zero():
+    assert [show_time(seconds) for seconds in (2.71e-20, 3e-16, 4e-14)] == ["0 s", "<0.001 ps", "0.04 ps"]

@@ -1,13 +1,15 @@
 """The design against the pinned baseline: figures, causes and settings."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
 from ....core import units
 from ....core.chip.costs import resolve
 from ....core.errors import SandboxError
-from ....core.studies.comparison.compare import Comparison, Gap, compare_runs
+from ....core.reports.sections import HEADLINE
+from ....core.studies.comparison.compare import Comparison, Gap, compare_runs, with_calibration_weighed
 from ....core.studies.comparison.differences import with_calibration_of
 from ....core.studies.sweeps.area import with_area
 from ...plotting.bars import Bar, BarChart
@@ -16,14 +18,16 @@ from ...state.session import Session
 from ...widgets.basics import button, column, label, literal, row
 from ...widgets.inputs import Choice
 from ...widgets.knobs import area_titles
-from ...widgets.view import View
-from ...widgets.wording import change, change_in_points, percent, titled
+from ...widgets.wording import change, change_in_points, titled
+from ..feed import FedView
 from ..shown import WAITING, baseline_run, invitation, shown_run
 
 TOO_CLOSE = "too close to call"
 _NO_BASELINE = (
     "Pin this chip as the baseline. Then edit it, or open another, and the differences appear here."
 )
+_OF_TIME = ("time", "throughput", "achieved")
+_IS_BASELINE = "This design is the baseline. Open another, and the differences appear here."
 _SIDES = (Column("Baseline", numeric=True), Column("Design", numeric=True))
 _FIGURES = (Column("Figure"), *_SIDES, Column("Change", "From the baseline to the design.", numeric=True))
 _SETTINGS = (Column("Setting", "Every setting in which the two differ."), *_SIDES)
@@ -33,7 +37,7 @@ def margin_note(gap: Gap) -> str:
     return f"The model's error on this gap is about ±{gap.margin:.0%}."
 
 
-class BaselinePage(View):
+class BaselinePage(FedView):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.sentence = label(wrap=True)
@@ -48,7 +52,9 @@ class BaselinePage(View):
         )
         self.area_menu = QMenu(self)
         self.figures, self.settings, self.gains = Table(session), Table(session), BarChart(session)
-        self.settings.chosen.connect(lambda path: session.select_part(path.partition(".")[0]))
+        self.settings.chosen.connect(
+            lambda path: session.select_part(path.partition(".")[0].rpartition(" / ")[2])
+        )
         self.by = Choice({"time": "Explain time", "energy": "Explain energy"})
         self.by.setAccessibleName("What the bars explain")
         self.by.chosen.connect(self.invalidate)
@@ -69,6 +75,9 @@ class BaselinePage(View):
         session, old, new = self.session, baseline_run(self.session), shown_run(self.session)
         found = compare_runs(old, new) if old and new else None
         self._invitation.setVisible(session.baseline_chip is None)
+        is_baseline = session.study.baseline == session.study.open_design
+        self.pin.setText("Edit a copy" if is_baseline else "Pin baseline")
+        self._invitation.findChildren(QLabel)[0].setText(_IS_BASELINE if is_baseline else _NO_BASELINE)
         self._body.setVisible(found is not None)
         self.equalize.setVisible(bool(found and found.calibration))
         self.match.setVisible(
@@ -79,7 +88,11 @@ class BaselinePage(View):
             waiting = failed if session.baseline_error else WAITING
             self.sentence.setText("" if session.baseline_chip is None else waiting)
             return
-        self.sentence.setText(found.sentence)
+        sentence = found.sentence
+        if found.calibration:
+            self.study((session.result_design, session.baseline_chip), partial(_weighed, found))
+            sentence = next((one.sentence for one in self.feed.items), sentence)
+        self.sentence.setText(titled(sentence, found.baseline.chip, found.design.chip))
         self.figures.set(_FIGURES, _figure_rows(found), dim=session.stale)
         rows = [
             Row(one.path, (Cell(one.path, role=role), Cell(one.baseline, role="muted"), Cell(one.design)))
@@ -133,20 +146,23 @@ class BaselinePage(View):
         self.session.document.edit("match the baseline's area", chip)
 
 
+def _weighed(found: Comparison) -> Iterator[Comparison]:
+    yield with_calibration_weighed(found)
+
+
 def _figure_rows(found: Comparison) -> list[Row]:
     old, new = found.baseline.result, found.design.result
     rows = []
-    for name, before, after, show, gap in (
-        ("Time", old.time_s, new.time_s, units.show_time, found.time),
-        ("Energy", old.energy_j, new.energy_j, units.show_energy, found.energy),
-        ("Power", old.power_w, new.power_w, units.show_power, None),
-        ("Area", old.area_mm2, new.area_mm2, units.show_area, None),
-        ("Share of peak", old.share_of_peak, new.share_of_peak, percent, None),
-    ):
-        text = (change_in_points if show is percent else change)(after, before)
-        better = (after > before) == (show is percent)
+    for one in (one for one in HEADLINE if one.applies_to(new)):
+        before, after = one.of(old), one.of(new)
+        text = (change_in_points if one.is_share else change)(after, before)
+        better = one.badness(after) < one.badness(before)
         verdict = Cell(text, role="muted" if text == "same" else "good" if better else "bad")
+        gap = found.time if one.short in _OF_TIME else found.energy if one.unit == "J" else None
         if gap is not None and gap.too_close and text != "same":
             verdict = Cell(f"≈ {text}", role="muted", note=f"This is {TOO_CLOSE}. {margin_note(gap)}")
-        rows.append(Row(name, (Cell(name), Cell(show(before), role="muted"), Cell(show(after)), verdict)))
+        name = Cell(one.title(new.item_name), note=one.tooltip(new.item_name))
+        rows.append(
+            Row(one.name, (name, Cell(one.show(before), role="muted"), Cell(one.show(after)), verdict))
+        )
     return rows

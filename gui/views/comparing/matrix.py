@@ -83,7 +83,7 @@ class MatrixPage(FedView):
         self.study(asked, partial(_cells, *asked))
         self.key.setText(f"⚠  {self.feed.problem}" if self.feed.problem else _KEY)
         if not self.feed.items and self.feed.busy:
-            self.table.set(self.table.content.columns, self.table.content.rows, dim=True)
+            self.table.set(self.table.content.columns, self.table.content.source, dim=True)
             return
         found = {(cell.chip_index, cell.work_index): cell for cell in self.feed.items}
         columns = [Column("Chip"), *(Column(_title(work, works), repr(work), numeric=True) for work in works)]

@@ -90,7 +90,7 @@ def _paint_table(painter: QPainter, table: Table, at: QPoint) -> None:
         painter.drawText(
             QRect(left + inset, at.y(), width - 2 * inset, head_px), column.alignment, column.title
         )
-        for row in range(max(table.rowAt(0), 0), len(content.rows)):
+        for row in range(max(table.rowAt(0), 0), content.rowCount()):
             box = table.visualRect(content.index(row, number))
             if box.bottom() > table.viewport().height():
                 break

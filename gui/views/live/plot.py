@@ -9,8 +9,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen, QTransform, QWheelEvent
 
+from ....core import units
 from ....core.results.result import Floats
 from ...plotting.base import BarePlot
+from ...plotting.scales import Scale
 from ...theme import Theme, blend, load_theme
 from .series import Ticks
 
@@ -26,17 +28,16 @@ class Curve:
 
 
 class OpAxis(pg.AxisItem):
-    """The time axis: a strip of op names, and the times at its two ends."""
+    """The time axis: a strip of op names, and round times under it."""
 
     def __init__(self) -> None:
         super().__init__("bottom")
         self.theme = load_theme()
         self.ops: list[tuple[float, float, str]] = []
         self.selected = ""
-        self.ends = ("", "")
 
-    def name_ops(self, ops: list[tuple[float, float, str]], selected: str, ends: tuple[str, str]) -> None:
-        self.ops, self.selected, self.ends = ops, selected, ends
+    def name_ops(self, ops: list[tuple[float, float, str]], selected: str) -> None:
+        self.ops, self.selected = ops, selected
         self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
@@ -60,9 +61,20 @@ class OpAxis(pg.AxisItem):
                 painter.setPen(theme.colour("on_accent") if chosen else theme.colour("text", 0.8))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         painter.setPen(theme.colour("muted"))
-        line = QRectF(0, theme.px(15) + 4, width, theme.px(13))
-        painter.drawText(line, Qt.AlignmentFlag.AlignLeft, self.ends[0])
-        painter.drawText(line, Qt.AlignmentFlag.AlignRight, self.ends[1])
+        for share, text in time_ticks(start, end, max(int(width / theme.px(58)), 2)) if self.ops else ():
+            x, text_px = share * width, metrics.horizontalAdvance(text)
+            painter.drawLine(QLineF(round(x), theme.px(15) + 3, round(x), theme.px(15) + 5))
+            left = min(max(x - text_px / 2, 0), width - text_px)
+            painter.drawText(QRectF(left, theme.px(15) + 5, text_px + 1, theme.px(13)), text)
+
+
+def time_ticks(start_s: float, end_s: float, most: int) -> Ticks:
+    """Shares of the width with their times. In a deep zoom they count from its start, which is named."""
+    length_s = end_s - start_s
+    if start_s < 20 * length_s:
+        return list(Scale(start_s, end_s, units.show_time).ticks(0, 1, most))
+    later = Scale(0, length_s, units.show_time).ticks(0, 1, most)[1:]
+    return [(0.0, units.show_time(start_s)), *((share, f"+{text}") for share, text in later if share > 0.25)]
 
 
 class Traces(pg.GraphicsObject):

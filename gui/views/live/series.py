@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ....core import units
 from ....core.chip.chip import Chip
 from ....core.results.result import Floats, Result, Timeline
+from ....core.studies.comparison.differences import counterparts
 from ...widgets.wording import percent
 
 Ticks = list[tuple[float, str]]
@@ -62,6 +63,16 @@ def plotted(quantity: Quantity, result: Result, chip: Chip, selected: str | None
     if quantity is TRAFFIC:
         return [part.name for part in parts if part.kind not in ("matrix_unit", "vector_unit", "copy_engine")]
     return ["other"] * ("other" in curves) + [part.name for part in parts]
+
+
+def compared_part(quantity: Quantity, old: Result, baseline: Chip, design: Chip, selected: str | None) -> str:
+    """The baseline's part to draw: the selected one's like, or else its matrix unit or its main memory."""
+    likes = {pair.design: pair.baseline for pair in counterparts(baseline, design)}
+    kind = "matrix_unit" if quantity is UTILIZATION else "dram"
+    usual = [part.name for part in baseline.core + baseline.shared if part.kind == kind]
+    wanted = likes.get(selected or "", selected or "")
+    drawn = plotted(quantity, old, baseline, wanted)
+    return next((name for name in (wanted, *usual, *drawn) if name in drawn), "")
 
 
 def linear_ticks(highest: float, show: Callable[[float], str]) -> Ticks:

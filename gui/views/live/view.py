@@ -16,11 +16,24 @@ from ...widgets.basics import tip
 from ...widgets.view import View
 from ...widgets.wording import part_title
 from .plot import Curve, TimePlot
-from .series import POWER, QUANTITIES, TRAFFIC, UTILIZATION, Quantity, Ticks, linear_ticks, log_ticks, plotted
+from .series import (
+    POWER,
+    QUANTITIES,
+    TRAFFIC,
+    UTILIZATION,
+    Quantity,
+    Ticks,
+    compared_part,
+    linear_ticks,
+    log_ticks,
+    plotted,
+)
 from .track import Span, Track
 from .transport import Transport
 
 _MOST_STEPS = 120  # in a curve; a segment too narrow to see is averaged with its neighbour
+_MOST_WIDENING = 1.25
+_BASELINE = ".baseline"  # its curve's key, which no part can have as a name
 _GESTURES = "Scroll to zoom, click an op to select it, and double-click to see all."
 
 
@@ -50,7 +63,10 @@ class LiveView(View):
             grid.addWidget(plot, 1, index)
             grid.setColumnStretch(index, 1)
             legend.setToolTip(
-                tip(quantity.help, "Click a name to hide its curve. Dashed curves are the baseline's.")
+                tip(
+                    quantity.help,
+                    "Click a name to hide its curve. Select a part to see the baseline's like it.",
+                )
             )
             legend.clicked.connect(partial(self._toggle_curve, quantity))
             plot.zoomed.connect(self.zoom_at)
@@ -73,7 +89,7 @@ class LiveView(View):
         if self.track is None:
             for quantity, plot in self.plots.items():
                 self.legends[quantity].set(self.session.theme, quantity.title, "", [])
-                plot.op_axis.name_ops([], "", ("", ""))
+                plot.op_axis.name_ops([], "")
                 plot.draw(0, 1, [(0, ""), (0.5, ""), (1, "")])
             self._show_playhead()
             return
@@ -84,7 +100,7 @@ class LiveView(View):
         labels = self.track.labels(start_s, end_s, 80)
         for quantity, plot in self.plots.items():
             plot.pans = self.zoom != (0.0, 1.0)
-            plot.op_axis.name_ops(labels, self.session.selected_op or "", _end_times(start_s, end_s))
+            plot.op_axis.name_ops(labels, self.session.selected_op or "")
             self._draw(quantity, self.track, edges, baseline_edges)
         self.transport.span.show_value(self.track.span)
         self._show_playhead()
@@ -125,11 +141,14 @@ class LiveView(View):
         self._baseline_track = None if baseline is None else Track(baseline, self.track.span)
 
     def _time_at(self, share: float) -> float:
-        length_s = max(track.length_s for track in (self.track, self._baseline_track) if track is not None)
+        """A slower baseline widens the axis only a little, and then runs off its end."""
+        length_s = self.track.length_s if self.track else 1.0
+        if self._baseline_track is not None:
+            length_s = min(max(self._baseline_track.length_s, length_s), _MOST_WIDENING * length_s)
         return length_s * (self.zoom[0] + share * (self.zoom[1] - self.zoom[0]))
 
     def _names(self, quantity: Quantity, track: Track) -> list[str]:
-        design = self.session.result_design if track is self.track else self.session.baseline
+        design = self.session.result_design
         return (
             [] if design is None else plotted(quantity, track.result, design.chip, self.session.selected_part)
         )
@@ -148,18 +167,15 @@ class LiveView(View):
             return Curve(at, values, blend(theme.colour("panel"), colour, strength), dashed)
 
         own = [curve(name, edges, values) for name, values in self._means(quantity, track, edges).items()]
-        pinned = []
-        if self._baseline_track is not None and baseline_edges is not None:
-            means = self._means(quantity, self._baseline_track, baseline_edges)
-            means = {"": np.sum(list(means.values()), axis=0)} if quantity is POWER and means else means
-            pinned = [curve(name, baseline_edges, values, dashed=True) for name, values in means.items()]
+        caption, values = self._baseline_curve(quantity, baseline_edges)
+        pinned = [] if values is None or baseline_edges is None else [curve("", baseline_edges, values, True)]
         note, ticks = "", linear_ticks(1.0, quantity.show)
         if quantity is POWER:
             total = np.sum([layer.values for layer in own], axis=0) if own else np.zeros(len(edges) - 1)
             note = units.show_energy(float(total @ np.diff(edges)))
             peak = max(values.max(initial=0.0) for values in [total, *(line.values for line in pinned)])
             ticks = linear_ticks(peak, quantity.show)
-        stack, lines = (own, pinned) if quantity is POWER else ([], pinned + own[::-1])  # compute on top
+        stack, lines = (own, pinned) if quantity is POWER else ([], own[::-1] + pinned)  # compute on top
         if quantity is TRAFFIC:
             lines, ticks = self._scale_traffic(lines)
             note = "log" if self._logarithmic else ""
@@ -168,7 +184,28 @@ class LiveView(View):
             Entry(name, part_title(name), session.colour(name), (quantity.title, name) not in self._hidden)
             for name in self._names(quantity, track)
         ]
+        if caption:
+            shown = (quantity.title, _BASELINE) not in self._hidden
+            entries.append(Entry(_BASELINE, caption, theme.colour("text"), shown, "dash"))
         self.legends[quantity].set(theme, quantity.title, note, entries)
+
+    def _baseline_curve(self, quantity: Quantity, edges: Floats | None) -> tuple[str, Floats | None]:
+        """One curve for each plot, with its name in the legend."""
+        track, pinned, design = self._baseline_track, self.session.baseline_chip, self.session.result_design
+        if track is None or edges is None or pinned is None or design is None:
+            return "", None
+        curves = quantity.curves(track.timeline)
+        if quantity is POWER:
+            caption, curve = "Baseline", np.sum(list(curves.values()), axis=0)
+            if track.length_s > self._time_at(1) and self.zoom == (0.0, 1.0):
+                caption += f", on to {units.show_time(track.length_s)}"
+        elif name := compared_part(quantity, track.result, pinned, design.chip, self.session.selected_part):
+            caption, curve = f"Baseline {part_title(name)}", curves[name]
+        else:
+            return "", None
+        return caption, None if (quantity.title, _BASELINE) in self._hidden else track.means([curve], edges)[
+            0
+        ]
 
     def _scale_traffic(self, lines: list[Curve]) -> tuple[list[Curve], Ticks]:
         """Logarithmic when one level would flatten another, with some slack so that it does not flicker."""
@@ -223,9 +260,3 @@ class LiveView(View):
         ]
         title = f"{op.name}, {units.show_time(op.time_s)}"
         QToolTip.showText(at, tip(*values, _GESTURES, title=title), self.plots[UTILIZATION])
-
-
-def _end_times(start_s: float, end_s: float) -> tuple[str, str]:
-    if not start_s:
-        return "0", units.show_time(end_s)
-    return units.show_time(start_s), f"+{units.show_time(end_s - start_s)}"

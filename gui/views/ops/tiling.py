@@ -1,7 +1,9 @@
 """An op's tiling in words, and the control that overrides it."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolTip, QWidget
+from typing import cast
+
+from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtWidgets import QListView, QToolTip, QWidget
 
 from ....core.errors import SandboxError
 from ....core.results.result import OpResult, Tiling
@@ -39,10 +41,15 @@ class TileControl(QWidget):
         self.session = session
         self._names: list[str] = []
         self._op = ""
-        self.picker = Choice({})
+        self.picker, self._listed = Choice({}), QStringListModel(self)
+        self.picker.setModel(self._listed)
+        # Or it would measure every name, of which there may be tens of thousands.
+        self.picker.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.picker.setMinimumContentsLength(8)
+        cast(QListView, self.picker.view()).setUniformItemSizes(True)
         self.picker.setAccessibleName("Op")
         self.picker.setPlaceholderText("Select an op")
-        self.picker.chosen.connect(session.select_op)
+        self.picker.textActivated.connect(session.select_op)
         self.entry = Entry()
         self.entry.setAccessibleName("Tile")
         self.entry.setToolTip(tip("This op's tile as m×n×k. Type another, such as 128x256x64, to force it."))
@@ -55,13 +62,10 @@ class TileControl(QWidget):
         names = [one.name for one in session.result.ops] if session.result else []
         if names != self._names:
             self._names = names
-            self.picker.clear()
-            for name in names:
-                self.picker.addItem(name, name)
+            self._listed.setStringList(names)
         self._op = op.name if op else ""
-        self.picker.show_value(self._op)
-        self.picker.setFixedWidth(session.theme.px(140))
-        self.entry.setFixedWidth(session.theme.px(152))
+        self.picker.setCurrentIndex(names.index(op.name) if op else -1)
+        self.entry.setMaximumWidth(session.theme.px(130))
         forced = session.chip.compiler.op_tiles.get(self._op)
         tiling = op.tiling if op and has_tile(op) else None
         self.entry.setEnabled(tiling is not None)

@@ -1,12 +1,14 @@
 """Every op of the run, with what it wasted and how it was tiled."""
 
+from collections.abc import Callable, Sequence
+
 from ....core import units
 from ....core.reports.sections import wasted_s
 from ....core.results.result import OpResult
 from ....core.studies.comparison.compare import Run
 from ....core.studies.diagnosis.explain import explain
 from ....core.units import show_share
-from ...plotting.table import Cell, Column, Row, Table
+from ...plotting.table import Cell, Column, Rows, Table
 from ...state.session import Session
 from ...theme import faded
 from ...widgets.basics import column
@@ -27,6 +29,17 @@ COLUMNS = (
     Column("Plan", "The compiler's other choices. A wave is one round of tiles over all the cores."),
 )
 WASTED = 3
+_RANKS: tuple[Callable[[OpResult], object], ...] = (
+    lambda op: op.name,
+    lambda op: op.repeat,
+    lambda op: op.time_s * op.repeat,
+    wasted_s,
+    lambda op: op.flops and op.time_s and op.flops / op.peak_flops_per_s / op.time_s,
+    lambda op: op.energy_j * op.repeat,
+    lambda op: max(op.losses, key=op.losses.__getitem__),
+    lambda op: op.tiling.tile if op.tiling and has_tile(op) else (),
+    lambda op: op.tiling.tiles if op.tiling and has_tile(op) else 0,
+)
 
 
 class OperationsView(View):
@@ -45,12 +58,20 @@ class OperationsView(View):
     def refresh(self) -> None:
         session, run, at = self.session, shown_run(self.session), self.session.selected_op_index
         ops = run.result.ops if run else ()
-        worst_s = max(map(wasted_s, ops), default=0.0) or 1.0
-        rows = [self._row(run, op, worst_s) for op in ops] if run else []
-        self.table.set(COLUMNS, rows, session.selected_op, session.stale)
+        self.table.set(COLUMNS, self._rows(run) if run else (), session.selected_op, session.stale)
         self.tile.show_op(None if at is None else ops[at])
 
-    def _row(self, run: Run, op: OpResult, worst_s: float) -> Row:
+    def _rows(self, run: Run) -> Rows:
+        ops = run.result.ops
+        lost_s = list(map(wasted_s, ops))
+        worst_s = max(lost_s, default=0.0) or 1.0
+        return Rows(
+            [op.name for op in ops],
+            lambda at: self._cells(run, ops[at], worst_s),
+            lambda column: lost_s if column == WASTED else list(map(_RANKS[column], ops)),
+        )
+
+    def _cells(self, run: Run, op: OpResult, worst_s: float) -> Sequence[Cell]:
         found = explain(run.chip, op)
         worst = found.causes[0] if found.causes else found.useful
         time_s, lost_s, energy_j = op.time_s * op.repeat, wasted_s(op), op.energy_j * op.repeat
@@ -60,7 +81,7 @@ class OperationsView(View):
             forced = op.name in run.chip.compiler.op_tiles
             tile = Cell(tile_text(op.tiling) + " forced" * forced, role="accent" if forced else "text")
             plan = Cell(plan_text(op.tiling), role="muted")
-        cells = (
+        return (
             Cell(
                 op.name,
                 note=f"A {op.kind} op" + (f", fused with {', '.join(op.fused)}." if op.fused else "."),
@@ -76,4 +97,3 @@ class OperationsView(View):
             tile,
             plan,
         )
-        return Row(op.name, cells)

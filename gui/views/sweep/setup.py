@@ -13,11 +13,13 @@ from ....core import units
 from ....core.chip.costs import resolve
 from ....core.chip.technology import RETICLE_MM2
 from ....core.errors import SandboxError
+from ....core.studies.sweeps.axes import WORKLOAD_PREFIX
 from ....core.studies.sweeps.plan import Plan, plan_sweep
 from ....core.workload.workload import Workload
 from ...state.session import Session
 from ...widgets.basics import button, column, frame, label, row, set_role, tip
 from ...widgets.knobs import area_titles, first_knob, knob_titles, suggested_values
+from ...widgets.values import with_units
 from ...widgets.wording import counted
 from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
 
@@ -164,7 +166,7 @@ class SweepSetup(QDialog):
         self._offer_settings([work for work, _ in mix])
         usual_mm2 = _usual_area_mm2(self.session)
         self.area.setPlaceholderText(units.show_area(usual_mm2))
-        vary = {line.setting.path: line.values.text() for line in self.varied}
+        vary = {line.setting.path: self._values(line) for line in self.varied}
         links = {line.setting.path: line.leader.path for line in self.links}
         if len(vary) < len(self.varied) or len(links) < len(self.links):
             raise SandboxError("a setting is on two lines; remove one")
@@ -174,6 +176,12 @@ class SweepSetup(QDialog):
             max_area=self.max_area.text().strip() or None, max_power=self.max_power.text().strip() or None,
             search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=design.rotate,
         )  # fmt: skip
+
+    def _values(self, line: VaryLine) -> str:
+        typed, path = line.values.text(), line.setting.path
+        if path.startswith(WORKLOAD_PREFIX):
+            return typed
+        return with_units(typed, self.session.chip, self.session.physical, path)
 
     def _offer_settings(self, works: list[Workload]) -> None:
         chip = self.session.chip
