@@ -19,6 +19,7 @@ COMMANDS = (
     "run",
     "compare",
     "sweep",
+    "hand-out",
     "rank",
     "calibrate",
     "list",

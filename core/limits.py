@@ -54,6 +54,9 @@ MAX_STUDY_NOTES_LENGTH = 100_000
 # Lessons
 MAX_LESSON_BYTES = 64 * 2**10
 MAX_STEPS = 30
+MAX_MARKDOWN_LENGTH = 8000  # characters in one text
+MAX_PICTURE_BYTES = 8 * 2**20
+MAX_HAND_OUT_FILE_BYTES = 256 * 2**20  # of a file that is copied with a lesson
 MAX_LIST_LENGTH = 64  # choices, conditions or added parts in one step
 MAX_FOLDER_FILES = 2000  # in a pack, or in a folder of designs to rank
 

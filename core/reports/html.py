@@ -58,11 +58,19 @@ def report_html(
         _reproduction("Reproduce the baseline", comparison.baseline, "baseline.toml") if comparison else "",
         f"<footer>Simulated by Chip Sandbox {escape(metadata.version('chipsandbox'))}.</footer>",
     ]
+    return _page(sections.title(run), body)
+
+
+def table_page(title: str, table: sections.Section) -> str:
+    return _page(title, [_card(title, _table(table))])
+
+
+def _page(title: str, body: Sequence[str]) -> str:
     return "\n".join(
         [
             '<!doctype html><html lang="en"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>{escape(sections.title(run))}</title>",
+            f"<title>{escape(title)}</title>",
             f"<style>{_STYLE.read_text(encoding='utf-8')}</style></head><body><main>",
             *body,
             "</main></body></html>\n",

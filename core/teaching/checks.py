@@ -21,6 +21,14 @@ class Limit:
     figure: str
     met: bool
 
+    @property
+    def subject(self) -> str:
+        return formulas.subject_of(self.condition)
+
+    @property
+    def complaint(self) -> str:
+        return f"it breaks {self.condition} with {self.figure}"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -76,6 +84,14 @@ class Attempt:
             return Figure("absent")
 
 
+def expected_answer(step: Step, start: Figures) -> float | None:
+    """The number that the step asks for, if it has one."""
+    if step.estimate is None or step.estimate.answer is None:
+        return None
+    solved = start if step.solved == step.start else Figures(step.solved)
+    return step.estimate.expected(Attempt(step, start, solved).lookup)
+
+
 def step_faults(step: Step) -> list[str]:
     """What its author must put right. A sound step fails as it starts, and passes once solved."""
     try:
@@ -84,6 +100,8 @@ def step_faults(step: Step) -> list[str]:
         for text in (step.text, step.question, step.task, step.hint):
             formulas.fill(text, before.lookup)
         formulas.fill(step.explain, after.lookup)
+        if step.estimate is not None:
+            step.estimate.expected(after.lookup)
         faults = [
             f"{complaint} {quote(condition)} is false for the solution, "
             f"where {formulas.subject_of(condition)} is {after.written(formulas.subject_of(condition))}"

@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from ..chip.chip import setting_at
+from ..chip.chip import GROUPS, setting_at
 from ..chip.parts import KINDS, Part
 from ..chip.settings import suggest
 from ..errors import SandboxError
+from ..results.metrics import METRICS
 from ..results.result import Result, Tiling
 from ..results.simulate import simulate
 from ..studies.spread import spread
@@ -16,8 +17,13 @@ from .setups import Setup
 
 _CAUSES = (
     "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
-    "launch", "throttling",
+    "launch", "throttling", "unexplained", "software", "bubble", "recompute", "buffering",
 )  # fmt: skip
+_METRICS = {word: row for row in METRICS.values() if not row.served for word in (row.short, row.name)}
+_FLAGS = ("fits_memory", "steady")
+_UNIT_STYLES = {
+    "": "%", "s": "time", "J": "energy", "W": "power", "mm²": "area", "B": "bytes", "FLOP/s": "flops",
+}  # fmt: skip
 _SETTING_STYLES = ("size", "frequency", "power", "area")
 _SPREAD_REPEATS = 20
 
@@ -37,8 +43,8 @@ class Figures:
         owner, _, key = name.partition(".")
         if name == "spread":
             return Figure(self._spread, "%")
-        if name in self._totals:
-            return self._totals[name]
+        if name in _METRICS or name in _FLAGS:
+            return self._total(name)
         if owner == "params":
             return Figure(_pick(dict(self.setup.workload.params), key, "a parameter"))
         if owner == "count" and key:
@@ -47,34 +53,22 @@ class Figures:
             return self._loss(key)
         if owner == "tile" and key:
             return self._of_tiling(key)
-        if key and owner not in ("compiler", "calibration"):
+        if key and owner not in GROUPS:
             return self._of_part(self._part(owner), key)
         try:
             return self._setting(name)
         except SandboxError:
             if key:
                 raise
-            raise SandboxError(f"{quote(name)} is not a figure; {suggest(name, self._totals)}") from None
+            raise SandboxError(
+                f"{quote(name)} is not a figure; {suggest(name, [*_METRICS, *_FLAGS])}"
+            ) from None
 
-    @cached_property
-    def _totals(self) -> dict[str, Figure]:
-        result = self.result
-        drams = [result.parts[part.name] for part in self._parts_of_kind("dram")]
-        moved = sum(dram.read_bytes + dram.write_bytes for dram in drams)
-        return {
-            "time": Figure(result.time_s, "time"),
-            "energy": Figure(result.energy_j, "energy"),
-            "power": Figure(result.power_w, "power"),
-            "idle_power": Figure(result.idle_power_w, "power"),
-            "area": Figure(result.area_mm2, "area"),
-            "share_of_peak": Figure(result.share_of_peak, "%"),
-            "peak": Figure(result.peak_flops_per_s, "flops"),
-            "items_per_s": Figure(result.items_per_s),
-            "energy_per_item": Figure(result.energy_per_item_j, "energy"),
-            "intensity": Figure(result.flops / moved if moved else float("inf")),
-            "fits_memory": Figure(result.fits_memory),
-            "steady": Figure(self.setup.steady),
-        }
+    def _total(self, name: str) -> Figure:
+        if name in _FLAGS:
+            return Figure(self.setup.steady if name == "steady" else getattr(self.result, name))
+        row = _METRICS[name]
+        return Figure(row.of(self.result), _UNIT_STYLES.get(row.unit, "number"))
 
     @cached_property
     def _spread(self) -> float:

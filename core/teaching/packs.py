@@ -9,7 +9,7 @@ from pathlib import Path
 from ..chip.settings import suggest
 from ..errors import SandboxError
 from ..formats.folders import shipped_folder
-from ..formats.text import read_text, read_toml
+from ..formats.text import read_text
 from ..formats.workloads.loading import is_workload_file
 from ..limits import MAX_FOLDER_FILES, MAX_TOML_BYTES
 from ..units import quote
@@ -26,13 +26,6 @@ class Pack:
     chips: tuple[Path, ...]
     workloads: tuple[Path, ...]
     problems: tuple[str, ...]  # why each broken lesson is missing
-
-
-@dataclass(frozen=True)
-class Term:
-    name: str
-    meaning: str
-    part: str  # the kind of part that it describes, if any
 
 
 def is_lesson_file(path: str | os.PathLike[str]) -> bool:
@@ -100,12 +93,3 @@ def find_lesson(name_or_path: str, pack: str | os.PathLike[str] | None = None) -
     hint = suggest(name_or_path, [lesson.name for lesson in lessons])
     broken = f"; and {opened.problems[0]}" if opened and opened.problems else ""
     raise SandboxError(f"{quote(name_or_path)} is neither a lesson's name nor a file; {hint}{broken}")
-
-
-@functools.cache
-def glossary() -> tuple[Term, ...]:
-    tables = read_toml(shipped_folder() / "lessons" / "glossary.toml").tables("term")
-    terms = (
-        Term(table["name"], " ".join(table["meaning"].split()), table.get("part", "")) for table in tables
-    )
-    return tuple(sorted(terms, key=lambda term: term.name.lower()))

@@ -1,8 +1,8 @@
 """What a lesson's step starts from or ends at, and the table of edits that leads there."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,11 @@ from ..formats.designs.chips import chip_presets, load_chip, preset_name
 from ..formats.text import KeyPath, TomlFile
 from ..formats.workloads.loading import load_workload, workload_presets
 from ..limits import MAX_LIST_LENGTH
+from ..studies.comparison.differences import settings_as_text
 from ..units import quote
 from ..workload.workload import Workload
+
+_ALTERED = ", altered"
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,23 @@ class SetupReader:
         self._file, self._folder, self._pack = file, folder, pack
         self._chips: dict[str, Chip] = {}
         self._workloads: dict[str, Workload] = dict(workload_presets())
+        self._presets: dict[str, Chip] = {}  # those that were used, by their own names
+        self.files: set[Path] = set()
 
-    def read(self, table: Mapping[str, Any], before: Setup | None, where: KeyPath) -> Setup:
+    def start(self, tables: Sequence[Mapping[str, Any]], before: Setup | None, where: KeyPath) -> Setup:
+        """As `edited`, but a preset whose hardware was changed no longer passes under its plain name."""
+        setup = self.edited(tables, before, where)
+        preset = self._presets.get(setup.chip.name.removesuffix(_ALTERED))
+        if preset is None:
+            return setup
+        name = preset.name + _ALTERED * (_hardware(setup.chip) != _hardware(preset))
+        return replace(setup, chip=setup.chip.with_values({"name": name}))
+
+    def edited(self, tables: Sequence[Mapping[str, Any]], before: Setup | None, where: KeyPath) -> Setup:
+        setup = self._read(tables[0], before, where)
+        return self.edited(tables[1:], setup, where) if tables[1:] else setup
+
+    def _read(self, table: Mapping[str, Any], before: Setup | None, where: KeyPath) -> Setup:
         """`before` with the edits in `table`, which stands at `where` in the file."""
         if before is None and not {"chip", "workload"} <= table.keys():
             message = (
@@ -71,7 +89,7 @@ class SetupReader:
                     raise SandboxError('write an added part like { kind = "cache", capacity = "64 MiB" }')
                 edits["chip"] = edits["chip"].with_part(**settings)
         else:
-            edits["chip"] = edits["chip"].with_values(_paths(key, value))
+            edits["chip"] = edits["chip"].with_values(paths_of(key, value))
 
     def _chip(self, name: str) -> Chip:
         if name not in self._chips:
@@ -79,6 +97,8 @@ class SetupReader:
             if not name.lower().endswith((".toml", ".cfg")) and preset_name(name) not in presets:
                 raise SandboxError(f"{quote(name)} is not a chip preset; {suggest(name, presets)}")
             self._chips[name] = load_chip(presets.get(preset_name(name)) or self._inside_pack(name))
+            if preset_name(name) in presets:
+                self._presets[self._chips[name].name] = self._chips[name]
         return self._chips[name]
 
     def _workload(self, name: str) -> Workload:
@@ -99,10 +119,21 @@ class SetupReader:
     def _inside_pack(self, name: str) -> Path:
         if self._pack is None:
             raise SandboxError(f"the lesson uses the file {quote(name)}; open its whole folder as a pack")
-        path = Path(os.path.realpath(self._folder / name.replace("\\", "/")))
-        if not path.is_relative_to(os.path.realpath(self._pack)) or os.path.isdir(path):
-            raise SandboxError(f"{quote(name)} is not a file inside the pack's folder; copy it there")
+        path = file_inside(self._pack, self._folder, name)
+        self.files.add(path)
         return path
+
+
+def file_inside(root: Path, folder: Path, name: str) -> Path:
+    """The file that `name` leads to from `folder`, unless that lies outside `root`."""
+    path = Path(os.path.realpath(folder / name.replace("\\", "/").replace("\0", "")))
+    if not path.is_relative_to(os.path.realpath(root)) or os.path.isdir(path):
+        raise SandboxError(f"{quote(name)} is not a file inside the pack's folder; copy it there")
+    return path
+
+
+def _hardware(chip: Chip) -> dict[str, str]:
+    return {path: text for path, text in settings_as_text(chip).items() if not path.startswith("compiler.")}
 
 
 def _name(key: str, value: object) -> str:
@@ -118,8 +149,8 @@ def _listed(value: object) -> list[Any]:
     return items
 
 
-def _paths(key: str, value: object) -> dict[str, object]:
+def paths_of(key: str, value: object) -> dict[str, object]:
     """Paths may be quoted or not, and TOML makes tables of those that are not."""
     if not isinstance(value, dict):
         return {key: value}
-    return {path: leaf for name in value for path, leaf in _paths(f"{key}.{name}", value[name]).items()}
+    return {path: leaf for name in value for path, leaf in paths_of(f"{key}.{name}", value[name]).items()}

@@ -1,10 +1,11 @@
 """The list of lessons: the shipped course, and the packs that teachers hand out."""
 
 import os
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import Qt, Signal, SignalInstance
+from PySide6.QtWidgets import QDialog, QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...core.errors import SandboxError
 from ...core.teaching.lessons import Lesson, read_lesson
@@ -12,6 +13,7 @@ from ...core.teaching.packs import Pack, read_pack, shipped_lessons
 from ..state.session import Session
 from ..widgets import dialogs
 from ..widgets.basics import button, column, label, row
+from ..widgets.host import add_action
 from . import progress
 
 Opened = list[tuple[str, Pack | str]]  # each source's path, and its pack or why it cannot be read
@@ -38,6 +40,9 @@ class Browser(QDialog):
     lesson_chosen = Signal(object, bool)  # a lesson, and whether to forget its progress
     file_chosen = Signal(str)  # a chip, a workload or a lesson
     pack_chosen = Signal(str)
+    hand_in_asked = Signal(object)  # a lesson
+    marking_asked = Signal(object)  # a lesson
+    hand_outs_asked = Signal(object)  # lessons
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
@@ -59,14 +64,24 @@ class Browser(QDialog):
         self.start = button("Start", lambda: self._choose(False), "primary")
         self.restart = button("Start over", lambda: self._choose(True), hint="Forget this lesson's progress")
         self.forget = button("Remove from list", self._forget, hint="The files stay where they are")
-        buttons = row(
-            button("Open a lesson…", self._browse_lesson),
-            button("Open a pack…", self._browse_pack, hint="A folder of lessons, chips and workloads"),
-            None, self.forget, self.restart, self.start,
-        )  # fmt: skip
+        self.hand_in = button(
+            "Hand in…", partial(self._ask, self.hand_in_asked), hint="Save your work as one file"
+        )
+        opening, teaching = button("Open"), button("Teach")
+        opening.setMenu(QMenu(opening))
+        add_action(opening.menu(), "A lesson…", self._browse_lesson)
+        add_action(opening.menu(), "A pack: a folder of lessons, chips and workloads…", self._browse_pack)
+        teaching.setMenu(QMenu(teaching))
+        self.export = add_action(
+            teaching.menu(), "Export a hand-out, without answers…", self._ask_for_hand_outs
+        )
+        self.mark = add_action(
+            teaching.menu(), "Mark a folder of hand-ins…", partial(self._ask, self.marking_asked)
+        )
+        buttons = row(opening, teaching, None, self.forget, self.hand_in, self.restart, self.start)
         self.start.setDefault(True)
         self.setLayout(column(self.tree, self.summary, buttons, spacing=8, margins=(12, 12)))
-        self.resize(session.theme.px(600), session.theme.px(560))
+        self.resize(session.theme.px(600), min(session.theme.px(640), parent.height() - 40))
 
     def fill(self, opened: Opened, wanted: str = "") -> None:
         """Selects the first unfinished lesson: of the source `wanted`, or else of any."""
@@ -119,6 +134,9 @@ class Browser(QDialog):
         self.start.setText("Open" if isinstance(entry, Path) else "Continue" if begun else "Start")
         self.start.setEnabled(isinstance(entry, Lesson | Path))
         self.restart.setVisible(begun)
+        self.hand_in.setVisible(begun)
+        self.mark.setEnabled(isinstance(entry, Lesson))
+        self.export.setEnabled(bool(self._chosen_lessons()))
         self.forget.setVisible(bool(source))
 
     def _choose(self, afresh: bool) -> None:
@@ -129,6 +147,20 @@ class Browser(QDialog):
         elif isinstance(entry, Path):
             self.accept()
             self.file_chosen.emit(str(entry))
+
+    def _chosen_lessons(self) -> list[Lesson]:
+        """The selected one, or all under the selected heading."""
+        current = self.tree.currentItem()
+        entries = (entry for item, entry in self._entries if current is item or current is item.parent())
+        return [entry for entry in entries if isinstance(entry, Lesson)]
+
+    def _ask(self, signal: SignalInstance) -> None:
+        self.accept()
+        signal.emit(self._current)
+
+    def _ask_for_hand_outs(self) -> None:
+        self.accept()
+        self.hand_outs_asked.emit(self._chosen_lessons())
 
     def _forget(self) -> None:
         for group, source in self._sources:
@@ -144,5 +176,5 @@ class Browser(QDialog):
             self.file_chosen.emit(path)
 
     def _browse_pack(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Open a pack"):
+        if folder := dialogs.ask_folder(self, "Open a pack"):
             self.pack_chosen.emit(folder)

@@ -8,7 +8,9 @@ from PySide6.QtCore import QEvent, QObject
 
 from ...core.errors import SandboxError
 from ...core.formats.writing import is_shipped
+from ...core.teaching.glossary import find_term, glossary
 from ...core.teaching.lessons import Lesson, read_lesson
+from ...core.teaching.marking.hand_ins import is_hand_in
 from ...core.teaching.packs import find_lesson, is_lesson_file, read_pack
 from ..state.worker import Worker
 from ..widgets.basics import button
@@ -18,6 +20,7 @@ from ..widgets.view import View
 from . import progress
 from .animations import ANIMATIONS
 from .browser import Browser, Opened, read_sources
+from .desk import Desk
 from .glossary import Glossary
 from .panel import LessonPanel
 from .player import Player
@@ -42,7 +45,7 @@ class Classroom(QObject):
 
     @property
     def busy(self) -> bool:
-        return self._worker.busy or self.player.busy
+        return self._worker.busy or self.player.busy or self.desk.busy
 
     @cached_property
     def player(self) -> Player:
@@ -57,7 +60,8 @@ class Classroom(QObject):
         panel.setParent(self._window)
         panel.hint_button.clicked.connect(self._point)
         panel.show_me.clicked.connect(self._point)
-        panel.save_asked.connect(self._window.save_as_asked)
+        panel.hand_in_asked.connect(lambda: self.desk.hand_in(self.player.lesson))
+        panel.term_asked.connect(lambda word: self.glossary.show_term(find_term(word)))
         panel.finished.connect(self._finish)
         return panel
 
@@ -67,14 +71,21 @@ class Classroom(QObject):
         browser.lesson_chosen.connect(self.play)
         browser.file_chosen.connect(self._window.open_asked)
         browser.pack_chosen.connect(self._open_pack)
+        browser.hand_in_asked.connect(self.desk.hand_in)
+        browser.hand_outs_asked.connect(self.desk.export)
+        browser.marking_asked.connect(self.desk.mark)
         return browser
+
+    @cached_property
+    def desk(self) -> Desk:
+        return Desk(self._window, self.player)
 
     @cached_property
     def glossary(self) -> Glossary:
         return Glossary(self._window.session, self._window)
 
     def define(self, kind: str = "") -> None:
-        self.glossary.show_part(kind)
+        self.glossary.show_term(next((term for term in glossary() if kind and term.part == kind), None))
 
     def browse(self, wanted: str = "") -> None:
         self.player.save()
@@ -90,14 +101,18 @@ class Classroom(QObject):
     def play(self, lesson: Lesson, afresh: bool = False) -> None:
         self._window.cancel_opening_asked.emit()  # or a file still being read would land in the lesson
         self._withdraw_tour()
+        self.desk.end_visit()
+        self._window.session.inputs.update(map(os.path.realpath, (lesson.path, *lesson.files)))
         self._window.set_side_panel(self.panel)
         self.player.open(lesson, afresh)
 
     def open_source(self, source: str) -> bool:
-        """Opens a lesson or a pack, and leaves all else to the window."""
+        """Opens a lesson, a hand-in or a pack, and leaves all else to the window."""
         path = os.path.abspath(source)
         if is_lesson_file(path):
             self._worker.submit(partial(read_lesson, path), self._play_file, self._failed)
+        elif is_hand_in(path):
+            self.desk.open_hand_in(path)
         elif os.path.isdir(path) and not os.path.exists(os.path.join(path, "config.json")):
             self._open_pack(path)
         else:

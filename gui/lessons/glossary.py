@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QWidget
 
-from ...core.teaching.packs import Term, glossary
+from ...core.teaching.glossary import Term, glossary
 from ..state.session import Session
 from ..widgets.basics import column, label, row
 
@@ -32,12 +32,9 @@ class Glossary(QDialog):
         self.resize(session.theme.px(660), session.theme.px(380))
         self._filter("")
 
-    def show_part(self, kind: str = "") -> None:
-        """Opens at the entry for a kind of part."""
+    def show_term(self, term: Term | None) -> None:
         self.search.clear()
-        self.terms.setCurrentRow(
-            next((i for i, term in enumerate(self._shown) if kind and term.part == kind), 0)
-        )
+        self.terms.setCurrentRow(0 if term is None else self._shown.index(term))
         self.show()
         self.raise_()
 

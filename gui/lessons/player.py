@@ -8,14 +8,14 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from ...core.chip.chip import Chip
 from ...core.errors import SandboxError
-from ...core.formats.designs import reader as design_file
 from ...core.formats.writing import is_shipped
 from ...core.results.result import Result
 from ...core.teaching import formulas
-from ...core.teaching.changes import forbidden_changes
-from ...core.teaching.checks import Attempt, Verdict, step_faults
+from ...core.teaching.changes import changes_the_chip, forbidden_changes
+from ...core.teaching.checks import Attempt, Verdict, expected_answer, step_faults
 from ...core.teaching.figures import Figures
 from ...core.teaching.lessons import Lesson, Step
+from ...core.teaching.marking.hand_ins import Work
 from ...core.teaching.setups import Setup
 from ..state.document import Design, Document
 from ..state.session import AdviceRule, Session, any_design
@@ -32,6 +32,7 @@ class _Start:
     figures: Figures | None = None
     texts: dict[str, str] = field(default_factory=dict)  # each text with its figures filled in
     faults: list[str] = field(default_factory=list)
+    expected: float | None = None  # the number that the step asks for
 
 
 class Player(QObject):
@@ -60,13 +61,29 @@ class Player(QObject):
         return self.lesson.steps[self.progress.step]
 
     @property
-    def prediction(self) -> int | None:
-        chosen = self.progress.predictions.get(self.progress.step)
-        return chosen if chosen in range(len(self.step.choices)) else None
+    def prediction(self) -> str | None:
+        """In words."""
+        step, index = self.step, self.progress.step
+        if step.estimate is not None:
+            guess = self.progress.estimates.get(index)
+            return None if guess is None else step.estimate.show(guess)
+        return dict(enumerate(step.choices)).get(self.progress.predictions.get(index, -1))
+
+    @property
+    def outcome(self) -> tuple[bool, str] | None:
+        """Whether the prediction was right, and the answer in words. A hand-out has none."""
+        step, index, expected = self.step, self.progress.step, self._start.expected
+        if step.estimate is not None and expected is not None and index in self.progress.estimates:
+            return step.estimate.accepts(self.progress.estimates[index], expected), step.estimate.show(
+                expected
+            )
+        if step.answer is not None:
+            return self.progress.predictions.get(index) == step.answer, step.choices[step.answer]
+        return None
 
     @property
     def predicting(self) -> bool:
-        return bool(self.step.choices) and self.prediction is None
+        return bool(self.step.question) and self.prediction is None
 
     @property
     def passed(self) -> bool:
@@ -80,6 +97,11 @@ class Player(QObject):
     @property
     def busy(self) -> bool:
         return self._worker.busy
+
+    def progress_in(self, lesson: Lesson) -> "progress.Progress":
+        """Of the open lesson it is taken from memory, since there may be no home to keep it in."""
+        self.save()
+        return self.progress if self.lesson and self.lesson.path == lesson.path else progress.load(lesson)
 
     def written(self, text: str) -> str:
         """One of the step's texts, with the figures that it starts from."""
@@ -100,6 +122,7 @@ class Player(QObject):
             self._worker.cancel()
             self.session.restore_document()
             self.session.limit_advice(any_design)
+            self.session.hide_diagnosis(False)
             self.session.pin_baseline(self._own_baseline)
             self.step_changed.emit()
 
@@ -111,6 +134,10 @@ class Player(QObject):
         self.progress.predictions[self.progress.step] = choice
         self._show(self.verdict)
 
+    def estimate(self, guess: float) -> None:
+        self.progress.estimates[self.progress.step] = guess
+        self._show(self.verdict)
+
     def hint(self) -> None:
         self.hinted = True
         self.changed.emit()
@@ -120,28 +147,22 @@ class Player(QObject):
         self.session.document.edit("show me", solved.chip, workload=solved.workload, steady=solved.steady)
 
     def reset(self) -> None:
-        """Undo brings the learner's changes back."""
+        """Undo brings the learner's changes back. In a hand-out, a prediction stands."""
         start = self.step.start
         self.session.document.edit("reset the step", start.chip, workload=start.workload, steady=start.steady)
-        self.progress.predictions.pop(self.progress.step, None)
+        if self.lesson is not None and not self.lesson.hand_out:
+            self.progress.predictions.pop(self.progress.step, None)
+            self.progress.estimates.pop(self.progress.step, None)
         self.hinted = False
         self._show(self.verdict)
 
     def save(self) -> None:
-        from ...core.formats.designs.writer import dumps  # tomlkit is slow to import
-
         self._saving.stop()
         if self.lesson is None:
             return
-        design, start = self.session.design, self.step.start
         self.progress.drafts.pop(self.progress.step, None)
-        if _setup_of(design) != start:
-            same = design.workload.source == start.workload.source
-            self.progress.drafts[self.progress.step] = progress.Draft(
-                chip=dumps(design.chip),
-                params=dict(design.workload.params) if same else {},
-                steady=design.steady,
-            )
+        if (setup := _setup_of(self.session.design)) != self.step.start:
+            self.progress.drafts[self.progress.step] = Work.of(setup, self.step)
         progress.save(self.lesson, self.progress)
 
     def _enter(self, index: int) -> None:
@@ -152,11 +173,13 @@ class Player(QObject):
         self._rule = partial(_allows, self.step)
         if draft := self.progress.drafts.get(index):
             with contextlib.suppress(SandboxError):  # the lesson has changed since
-                chip, workload = design_file.loads(draft.chip), start.workload.with_params(**draft.params)
-                document.edit("earlier changes", chip, workload=workload, steady=draft.steady)
+                earlier = draft.setup(self.step)
+                document.edit(
+                    "earlier changes", earlier.chip, workload=earlier.workload, steady=earlier.steady
+                )
         self.session.select_part(None)
         self.session.set_document(document)
-        self.session.pin_baseline(start.chip if self.step.solved.chip != start.chip else None)
+        self.session.pin_baseline(start.chip if changes_the_chip(self.step) else None)
         self.step_changed.emit()
         self._show(None)
 
@@ -173,14 +196,17 @@ class Player(QObject):
             self._show(None)
         elif session.result is not None and session.result_design == session.design:
             step, start, result = self.step, self._start, session.result
-            setup, trusted = _setup_of(session.design), is_shipped(self.lesson.path)
+            setup, trusted = _setup_of(session.design), is_shipped(self.lesson.path) or self.lesson.hand_out
             self._worker.submit(
                 lambda: _verdict(step, start, setup, result, trusted), self._show, self._failed
             )
 
     def _show(self, verdict: Verdict | None) -> None:
         self.verdict = verdict
-        self.session.limit_advice(None if self.predicting else self._rule)  # it would give the answer away
+        step, solved = self.step, self.passed and not self.step.score  # a challenge is never over
+        advised = not self.predicting and (step.advice or solved)  # it would give a prediction away
+        self.session.limit_advice(self._rule if advised else None)
+        self.session.hide_diagnosis(not (step.diagnosis or solved))
         if self.passed:
             self.progress.passed.add(self.progress.step)
         self._saving.start()
@@ -206,6 +232,7 @@ def _verdict(step: Step, start: _Start, setup: Setup, result: Result, trusted: b
     if start.figures is None:
         start.faults = [] if trusted else step_faults(step)
         start.figures = now if setup == step.start else Figures(step.start)
+        start.expected = expected_answer(step, start.figures)
         lookup = Attempt(step, start.figures, start.figures).lookup
         start.texts = {
             text: formulas.fill(text, lookup) for text in (step.text, step.question, step.task, step.hint)

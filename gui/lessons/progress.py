@@ -5,30 +5,24 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from ...core.errors import SandboxError
 from ...core.formats.folders import user_folder
 from ...core.formats.text import read_text
 from ...core.formats.writing import is_shipped, write_atomically
 from ...core.teaching.lessons import Lesson
+from ...core.teaching.marking.hand_ins import HandIn, Reply, Work
 
 _MOST_PACKS = 20
-
-
-class Draft(BaseModel, defer_build=True):
-    """The learner's work on one step."""
-
-    chip: str  # the text of a design file
-    params: dict[str, bool | int | float | str] = {}
-    steady: bool = False
 
 
 class Progress(BaseModel, defer_build=True):
     step: Annotated[int, Field(ge=0)] = 0
     passed: set[int] = set()
-    predictions: dict[int, int] = {}
-    drafts: dict[int, Draft] = {}
+    predictions: dict[int, int] = {}  # the index of a choice
+    estimates: dict[int, FiniteFloat] = {}
+    drafts: dict[int, Work] = {}
 
 
 def _path() -> Path:
@@ -64,6 +58,21 @@ def load(lesson: Lesson) -> Progress:
 
 def save(lesson: Lesson, progress: Progress) -> None:
     _store(_key(lesson), progress.model_dump(mode="json"))
+
+
+def hand_in(lesson: Lesson, done: Progress, student: str) -> HandIn:
+    """The name is kept, to offer it next time."""
+    _store("student", student)
+    replies = []
+    for index, step in enumerate(lesson.steps):
+        choice = dict(enumerate(step.choices)).get(done.predictions.get(index, -1))
+        prediction = done.estimates.get(index) if step.estimate else choice
+        replies.append(Reply(step=index + 1, prediction=prediction, work=done.drafts.get(index)))
+    return HandIn(student=student, lesson=lesson.title, reply=replies)
+
+
+def student() -> str:
+    return name if isinstance(name := _stored().get("student"), str) else ""
 
 
 def has_met_lessons() -> bool:

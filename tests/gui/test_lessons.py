@@ -9,11 +9,14 @@ from support.views import finish
 from support.window import LEFT, drop_files, settle, type_into, wait_until
 
 from chipsandbox.core import load_chip
+from chipsandbox.core.teaching.lessons import read_lesson
 from chipsandbox.core.teaching.packs import find_lesson, shipped_lessons
 from chipsandbox.gui.lessons.classroom import Classroom
+from chipsandbox.gui.lessons.leaderboard import Leaderboard
 from chipsandbox.gui.lessons.small_product import INPUTS, WEIGHTS, array_clocks, gpu_turns
 
 SAMPLE = Path(__file__).parents[1] / "teaching" / "format-1.toml"
+HOMEWORK = SAMPLE.with_name("format-2") / "homework.toml"
 
 
 def judged(window):
@@ -41,7 +44,7 @@ def test_advice_waits_for_the_prediction_and_keeps_to_the_steps_rules(open_windo
     room, advice = play(window, "tour"), window.panels[0].advice
     finish(window)
     assert not advice.found
-    click(window, room.panel.choices[0])
+    click(window, room.panel.question.choices[0])
     finish(window)
     assert [dict(one.edit.values) for one in advice.found] == [{"cores": 4}]
     room.player.close()
@@ -69,18 +72,18 @@ def test_the_tour_is_played_by_hand_and_leaves_the_learners_design_alone(window)
     panel = judged(window).panel
     assert "…" not in panel.text.text() and not panel.task.isVisible()
 
-    click(window, panel.choices[2])
+    click(window, panel.question.choices[2])
     assert panel.task.isVisible() and not panel.explanation.isVisible()
     type_into(window.inspector.reveal("cores").input, "4")
     judged(window)
-    assert panel.outcome.text() == "Surprise: Nearly halve it" and panel.explanation.isVisible()
+    assert panel.question.outcome.text() == "Surprise: Nearly halve it" and panel.explanation.isVisible()
     click(window, panel.next)
-    click(window, panel.choices[0])
+    click(window, panel.question.choices[0])
     window.toolbar.parameters.editors["phase"].commit("decode")
     judged(window)
-    assert panel.outcome.text().startswith("✓")
+    assert panel.question.outcome.text().startswith("✓")
     click(window, panel.next)
-    click(window, panel.choices[1])
+    click(window, panel.question.choices[1])
     click(window, window.parts.buttons["CMEM"])
     assert panel.next.text() == "Finish"
     click(window, panel.next)
@@ -101,11 +104,15 @@ def play_with_help(window, name):
     for step in player.lesson.steps:
         assert window.docks.home.current.title == (step.view or "Live")
         if step.choices:
-            click(window, panel.choices[step.answer])
+            click(window, panel.question.choices[step.answer])
+        elif step.estimate:
+            type_into(panel.question.number, "1")
         click(window, panel.hint_button)
         assert panel.hint.isVisible() and not player.passed
         assert step.focus in ("", window.session.selected_part, *window.inspector.fields)
-        click(window, panel.show_me)
+        assert panel.show_me.isVisible() == step.show_me
+        player.show_me()
+        judged(window)
         assert player.passed and (window.width(), window.height()) == (1366, 768)
         click(window, panel.reset)
         assert window.session.chip == step.start.chip and not player.verdict.passed
@@ -115,7 +122,7 @@ def play_with_help(window, name):
 
 def test_another_change_is_named_and_holds_the_step_back(window):
     room = play(window, "tour")
-    click(window, room.panel.choices[0])
+    click(window, room.panel.question.choices[0])
     window.session.document.edit("both", window.session.chip.with_values({"cores": 4, "clock": "2 GHz"}))
     judged(window)
     assert not room.player.passed and "clock" in room.panel.status.text()
@@ -125,11 +132,11 @@ def test_progress_and_work_survive_a_restart(open_window):
     first = open_window()
     room = play(first, "tour")
     click(first, room.panel.next)
-    click(first, room.panel.choices[1])
+    click(first, room.panel.question.choices[1])
     click(first, room.panel.show_me)
     first.close()
     player = play(open_window(), "tour").player
-    assert (player.progress.step, player.prediction, player.passed) == (1, 1, True)
+    assert (player.progress.step, player.prediction, player.passed) == (1, "About half", True)
 
 
 @pytest.mark.parametrize(
@@ -149,9 +156,12 @@ def test_the_challenge_scores_live_and_saves_an_entry(window, answers, tmp_path)
     type_into(window.inspector.reveal("cores").input, "8")
     judged(window)
     assert "✕ area" in panel.budget.text() and "Over budget" in panel.status.text()
-    answers.append(str(tmp_path / "entry.toml"))
-    click(window, panel.save)
-    assert load_chip(tmp_path / "entry.toml").cores == 8 and window.session.own_document.path is None
+    answers += ["Group 7", str(tmp_path / "entry.toml")]
+    click(window, panel.hand_in)
+    window.findChild(Classroom).player.close()
+    drop_files(window, tmp_path / "entry.toml")
+    judged(window)
+    assert window.session.chip.cores == 8 and window.session.own_document.path is None
 
 
 def test_a_teachers_file_and_folder_open_and_their_faults_are_shown(window, tmp_path):
@@ -179,3 +189,42 @@ def test_both_animations_compute_the_product():
     clocks = array_clocks()
     assert clocks[-1].outputs == gpu_turns()[-1].outputs == expected
     assert sum(bool(clock.cells) for clock in clocks) == 6 + 4 + 4 - 2
+
+
+def test_a_hand_out_is_played_handed_in_and_marked(window, answers, tmp_path):
+    lesson, session = read_lesson(HOMEWORK), window.session
+    room = judged(window)
+    answers.append(str(tmp_path / "out"))
+    room.desk.export([lesson])
+    judged(window)
+    drop_files(window, tmp_path / "out" / HOMEWORK.name)
+    panel = judged(window).panel
+    assert "<li>" in panel.text.text() and "<img" in panel.text.text() and not panel.show_me.isVisible()
+    panel.text.linkActivated.emit("glossary:HBM")
+    assert "HBM" in room.glossary.name.text()
+    type_into(panel.question.number, "three")
+    assert panel.question.complaint.isVisible()
+    type_into(panel.question.number, "3x")
+    assert panel.question.predicted.text() == "You predicted: 3×" and session.advice_rule is None
+    click(window, panel.next)
+    assert session.diagnosis_hidden and "yours to make" in window.panels[0].sentence.text()
+    click(window, panel.next)
+    session.document.edit("more", session.chip.with_values({"cores": 4}))
+    judged(window)
+    (tmp_path / "in").mkdir()
+    answers += ["Zoë", str(tmp_path / "in" / "Zoë.toml")]
+    click(window, panel.hand_in)
+
+    answers += [str(tmp_path / "in"), str(tmp_path / "marks.csv")]
+    room.desk.mark(lesson)
+    board = window.findChild(Leaderboard)
+    wait_until(lambda: board.entries)
+    (entry,) = board.entries
+    assert (entry.student, entry.place, entry.passed, entry.predictions[1].right) == ("Zoë", 1, True, True)
+    board.export.click()
+    assert "Zoë" in (tmp_path / "marks.csv").read_text(encoding="utf-8")
+    board.table.chosen.emit(0, 0)
+    board.open_design.click()
+    assert session.chip.cores == 4 and room.player.lesson is None and not session.diagnosis_hidden
+    window.notices.shown["visit"].choose("Back to mine")
+    assert session.document is session.own_document

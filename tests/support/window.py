@@ -41,7 +41,7 @@ def settle(window):
 def answers(monkeypatch):
     """What the user will answer to the next dialogs. An unexpected dialog fails the test."""
     queue = []
-    for name in ("ask", "ask_text", "ask_open_path", "ask_save_path"):
+    for name in ("ask", "ask_text", "ask_open_path", "ask_save_path", "ask_folder"):
         monkeypatch.setattr(dialogs, name, lambda *args: queue.pop(0))
     return queue
 

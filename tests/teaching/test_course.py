@@ -5,7 +5,8 @@ import pytest
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.teaching.checks import Attempt, play_shipped_lessons
 from chipsandbox.core.teaching.figures import Figures
-from chipsandbox.core.teaching.packs import glossary, shipped_lessons
+from chipsandbox.core.teaching.glossary import glossary
+from chipsandbox.core.teaching.packs import shipped_lessons
 
 STEPS = [
     pytest.param(step, id=f"{lesson.name}-{number}")

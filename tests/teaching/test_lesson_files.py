@@ -49,7 +49,7 @@ def test_it_opens_however_it_was_saved(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 2", "line 2.*update"),
+        ("format = 1", "format = 3", "line 2.*update"),
         ("hint =", "hnit =", "line 19.*did you mean 'hint'"),
         ("answer = 2", "answer = 3", "line 16.*from 1 to 2"),
         ("answer = 2\n", "", "also needs `answer`"),
