@@ -96,6 +96,9 @@ class Calibration(Described):
     dram_efficiency: Annotated[
         float, _efficiency("DRAM efficiency", "The share of its rated bandwidth that DRAM streams at.")
     ] = 0.9
+    link_efficiency: Annotated[
+        float, _efficiency("Link efficiency", "The share of its rated bandwidth that a link streams at.")
+    ] = 0.85
     launch: Annotated[Delay, _overhead("Launch", "To start one op.")] = Delay(1.5e-6)
     latency_factor: Annotated[float, _factor("Latency factor", "Loaded latency over idle latency.")] = 1.0
     port_factor: Annotated[float, _factor("Port factor", "Scales the bandwidth of a core's port.")] = 1.0

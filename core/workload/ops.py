@@ -210,7 +210,7 @@ class Gather:
 
 CollectiveKind = Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all", "send"]
 # A library chooses among the algorithms that pass messages; the best may also write straight to its peers.
-Algorithm = Literal["library", "best", "ring", "tree", "in-switch", "direct"]
+Algorithm = Literal["library", "best", "ring", "tree", "in-switch", "two-level", "direct", "one-shot"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,19 +84,22 @@ def test_random_chips_and_shapes(first):
 def test_every_preset_runs_every_workload(name):
     chip = load_chip(name)
     for work in workload_presets().values():
+        if work.graph().chips > 1 and not any(part.kind == "link" for part in chip.shared):
+            continue
         result = simulate(chip, work)
         assert result.flops == pytest.approx(work.graph().flops)
         check_sums(result)
 
 
 def test_several_chips_exchange_over_the_link():
-    result = simulate(load_chip("h100"), load_workload("llama3-70b", chips=8, batch=1, seq=2048))
+    chip = load_chip("h100").with_values({"nvlink.switch_reduces": False})
+    result = simulate(chip, load_workload("llama3-70b", chips=8, batch=1, seq=2048))
     check_sums(result)
     all_reduce_bytes = 2 * 2048 * 8192 * 2 * 7 / 8
     assert result.parts["nvlink"].read_bytes == pytest.approx(2 * 80 * all_reduce_bytes, rel=0.1)
     assert result.losses["collectives"] > result.parts["nvlink"].read_bytes / 450e9
     with pytest.raises(SandboxError, match="no link"):
-        simulate(load_chip("h100").without("nvlink"), load_workload("llama3-70b", chips=8))
+        simulate(chip.without("nvlink").without("nic"), load_workload("llama3-70b", chips=8))
 
 
 def test_a_workload_that_outgrows_dram_says_how_many_chips_it_needs():

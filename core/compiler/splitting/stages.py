@@ -92,7 +92,7 @@ def hand_over(name: str, carried: Tensor, split: Split) -> Block:
     divided = split.tensor > 1 and not split.sequence_parallel
     sent = scaled(carried, 1 / split.tensor) if divided else carried
     arrived = replace(sent, name=f"{name}.arrived")
-    ops = [Collective(f"{name}.send", "send", sent, arrived, 2, stride=split.tensor * split.data)]
+    ops = [Collective(f"{name}.send", "send", sent, arrived, split.pipeline, split.tensor * split.data)]
     if divided:
         whole = replace(carried, name=f"{name}.whole")
         ops.append(Collective(f"{name}.all_gather", "all_gather", arrived, whole, split.tensor))

@@ -12,6 +12,7 @@ from ...limits import MAX_NAME_LENGTH, MAX_NOTE_LENGTH, MAX_OPS, MAX_SHAPE_LIST,
 from ...units import quote
 from ...workload import kernels
 from ...workload.builder import printable
+from ...workload.collective import COLLECTIVE
 from ...workload.dlrm import DlrmShape, dlrm_model
 from ...workload.parameters import Parameter
 from ...workload.resnet import ResNetShape, resnet_model
@@ -29,6 +30,7 @@ _KERNELS = {
     "conv": kernels.CONV,
     "elementwise": kernels.ELEMENTWISE,
     "attention": kernels.ATTENTION,
+    "collective": COLLECTIVE,
     "embedding": kernels.embedding_model(read_trace),
 }
 _SHAPED: dict[str, tuple[type, Callable[[Any], Model]]] = {
