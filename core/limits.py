@@ -51,6 +51,13 @@ MAX_STUDY_WORKLOADS = 128
 MAX_STUDY_SWEEPS = 32
 MAX_STUDY_NOTES_LENGTH = 100_000
 
+# Serving
+MAX_USERS = 10**7
+MAX_REQUESTS_PER_S = 10**7
+MAX_REQUEST_TOKENS = 2**24  # of a prompt, and of an answer
+MAX_DRAFTS = 15
+MAX_SERVING_STEPS = 500_000  # of prefill, in one simulated load
+
 # Lessons
 MAX_LESSON_BYTES = 64 * 2**10
 MAX_STEPS = 30

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from .settings import Described, Setting
 
+SECONDS_AN_HOUR = 3600
 _HOURS_A_YEAR = 8760
 
 

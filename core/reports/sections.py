@@ -22,7 +22,7 @@ NO_ADVICE = "None of the edits that were tried gains 1% and still gives a design
 NOTICEABLE_GAIN = 0.001  # of the larger figure
 HEADLINE = metrics(
     "time", "throughput", "share_of_peak", "achieved", "peak", "energy", "energy_per_item", "power", "area",
-    "sram",
+    "sram", "cost", "dollars_per_hour", "dollars_per_pass", "dollars_per_million",
 )  # fmt: skip
 
 

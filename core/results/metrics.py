@@ -43,7 +43,11 @@ class Metric:
 
     def applies_to(self, result: "Result") -> bool:
         """Figures per item need a workload that counts items."""
-        return not self.served and (bool(result.item_name) or "{item}" not in self.label)
+        return not self.served and (bool(result.item_name) or not self.per_item)
+
+    @property
+    def per_item(self) -> bool:
+        return "{item}" in self.label
 
     @property
     def is_share(self) -> bool:
@@ -117,6 +121,73 @@ _ROWS = (
     Metric(
         "sram_bytes", "sram", "SRAM", "B", units.show_size, "higher",
         "Every copy of every cache, scratchpad, register file and tensor memory.",
+    ),
+    Metric(
+        "cost_usd", "cost", "Cost", "$", units.show_usd, "lower",
+        "An estimate of what one chip costs to build: dies, memory, packaging and test.",
+    ),
+    Metric(
+        "usd_per_hour", "dollars_per_hour", "Dollars an hour", "$/h", units.show_usd, "lower",
+        "For all chips: their price, hosts and network over a lifetime, plus electricity; or their rent. "
+        "The design's Ownership settings hold the assumptions.",
+    ),
+    Metric(
+        "usd_per_pass", "dollars_per_pass", "Dollars a pass", "$", units.show_usd, "lower",
+        "Dollars an hour times the time of one pass, such as a training step.",
+    ),
+    Metric(
+        "usd_per_million_items", "dollars_per_million", "Dollars a million {item}s", "$", units.show_usd,
+        "lower", "Dollars an hour over the {item}s of an hour of such passes.",
+    ),
+    Metric(
+        "first_token_s", "first_token", "First token", "s", units.show_time, "lower",
+        "The mean time from sending a request to its first token: the queue, the host and the prefill.",
+        served=True,
+    ),
+    Metric(
+        "first_token_p99_s", "first_token_p99", "First token, p99", "s", units.show_time, "lower",
+        "One request in a hundred waits longer than this for its first token.", served=True,
+    ),
+    Metric(
+        "next_token_s", "next_token", "Next token", "s", units.show_time, "lower",
+        "The mean time between the tokens of an answer, stalls for others' prefills included.", served=True,
+    ),
+    Metric(
+        "next_token_p99_s", "next_token_p99", "Next token, p99", "s", units.show_time, "lower",
+        "One answer in a hundred has a longer mean time between its tokens than this.", served=True,
+    ),
+    Metric(
+        "longest_gap_s", "longest_gap", "Longest gap", "s", units.show_time, "lower",
+        "The longest that any answer paused between two tokens.", served=True,
+    ),
+    Metric(
+        "request_s", "request", "Request", "s", units.show_time, "lower",
+        "The mean time from sending a request to its last token.", served=True,
+    ),
+    Metric(
+        "tokens_per_s_per_user", "speed", "Tokens/s a user", "1/s", units.show_count, "higher",
+        "How fast one answer is written: one over the time to the next token.", served=True,
+    ),
+    Metric(
+        "tokens_per_s", "tokens", "Tokens/s in all", "1/s", units.show_count, "higher",
+        "Tokens generated in a second by all chips. Those of prompts do not count.", served=True,
+    ),
+    Metric(
+        "tokens_per_s_per_chip", "tokens_per_chip", "Tokens/s a chip", "1/s", units.show_count, "higher",
+        "Tokens generated in a second, over the chips.", served=True,
+    ),
+    Metric(
+        "requests_per_s", "requests", "Requests/s", "1/s", units.show_count, "higher",
+        "Requests answered in a second by all chips.", served=True,
+    ),
+    Metric(
+        "energy_per_token_j", "energy_per_token", "Energy a token", "J", units.show_energy, "lower",
+        "The board energy of all chips, prefill and idling included, over the tokens generated.", served=True,
+    ),
+    Metric(
+        "usd_per_million_tokens", "dollars", "Dollars a million tokens", "$", units.show_usd, "lower",
+        "Dollars an hour over the tokens generated in an hour of this load, so prefill is paid for.",
+        served=True,
     ),
 )
 # fmt: on

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..chip.chip import Chip
+from ..chip.ownership import SECONDS_AN_HOUR, usd_per_hour
 from .trust import Trust, trust_of
 
 if TYPE_CHECKING:
@@ -166,10 +167,33 @@ class Result:
     def share_of_peak(self) -> float:
         return self.flops / self.peak_flops_per_s / self.time_s if self.flops else 0.0
 
+    @property
+    def usd_per_hour(self) -> float:
+        """Of all chips, by the design's assumptions of ownership."""
+        return self.chips * usd_per_hour(self._chip.ownership, self.cost_usd, self.power_w)
+
+    @property
+    def usd_per_pass(self) -> float:
+        return self.usd_per_hour * self.time_s / SECONDS_AN_HOUR
+
+    @property
+    def usd_per_million_items(self) -> float:
+        return self.usd_per_hour / SECONDS_AN_HOUR / self.items_per_s * 1e6 if self.items_per_s else 0.0
+
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, with the attributes' names as keys."""
         names = [name for name in self.__dataclass_fields__ if not name.startswith("_")]
-        names += ["chips_needed", "power_w", "share_of_peak", "trust", "ops", "timeline"]
+        names += [
+            "chips_needed",
+            "power_w",
+            "share_of_peak",
+            "trust",
+            "usd_per_hour",
+            "usd_per_pass",
+            "usd_per_million_items",
+            "ops",
+            "timeline",
+        ]
         return {name: _plain(getattr(self, name)) for name in names}
 
 

@@ -12,18 +12,19 @@ from .result import Result
 from .summary import summarize
 
 
+def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) -> Result:
+    fit = Fit(work, share, main_memories(chip), conditions.seed)
+    return summarize(execute(chip, share.graph, conditions), fit)
+
+
 def run(chip: Chip, work: Workload, conditions: Conditions) -> Result:
     seed = conditions.seed
-
-    def run_share(share: Share) -> Result:
-        return summarize(execute(chip, share.graph, conditions), Fit(work, share, main_memories(chip), seed))
-
     if not work.splits:
-        return run_share(unsplit(work, seed))
+        return run_share(chip, work, unsplit(work, seed), conditions)
     software = software_of(work)
 
     def run_split(split: Split) -> Result:
-        return run_share(share_of(work, split, software, seed))
+        return run_share(chip, work, share_of(work, split, software, seed), conditions)
 
     given = work.given_split(seed)
     return run_split(given) if given else best_run(chip, work, software, seed, run_split)

@@ -14,6 +14,7 @@ UNMEASURED_ERROR = 0.2  # about that of the chips which inherit a relative's cal
 # Work to which no chip is fitted, by the measurements that there are.
 _UNFITTED_ERRORS = {"vector": 0.3, "gather": 0.3, "collective": 0.12}
 _STACK_ERROR = 0.1  # of whole steps under a software stack
+_SERVED_ERROR, _FIRST_TOKEN_ERROR = 0.12, 0.34  # of whole servers on measured chips
 # A rule of thumb: so many doublings, in all settings together, make a design a chip that nobody measured.
 _FAR_DOUBLINGS = 8.0
 _KIND_NAMES = {
@@ -56,6 +57,19 @@ def trust_of(chip: Chip, time_by_kind_s: Mapping[str, float], under_stack: bool)
     return Trust(
         error, f"Expect times to be off by about {error:.0%}. Most goes to {_KIND_NAMES[kind]}; {basis}."
     )
+
+
+def served_trust(step: Trust, under_stack: bool) -> Trust:
+    """From that of a decode step. The error is that of the time between tokens."""
+    if not under_stack:
+        limit = "This is the hardware's limit, which no server reaches: name a software stack to see one."
+        return Trust(step.error, f"{limit} {step.sentence}")
+    error = max(step.error, _SERVED_ERROR)
+    first_error = _FIRST_TOKEN_ERROR + error - _SERVED_ERROR
+    expected = (
+        f"Expect the next token's time to be off by about {error:.0%}, and the first's by {first_error:.0%}."
+    )
+    return Trust(error, f"{expected} {step.sentence.partition('. ')[2]}")
 
 
 def _measured_relative(chip: Chip) -> Chip | None:
