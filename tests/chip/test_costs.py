@@ -23,6 +23,11 @@ FASTER = {
     "tensor_core.overlap_weights": (False, True),
     "tensor_core.asynchronous": (False, True),
     "tensor_core.operands": ("registers", "scratchpad"),
+    "tensor_core.sparsity": ("none", "2:4"),
+    "tensor_core.block_scales": (False, True),
+    "nvlink.switch_reduces": (False, True),
+    "die_to_die": ("1 TB/s", "2 TB/s"),
+    "clock": ("1 GHz", "1.1 GHz"),
     "cuda_core.lanes": (64, 128),
     "cuda_core.exp_rate": (16, 32),
     **{f"{part}.capacity": ("1 MiB", "2 MiB") for part in ("registers", "smem", "tmem", "l1", "l2", "cmem")},
@@ -30,6 +35,7 @@ FASTER = {
         f"{part}.bandwidth": ("1 TB/s", "2 TB/s")
         for part in ("smem", "tmem", "l1", "l2", "cmem", "copy", "sparsecore", "hbm", "nvlink")
     },
+    **{f"{part}.bandwidth": ("1 TB/s", "2 TB/s") for part in ("registers", "nic")},
     **{f"{part}.latency": ("200 ns", "100 ns") for part in ("smem", "l1", "l2", "cmem", "hbm", "nvlink")},
     "l2.line": (256, 128),
     "l2.sector": (64, 32),

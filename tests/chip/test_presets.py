@@ -24,7 +24,13 @@ PEAKS = {
     "h200": {"tf32": 494.7, "bf16": 989.4, "fp8": 1979},
     "b200": {"tf32": 1125, "bf16": 2250, "fp8": 4500, "fp4": 9000},
     "gb200": {"bf16": 2500},
+    "b300": {"bf16": 2250, "fp8": 4500, "fp4": 14000, "int8": 154},
     "rubin": {"bf16": 4000, "fp8": 17500, "fp4": 35000},
+    "mi300x": {"bf16": 1307, "fp8": 2610},
+    "mi355x": {"bf16": 2500, "fp8": 5000, "fp4": 10100},
+    "trainium2": {"bf16": 629, "fp8": 1258},  # of the arrays alone
+    "mtia2": {"bf16": 177, "int8": 354},
+    "groq": {"fp16": 188, "int8": 750},
 }
 # Google gives only upper bounds.
 AREAS = {
@@ -36,6 +42,7 @@ AREAS = {
     "a100": 826,
     "h100": 814,
     "l40s": 609,
+    "mtia2": 421,
 }
 IDLE_WATTS = {"tpu-v1": 28, "tpu-v2": 53, "tpu-v3": 123, "tpu-v4i": 55, "tpu-v4": 90, "a100": 67, "h100": 122}
 SHIPPED = [preset for preset in chip_presets() if preset.group != "user"]
@@ -79,6 +86,7 @@ def test_idle_power_is_near_the_published_one(name):
 @pytest.mark.parametrize("preset", SHIPPED, ids=lambda preset: preset.name)
 def test_every_preset_can_be_built_and_saves_unchanged(preset, tmp_path):
     chip = load_chip(preset.name)
+    assert resolve(chip).buildable
     assert resolve(chip).warnings == ()
     save_chip(chip, tmp_path / "copy.toml")
     assert (tmp_path / "copy.toml").read_text("utf-8") == preset.path.read_text("utf-8")

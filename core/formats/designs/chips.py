@@ -21,7 +21,8 @@ Group = Literal["preset", "example", "user"]
 _ORDER = (
     "starter",
     *("tpu-v1", "tpu-v2", "tpu-v3", "tpu-v4i", "tpu-v4", "tpu-v5e", "tpu-v5p", "tpu-v6e", "tpu-v7"),
-    *("v100", "a100", "l40s", "h100", "h200", "b200", "gb200", "rubin"),
+    *("v100", "a100", "l40s", "h100", "h200", "b200", "gb200", "b300", "rubin"),
+    *("mi300x", "mi355x", "trainium2", "mtia2", "groq"),
 )
 
 
