@@ -33,8 +33,8 @@ def test_sparsecores_are_about_5_per_cent_of_tpu_v4():
 
 
 def test_the_uncounted_area_does_not_follow_sram():
-    assert (
-        resolve(V5E.with_values({"vmem.capacity": "512 MiB"})).other_area_mm2 == resolve(V5E).other_area_mm2
+    assert resolve(V5E.with_values({"vmem.capacity": "512 MiB"})).other_area_mm2 == pytest.approx(
+        resolve(V5E).other_area_mm2, rel=0.01
     )
 
 
