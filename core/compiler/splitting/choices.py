@@ -12,7 +12,8 @@ from ...workload.workload import Workload
 from .share import divided, memory_of
 
 _NEXT_COUNTS = 8  # tried one by one, before only round counts are
-_MOST_INTERLEAVE = 8
+_MOST_INTERLEAVE = 10
+_LEAST_STEP = 1.45  # between the sizes of micro-batch that are tried
 
 
 def divisors(number: int) -> list[int]:
@@ -39,26 +40,39 @@ def degrees(params: Mapping[str, Any], model: Divisible, chips: int) -> Iterator
 
 
 def variants(params: Mapping[str, Any], model: Divisible, split: Split, trains: bool) -> Iterator[Split]:
-    """`split` with each combination of the other choices that `params` leave open."""
-    if "pipeline" not in params:
-        yield split
-        return
+    """`split` with the other choices that `params` leave open, but for those that only save memory."""
     kept, batch = pinned(params), split.micro_batch
 
     def options(name: str, *values: Any) -> tuple[Any, ...]:
         return (kept[name],) if name in kept else values
 
     chunks = [each for each in divisors(model.layers // split.pipeline or 1) if each <= _MOST_INTERLEAVE]
-    for shard, micro_batch, interleave, recompute, sequence_parallel in product(
-        options("shard", False, True) if split.data > 1 else (False,),
-        options("micro_batch", *divisors(batch)),
+    # Sharding divides the optimizer's work too, so in training it may also save time.
+    for shard, micro_batch, interleave, sequence_parallel in product(
+        options("shard", False, *[True] * (trains and split.pipeline == 1)) if split.data > 1 else (False,),
+        options("micro_batch", *_spaced(divisors(batch))),
         options("interleave", *chunks) if split.pipeline > 1 else (1,),
-        options("recompute", "none", "attention", "full") if trains else ("none",),
         options("sequence_parallel", False, True) if split.tensor > 1 else (False,),
     ):
-        yield Split(
-            *split[:4], shard, micro_batch, batch // micro_batch, interleave, recompute, sequence_parallel
-        )
+        passes, recompute = batch // micro_batch, kept.get("recompute", "none") if trains else "none"
+        if interleave == 1 or passes >= split.pipeline or "interleave" in kept:  # else it gains nothing
+            yield Split(*split[:4], shard, micro_batch, passes, interleave, recompute, sequence_parallel)
+
+
+def _spaced(sizes: list[int]) -> list[int]:
+    """`sizes`, without those that are close to the next larger one."""
+    kept = [sizes[-1]]
+    for size in reversed(sizes):
+        kept += [size] * (size * _LEAST_STEP <= kept[-1])
+    return kept
+
+
+def leaner(params: Mapping[str, Any], split: Split, trains: bool) -> Iterator[Split]:
+    """The next splits to try if `split` does not fit."""
+    if split.data > 1 and not split.shard:
+        yield split._replace(shard=True)
+    if trains and split.recompute != "full" and "recompute" not in pinned(params):
+        yield split._replace(recompute="attention" if split.recompute == "none" else "full")
 
 
 def frugal(params: Mapping[str, Any], split: Split, trains: bool) -> Split:
