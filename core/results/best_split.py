@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 from ..chip.chip import Chip
 from ..compiler.splitting.choices import degrees, fitting_split, leaner, variants
-from ..compiler.splitting.share import divided, memory_of
+from ..compiler.splitting.memory import memory_of
+from ..compiler.splitting.share import divided
 from ..errors import SandboxError
 from ..workload.software import Software
 from ..workload.splits import Divisible, Split, pinned

@@ -13,6 +13,7 @@ from .trust import Trust, trust_of
 
 if TYPE_CHECKING:
     from .fit import Fit
+    from .system import System
 
 Floats = NDArray[np.float64]
 
@@ -149,6 +150,13 @@ class Result:
     @cached_property
     def timeline(self) -> Timeline:
         return self._details.timeline()
+
+    @cached_property
+    def system(self) -> "System":
+        """The split that was used, with its stages, their memory and their traffic."""
+        from .system import system_of  # which needs the engine
+
+        return system_of(self._chip, self._fit, self.ops)
 
     @cached_property
     def trust(self) -> Trust:

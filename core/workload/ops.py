@@ -227,6 +227,7 @@ class Collective:
     chips: int
     stride: int = 1
     algorithm: Algorithm = "best"
+    degree: str = ""  # the kind of parallelism that needs it: tensor, expert, pipeline or data
 
     @property
     def reads(self) -> tuple[Tensor, ...]:
@@ -262,6 +263,7 @@ class Block:
     held: tuple[Tensor, ...] = ()  # the whole of each tensor that main memory keeps for it
     sums: tuple[str, ...] = ()  # activations of which each tensor-parallel chip computes only a term
     passes: int = 1  # of `repeat`, the factor that runs again with the same weights
+    phase: Literal["forward", "backward", "update"] = "forward"
 
 
 class Slowdowns(NamedTuple):

@@ -70,7 +70,9 @@ class Divisible(NamedTuple):
 
     @classmethod
     def of(cls, forward: Graph) -> "Divisible":
-        layers = sum(block.repeat // block.passes * block.layers for block in forward.blocks)
+        # Blocks that hold the same tensors are passes through the same layers.
+        distinct = {tuple(tensor.name for tensor in block.held): block for block in forward.blocks}
+        layers = sum(block.repeat // block.passes * block.layers for block in distinct.values())
         ops = (op for block in forward.blocks for op in block.ops)
         routings = (op.routing for op in ops if isinstance(op, Matmul) and op.routing)
         return cls(layers, next((routing.experts for routing in routings), 0))

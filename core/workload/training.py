@@ -51,7 +51,7 @@ def update_block(forward: Block, gradients: Iterable[Tensor]) -> Block:
     moments = Tensor(f"{forward.name}.moments", MOMENTS * elements, "fp32", "state")
     reads, writes = (*gradients, moments), (*weights, moments)
     adam = Vector(f"{forward.name}.adam", reads, writes, elements, _ADAM_ALU_OPS, 1.0)
-    return Block(f"{forward.name}.update", (adam,), forward.repeat // forward.passes)
+    return Block(f"{forward.name}.update", (adam,), forward.repeat // forward.passes, phase="update")
 
 
 def _as_state(tensor: Tensor) -> Tensor:
@@ -72,7 +72,9 @@ def _recomputing(section: Section, plain: Block, recompute: Recompute) -> Sectio
     if recompute == "full":
         held.append(replace(carried(plain), name=f"{plain.name}.input", role="state"))
     ops = tuple(replace(op, name=f"{op.name}.again") for op in again)
-    recomputed = replace(forward, name=f"{forward.name}.again", ops=ops, recomputed=True, held=())
+    recomputed = replace(
+        forward, name=f"{forward.name}.again", ops=ops, recomputed=True, held=(), phase="backward"
+    )
     return section._replace(forward=replace(forward, held=tuple(held)), recomputed=recomputed)
 
 
@@ -127,7 +129,7 @@ class _Backward:
             ops += self._differentiate(op)
             self.live -= {tensor.name for tensor in op.writes}
             self.live |= {tensor.name for tensor in op.reads}
-        return replace(forward, name=f"{forward.name}.back", ops=tuple(ops), held=())
+        return replace(forward, name=f"{forward.name}.back", ops=tuple(ops), held=(), phase="backward")
 
     def _differentiate(self, op: Op) -> list[Op]:
         name = f"{op.name}.back"

@@ -9,7 +9,8 @@ from ...limits import MAX_CHIPS
 from ...workload.software import Software
 from ...workload.splits import Divisible, Split, pinned
 from ...workload.workload import Workload
-from .share import divided, memory_of
+from .memory import memory_of
+from .share import divided
 
 _NEXT_COUNTS = 8  # tried one by one, before only round counts are
 _MOST_INTERLEAVE = 10

@@ -24,14 +24,16 @@ def replicas(split: Split, of_experts: bool) -> Replicas:
     return Replicas(split.data // between, split.tensor * between)
 
 
-def sharded(holding: Holding, split: Split, shards_optimizer: bool) -> Holding:
+def sharded(holding: Holding, split: Split, shards_optimizer: bool) -> tuple[Weights, Weights]:
+    """One copy's part of the dense weights, and of the experts'."""
+
     def own(weights: Weights, of_experts: bool) -> Weights:
         chips = replicas(split, of_experts).chips
         if split.shard:
             return Weights(*(size_bytes / chips for size_bytes in weights))
         return weights._replace(moment_bytes=weights.moment_bytes / chips) if shards_optimizer else weights
 
-    return holding._replace(dense=own(holding.dense, False), routed=own(holding.routed, True))
+    return own(holding.dense, False), own(holding.routed, True)
 
 
 def with_gathered_weights(section: Section, split: Split) -> Section:
@@ -104,4 +106,4 @@ def _exchanges(
         if each[0].role == "weight":
             source = replace(source, name=f"{forward.name}{label}.shard")
         out = share if kind == "reduce_scatter" else whole
-        yield Collective(whole.name, kind, source, out, group.chips, group.stride)
+        yield Collective(whole.name, kind, source, out, group.chips, group.stride, degree="data")

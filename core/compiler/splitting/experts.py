@@ -99,4 +99,4 @@ class _Dealer:
         return [self._all_to_all(leaving, returned, op.name), replace(op, reads=reads, elements=elements)]
 
     def _all_to_all(self, source: Tensor, out: Tensor, name: str) -> Collective:
-        return Collective(f"{name}.all_to_all", "all_to_all", source, out, self.split.expert)
+        return Collective(f"{name}.all_to_all", "all_to_all", source, out, self.split.expert, degree="expert")

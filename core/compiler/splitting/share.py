@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from ...workload.memory import Holding, MemoryUse, Section, holdings_of, memory_use, working_bytes
+from ...workload.memory import MemoryUse, Section, holdings_of, working_bytes
 from ...workload.ops import Attention, Block, Graph
 from ...workload.software import Software
 from ...workload.splits import Split
@@ -12,6 +11,7 @@ from ...workload.training import carried, differentiated
 from ...workload.workload import Workload
 from . import copies, stages
 from .experts import deal_experts
+from .memory import Divided, memory_of, stage_memory
 from .software import driven, slowdowns_of, with_kernels
 from .tensors import divide_tensors
 
@@ -24,16 +24,6 @@ class Share:
     split: Split
     software: Software
     memory: MemoryUse | None  # not known by kind for a workload that divides itself
-
-
-class Divided(NamedTuple):
-    """All the layers, on one chip of a tensor-parallel group, for one micro-batch."""
-
-    forward: Graph  # as it was before
-    sections: list[Section]
-    holdings: list[Holding]
-    working_bytes: float
-    trains: bool
 
 
 def share_of(work: Workload, split: Split, software: Software, seed: int = 0) -> Share:
@@ -64,35 +54,10 @@ def divided(work: Workload, split: Split, software: Software, seed: int = 0) -> 
     return work.remembered(("divided", inner, fusions), seed, divide)
 
 
-def memory_of(model: Divided, split: Split, software: Software, growth: float = 1.0) -> MemoryUse:
-    """On the fullest chip. `growth` scales a micro-batch, to stand for one that was not built."""
-    blocks = [section.forward for section in model.sections]
-    stage = stages.longest_stage(blocks, split)
-    layers = [index for index, block in enumerate(blocks) if block.layers] or [0]
-    gathered_bytes = 0.0
-    if split.shard:  # one block's weights are in use while the next one's arrive
-        gathered_bytes = 2 * max(h.dense.stored_bytes + h.routed.stored_bytes for h in model.holdings)
-
-    def use(indices: range, micro_batches: float) -> MemoryUse:
-        own = []
-        for index in indices:
-            holding, block = model.holdings[index], blocks[index]
-            own.append(
-                copies.sharded(holding, split, software.training.shards_optimizer)._replace(
-                    copies=stage.repeats[index] // block.passes
-                    if block.ops
-                    else holding.copies / split.pipeline,
-                    state_bytes=holding.state_bytes * micro_batches * growth,
-                    passing_bytes=holding.passing_bytes * growth,
-                )
-            )
-        return memory_use(own, model.working_bytes * growth + gathered_bytes, model.trains)
-
-    if split.pipeline == 1:
-        return use(range(len(blocks)), 1 if model.trains else split.micro_batches)
-    first = use(range(layers[-1] + 1), stages.in_flight(split) if model.trains else split.micro_batches)
-    last = use(range(layers[0], len(blocks)), 1 if model.trains else split.micro_batches)
-    return max(first, last, key=lambda memory: memory.total_bytes)
+def memory_by_stage(work: Workload, split: Split, software: Software, seed: int) -> list[MemoryUse]:
+    own = split if work.splits else Split(micro_batch=0)  # any other workload has divided itself
+    model = divided(work, own, software, seed)
+    return [stage_memory(model, own, software, stage) for stage in range(split.pipeline)]
 
 
 def _share(work: Workload, split: Split, software: Software, seed: int) -> Share:
@@ -153,7 +118,8 @@ def _backward(sections: Sequence[Section], split: Split, shards_optimizer: bool)
         if split.pipeline > 1 and section is first_layer:
             result = carried(section.forward)
             gradient = replace(result, name=f"d.{result.name}")
-            blocks.append(_passes(stages.hand_over("hand_over.back", gradient, split), passes))
+            back = replace(stages.hand_over("hand_over.back", gradient, split), phase="backward")
+            blocks.append(_passes(back, passes))
     return blocks
 
 

@@ -44,10 +44,16 @@ def bubble(split: Split) -> float:
     return max(split.pipeline - 1, split.interleave * split.pipeline + split.micro_batches - 1 - busy) / busy
 
 
-def in_flight(split: Split) -> float:
-    """Micro-batches whose activations the first stage keeps, when one forward and one backward alternate."""
-    extra = (split.pipeline - 1) / split.interleave if split.interleave > 1 else 0.0
-    return min(split.pipeline + extra, split.micro_batches)
+def layers_by_stage(layers: int, stages: int) -> list[int]:
+    """The last stages have any that are left over."""
+    return [layers // stages + (stage >= stages - layers % stages) for stage in range(stages)]
+
+
+def in_flight(split: Split, stage: int) -> float:
+    """Micro-batches whose activations a stage keeps, when one forward and one backward turn alternate."""
+    later, chunks = split.pipeline - 1 - stage, split.interleave
+    turns = later if chunks == 1 else 2 * later + (chunks - 1) * split.pipeline
+    return min((turns + 1) / chunks, split.micro_batches)
 
 
 def staged(sections: Sequence[Section], stage: Stage, split: Split) -> list[Section]:
@@ -92,10 +98,22 @@ def hand_over(name: str, carried: Tensor, split: Split) -> Block:
     divided = split.tensor > 1 and not split.sequence_parallel
     sent = scaled(carried, 1 / split.tensor) if divided else carried
     arrived = replace(sent, name=f"{name}.arrived")
-    ops = [Collective(f"{name}.send", "send", sent, arrived, split.pipeline, split.tensor * split.data)]
+    ops = [
+        Collective(
+            f"{name}.send",
+            "send",
+            sent,
+            arrived,
+            split.pipeline,
+            split.tensor * split.data,
+            degree="pipeline",
+        )
+    ]
     if divided:
         whole = replace(carried, name=f"{name}.whole")
-        ops.append(Collective(f"{name}.all_gather", "all_gather", arrived, whole, split.tensor))
+        ops.append(
+            Collective(f"{name}.all_gather", "all_gather", arrived, whole, split.tensor, degree="tensor")
+        )
     # The next chunk starts from what has arrived, so the exchange is not hidden.
     ops[-1] = replace(ops[-1], out=carried)
     return Block(name, tuple(ops), split.interleave, bubble=bubble(split))

@@ -90,7 +90,7 @@ class _Divider:
         return whole
 
     def _exchange(self, name: str, kind: CollectiveKind, source: Tensor, out: Tensor) -> None:
-        self.ops.append(Collective(f"{name}.{kind}", kind, source, out, self.chips))
+        self.ops.append(Collective(f"{name}.{kind}", kind, source, out, self.chips, degree="tensor"))
 
     def _product(self, op: Matmul) -> Matmul:
         chips = self.split.expert_tensor if op.routing else self.chips
