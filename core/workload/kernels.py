@@ -181,18 +181,16 @@ def _attention(_: None, params: Params, request: Request) -> Graph:
     return builder.finish(batch * q_len, "token")
 
 
+PREFILL_OR_DECODE = choice(
+    "phase", "Phase", "Prefill has a query per position; decode has one.", "prefill", "decode", main=True
+)
+SEQUENCES = count("batch", "Batch", "Sequences processed together.", 4, main=True)
+TOKENS = count("seq", "Sequence", "Tokens in each sequence; in decode, the KV length.", 4096, main=True)
 ATTENTION = Model(
     (
-        choice(
-            "phase",
-            "Phase",
-            "Prefill has a query per position; decode has one.",
-            "prefill",
-            "decode",
-            main=True,
-        ),
-        count("batch", "Batch", "Sequences processed together.", 4, main=True),
-        count("seq", "Sequence", "Tokens in each sequence; in decode, the KV length.", 4096, main=True),
+        PREFILL_OR_DECODE,
+        SEQUENCES,
+        TOKENS,
         count("heads", "Heads", "Query heads.", 32),
         count("kv_heads", "KV heads", "Key and value heads; 0 means one per query head.", 0, least=0),
         count("head_dim", "Head size", "Elements in each head.", 128),

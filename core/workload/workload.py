@@ -66,6 +66,7 @@ class Workload:
     _model: Model
     description: str = ""
     _changed: tuple[tuple[str, Value], ...] = ()
+    group: str = ""  # the heading under which a preset is listed
     _made: dict[tuple[Hashable, int], Any] = field(default_factory=dict, init=False, compare=False)
 
     @property

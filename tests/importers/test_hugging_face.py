@@ -131,7 +131,7 @@ def test_what_is_left_out_is_said(tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (LLAMA | {"model_type": "mamba"}, "'mamba' is not understood"),
+        (LLAMA | {"model_type": "rwkv"}, "'rwkv' is not understood"),
         (LLAMA | {"hidden_size": None}, "needs hidden_size"),
         (LLAMA | {"num_hidden_layers": -1}, "num_hidden_layers must be"),
         (LLAMA | {"layer_types": ["linear_attention"]}, "layer_types"),

@@ -12,7 +12,7 @@ from ...limits import MAX_WORKLOAD_BYTES
 from ...units import quote
 from ...workload.workload import Progress, Workload
 from ..folders import shipped_folder
-from ..importers.hugging_face.config import download_config, read_model_config
+from ..importers.hugging_face.reader import download_config, read_model_config
 from ..importers.topology import read_topology
 from ..software import software_of
 from ..text import read_text
@@ -21,7 +21,7 @@ from .reader import read_workload_file
 _PRESETS = shipped_folder() / "workloads"
 _READING = 0.3  # the share of progress that reading takes; building takes the rest
 _WORKLOAD_KEY = re.compile(
-    r"^[ \t]*(?:\[+ *(?:shape|params|op|block) *\]|(?:kind|op|shape) *=)", re.MULTILINE
+    r"^[ \t]*(?:\[+ *(?:shape|params|op|block|layer) *\]|(?:kind|op|shape) *=)", re.MULTILINE
 )
 _PART = re.compile(r"^[ \t]*(?:\[\[ *(?:core|shared) *\]\]|(?:core|shared) *=)", re.MULTILINE)
 

@@ -1,96 +1,136 @@
-"""Hugging Face model configs, from a config.json or from the Hub. No weights and no code are fetched."""
+"""The keys of a config.json, read as its family reads them."""
 
-import json
-import re
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ....errors import SandboxError
-from ....limits import MAX_CONFIG_BYTES
+from ....limits import MAX_CONFIG_LAYERS
 from ....units import quote
-from ....workload.transformer import transformer_model
-from ....workload.workload import Workload
-from ...text import read_text
-from .families import FAMILIES, Config
+from ....workload.models.feed_forward import Activation
+from ....workload.parameters import Parameter, count
+from .families import SPELLINGS, WRAPPERS, Traits, families
 
-_DTYPES = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
-# Language models that come wrapped with a vision tower, and the family of the text part.
-_WRAPPERS = {"gemma3": "gemma3_text", "mistral3": "mistral"}
+Json = Mapping[str, Any]
 
-
-def read_model_config(path: Path) -> Workload:
-    name = (path.parent.name if path.name.lower() == "config.json" else "") or path.stem
-    return _workload(read_text(path, MAX_CONFIG_BYTES), name, str(path))
+_ACTIVATIONS: dict[str, Activation] = {"silu": "silu", "swish": "silu", "xielu": "silu"}
+_ACTIVATIONS |= {"relu": "relu", "relu2": "relu2", "tanh": "tanh", "sigmoid": "sigmoid"}
+# A wrapper may state these for its language model.
+_INHERITED = ("tie_word_embeddings", "dtype", "torch_dtype", "quantization_config", "quantization")
 
 
-def download_config(repository: str) -> Workload:
-    source = f"hf:{repository}"
-    if not re.fullmatch(r"(?:\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", repository, re.ASCII):
-        raise SandboxError(f"{quote(source)} is not a model's name; write hf:org/name")
-    import huggingface_hub  # slow to import
-
-    try:
-        path = huggingface_hub.hf_hub_download(repository, "config.json")
-    except Exception as error:  # the Hub's errors, its HTTP client's and the disk's have no common base
-        reason = next(iter(str(error).strip().splitlines()), type(error).__name__)[:200]
-        raise SandboxError(
-            f"{source}: config.json could not be fetched ({reason}). Check the name and the network; "
-            "a gated model needs `hf auth login`. A config.json saved by hand opens as well."
-        ) from None
-    return _workload(read_text(path, MAX_CONFIG_BYTES), repository.rpartition("/")[2], source)
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    return int(count(name, "", "", 1, least=least).parse(value))
 
 
-def _workload(text: str, name: str, source: str) -> Workload:
-    try:
-        data = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise SandboxError(f"{source}, line {error.lineno}: this is not valid JSON ({error.msg})") from None
-    except (RecursionError, ValueError):
-        raise SandboxError(f"{source} is nested too deeply, or has a number with too many digits") from None
-    try:
-        config = _config(data)
-        model = transformer_model(FAMILIES[config.family](config))
-        model = model.with_defaults(_types(config))
-    except SandboxError as error:
-        raise SandboxError(f"{source}: {error}") from None
-    model = replace(model, warnings=tuple(config.warnings))
-    return Workload(name, name, source, model, f"A {config.family} model, from its Hugging Face config.")
+def table(data: Json, key: str) -> Json:
+    value = data.get(key) or {}
+    if not isinstance(value, dict):
+        raise SandboxError(f"{key} must be an object in braces, not {quote(value)}")
+    return value
 
 
-def _config(data: Any) -> Config:
-    family = data.get("model_type") if isinstance(data, dict) else None
+def listed(name: str, value: object) -> list[Any]:
+    if not isinstance(value or [], list):
+        raise SandboxError(f"{name} must be a list, not {quote(value)}")
+    return value if isinstance(value, list) else []
+
+
+@dataclass(frozen=True)
+class Config:
+    """An absent key has its family's default. A null one, or one that the family does not read, is 0."""
+
+    data: Json
+    family: str
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def traits(self) -> Traits:
+        return families()[self.family].traits
+
+    def reads(self, key: str) -> bool:
+        return key in families()[self.family].defaults
+
+    def states(self, key: str) -> bool:
+        return self.data.get(key) is not None
+
+    def value(self, key: str) -> Any:
+        if not self.reads(key):
+            return None
+        given = [self.data[name] for name in (key, *SPELLINGS.get(key, ())) if name in self.data]
+        if not given:
+            return families()[self.family].defaults[key] or None
+        return next((value for value in given if value not in (None, "auto")), None)
+
+    def size(self, key: str) -> int:
+        if (value := self.value(key)) is None:
+            raise SandboxError(f"a {self.family} config needs {key}")
+        return whole_number(key, value)
+
+    def optional(self, key: str) -> int:
+        return whole_number(key, value, 0) if (value := self.value(key)) else 0
+
+    def flag(self, key: str) -> bool:
+        value = self.value(key)
+        return value is not None and bool(Parameter(key, "", "", "bool", False).parse(value))
+
+    def items(self, key: str) -> list[Any]:
+        return listed(key, self.value(key))
+
+    def layers(self, key: str = "num_hidden_layers") -> range:
+        if (layers := self.size(key)) > MAX_CONFIG_LAYERS:
+            raise SandboxError(f"{key} must be at most {MAX_CONFIG_LAYERS:,}, not {layers:,}")
+        return range(layers)
+
+    def activation(self, key: str = "hidden_act") -> Activation:
+        name = str(self.value(key) or families()[self.family].defaults[key]).removeprefix("gated-")
+        if name.startswith(("gelu", "quick_gelu")):
+            return "gelu"
+        if name not in _ACTIVATIONS:
+            raise SandboxError(f"{key} must be one of gelu, {', '.join(_ACTIVATIONS)}, not {quote(name)}")
+        return _ACTIVATIONS[name]
+
+    def with_keys(self, keys: Json) -> "Config":
+        return replace(self, data={**self.data, **keys}) if keys else self
+
+    @property
+    def architecture(self) -> str:
+        return str(next(iter(listed("architectures", self.data.get("architectures"))), ""))
+
+    def expect_head(self, instead: str, *endings: str) -> None:
+        if self.architecture and not self.architecture.endswith(endings):
+            self.warnings.append(f"The last layer of {quote(self.architecture)} is not modelled; {instead}.")
+
+
+def config_of(data: Json) -> Config:
+    family = data.get("model_type", data.get("_class_name"))
     if not isinstance(family, str):
         raise SandboxError("there is no model_type, so this is not a Hugging Face model's config.json")
-    if family in _WRAPPERS and isinstance(text := data.get("text_config"), dict):
-        inner = text.get("model_type", _WRAPPERS[family])
-        config = _config({**data, **text, "model_type": inner, "text_config": None, "architectures": None})
-        config.warnings.append("Only the language model is simulated; the vision tower is left out.")
-        return config
-    if family not in FAMILIES:
-        raise SandboxError(
-            f"the architecture {quote(family)} is not understood. Export the model to ONNX, "
-            f"or describe it in a workload file. These are understood: {', '.join(FAMILIES)}"
-        )
-    config = Config(data, family)
-    if config.flag("add_cross_attention"):
-        raise SandboxError(f"a {family} model with add_cross_attention is not understood; export it to ONNX")
+    if family not in WRAPPERS:
+        return _known(data, family)
+    text = table(data, "text_config") or table(data, "llm_config")
+    inherited = {key: data[key] for key in _INHERITED if data.get(key) is not None}
+    # Older configs have the language model's keys at the top, and some wrappers alone say that it is tied.
+    keys = inherited | {
+        key: value for key, value in text.items() if value is not None or key not in inherited
+    }
+    keys = (keys if text else dict(data)) | {"architectures": None}
+    if data.get("tie_word_embeddings") is True:
+        keys["tie_word_embeddings"] = True
+    inner = str(text.get("model_type") or WRAPPERS[family])
+    config = _known(keys, WRAPPERS.get(inner, inner))
+    config.warnings.append(
+        "Only the language model is simulated; the vision tower, or any other, is left out."
+    )
     return config
 
 
-def _types(config: Config) -> dict[str, str]:
-    types = {}
-    if dtype := _DTYPES.get(str(config.data.get("dtype") or config.data.get("torch_dtype"))):
-        types["dtype"] = dtype
-    quantization = config.data.get("quantization_config")
-    if isinstance(quantization, dict):
-        method, bits = str(quantization.get("quant_method")), quantization.get("bits")
-        if "fp8" in method or "fp4" in method:
-            types["weight_dtype"] = "fp8" if "fp8" in method else "fp4"
-        elif bits == 4 or quantization.get("load_in_4bit") is True:
-            types["weight_dtype"] = "int4"
-        elif bits == 8 or quantization.get("load_in_8bit") is True:
-            types["weight_dtype"] = "int8"
-        else:
-            config.warnings.append(f"The quantization {quote(method)} is not understood; set weight_dtype.")
-    return types
+def _known(data: Json, family: str) -> Config:
+    if family not in families():
+        raise SandboxError(
+            f"the architecture {quote(family)} is not understood. Describe its layers in a workload file, "
+            "or save the model with torch.export and open the .pt2 file"
+        )
+    if data.get("add_cross_attention"):
+        raise SandboxError(f"a {family} model with add_cross_attention is not understood; use torch.export")
+    return Config(data, family)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..errors import SandboxError
-from .builder import ceil_div
-from .ops import Graph
-from .parameters import DTYPE, KV_DTYPE, WEIGHT_DTYPE, Parameter, count
-from .transformer import language_pass, start
-from .transformer_layer import Step
-from .transformer_shape import TransformerShape
-from .workload import Model, Params, Request, splittable
+from ..builder import ceil_div
+from ..ops import Graph
+from ..parameters import DTYPE, KV_DTYPE, SPARSITY, WEIGHT_DTYPE, Parameter, count
+from ..workload import Model, Params, Request, splittable
+from .language import language_pass, start
+from .layers import Span, Step
+from .precision import QUANTIZE
+from .shape import TransformerShape
 
 # Prompts are sorted into this many groups, each run at its mean length, so that the cost of simulating
 # does not grow with the number of requests.
@@ -26,12 +26,12 @@ _PARAMETERS = (
     DTYPE,
     WEIGHT_DTYPE,
     KV_DTYPE,
+    QUANTIZE,
+    SPARSITY,
 )
 
 
 def serving_model(shape: TransformerShape) -> Model:
-    if shape.family != "decoder":
-        raise SandboxError(f"serving needs family = 'decoder', not {shape.family!r}")
     return splittable(Model(_PARAMETERS, _build, shape, seeded=True), tensor_only=True)
 
 
@@ -45,19 +45,22 @@ def _build(shape: TransformerShape, params: Params, request: Request) -> Graph:
     random = np.random.default_rng(request.seed % 2**64)
     prompts = _lengths(random, params["prompt"], params)
     steps = _lengths(random, params["output"], params) - 1
-    builder = start(shape, params)
+    writer = start(shape, params, Step(()))
+    builder = writer.builder
     builder.varying = True
     groups = np.array_split(np.sort(prompts), min(_LENGTH_GROUPS, len(prompts)))
     for number, group in enumerate(groups, 1):
         length = round(group.mean())
         builder.suffix, builder.passes = f".p{number}", len(group)
-        language_pass(builder, shape, Step(1, length, length, causal=True, cached=True), logit_rows=1)
+        writer.step = Step((Span(1, length, length),))
+        language_pass(writer, shape, logit_rows=1)
     tokens = len(prompts)
     if decoded := int(steps.sum()):
         passes = ceil_div(decoded, min(params["batch"], int(np.count_nonzero(steps))))
         batch = round(decoded / passes)
         kv_len = round(np.average(prompts + (steps + 1) / 2, weights=steps))
         builder.suffix, builder.passes = "", passes
-        language_pass(builder, shape, Step(batch, 1, kv_len, causal=True, cached=True), logit_rows=batch)
+        writer.step = Step((Span(batch, 1, kv_len, decodes=True),))
+        language_pass(writer, shape, logit_rows=batch)
         tokens += passes * batch
     return builder.finish(tokens, "token")
