@@ -5,7 +5,7 @@ into the query and the result, and so attends to the latents themselves. Other p
 values.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...dtypes import Format
 from ..builder import Builder, ceil_div, part
@@ -14,6 +14,7 @@ from .attention import Heads, Operands, attend, seen
 from .layers import Part, Span, Writer, require
 from .precision import Matrix
 
+_POSITIONS = Format("fp32")  # as wide as int32
 _TOP_K_PASSES = 4  # a radix select takes a byte of each fp32 score at a time
 
 
@@ -69,13 +70,15 @@ class LatentAttention(Part):
         latents = writer.project("kv_down", "latent_down", x, self.q_rank + self.latent_width)
         latents = writer.norm("kv_norm", latents, self.q_rank + self.kv_rank)
         source = part(latents, tokens * self.q_rank) if self.q_rank else x
+        chosen = self._choose_positions(writer, x, source) if self.index_heads else []
         q_cut = Cut("n", ((self.heads, self.head_dim),))
         q = writer.project("q", "q_up", source, self.heads * self.head_dim, q_cut)
-        if self.rope_dim:
-            out = builder.activation("rotary", q.elements)
-            q = builder.vector("rotary", ["rotary"], q, elements=tokens * self.heads * self.rope_dim, out=out)
-        if self.index_heads:
-            self._choose_positions(writer, x, source)
+        if self.rope_dim or chosen:  # a query carries its chosen positions to the attention
+            turned, out = (
+                tokens * self.heads * max(self.rope_dim, 1),
+                builder.activation("rotary", q.elements),
+            )
+            q = builder.vector("rotary", ["rotary"], q, *chosen, elements=turned, out=out)
         mixed = builder.activation("attention", tokens * self.heads * self.value_dim)
         for tag, span in writer.step.tagged():
             write_span = self._absorb if span.decodes else self._expand
@@ -118,11 +121,12 @@ class LatentAttention(Part):
             kv, q = like_cache(builder, f"kv{tag}", kv), like_cache(builder, f"q{tag}", q)
         attend(writer, f"attention{tag}", Operands(q, kv), span, self.expanded, mixed, self._reach)
 
-    def _choose_positions(self, writer: Writer, x: Tensor, source: Tensor) -> None:
+    def _choose_positions(self, writer: Writer, x: Tensor, source: Tensor) -> list[Tensor]:
         """Small heads on one shared key score every position that a query may see."""
         builder, heads, dim = writer.builder, self.index_heads, self.index_dim
         keys = writer.project("index_k", "index", x, dim + heads)  # with a weight for each head
         queries = writer.operand("index", "index", writer.project("index_q", "index", source, heads * dim))
+        chosen = []
         for tag, span in writer.step.tagged():
             k = part(keys, span.tokens * dim)
             if writer.step.cached:
@@ -135,14 +139,13 @@ class LatentAttention(Part):
             dots = builder.matmul(f"index{tag}", q, k, span.q_len * heads, mean_seen, dim, span.batch)
             scores = builder.activation(f"index_sum{tag}", ceil_div(dots.elements, heads))
             builder.vector(f"index_sum{tag}", ["relu", "multiply", "add"], dots, out=scores)
-            chosen = builder.activation(f"top_k{tag}", span.tokens * min(self.top_k, span.kv_len))
-            builder.vector(
-                f"top_k{tag}", ["reduce"] * _TOP_K_PASSES, scores, out=replace(chosen, dtype="fp32")
-            )
+            best = builder.activation(f"top_k{tag}", span.tokens * min(self.top_k, span.kv_len), _POSITIONS)
+            chosen.append(builder.vector(f"top_k{tag}", ["reduce"] * _TOP_K_PASSES, scores, out=best))
+        return chosen
 
 
 def like_cache(builder: Builder, name: str, x: Tensor, fusable: bool = False) -> Tensor:
     """`x`, converted if the cache is narrower: latent attention multiplies in the cache's type."""
     if builder.kv_format.is_narrow and not builder.format.is_narrow:
-        return builder.quantized(f"{name}.narrow", x, builder.kv_format, fusable)
+        return builder.quantized(f"narrow.{name}", x, builder.kv_format, fusable)
     return x

@@ -134,7 +134,7 @@ class Writer:
             ops = self.builder.drafts[-1].ops
             latest = ops[-1] if ops else None
             has_rows = isinstance(latest, Vector) and not latest.pointwise and latest.writes[0].name == x.name
-            self._converted[x, form] = self.builder.quantized(f"{name}.quantize", x, form, has_rows)
+            self._converted[x, form] = self.builder.quantized(f"quantize.{name}", x, form, has_rows)
         return self._converted[x, form]
 
     def project(
