@@ -57,6 +57,7 @@ def resolve(chip: Chip) -> Physical:
         die_to_die_bytes_per_s=(
             chip.dies * port_bytes_per_s / mean_hops(chip.dies) if chip.dies > 1 else math.inf
         ),
+        die_port_bytes_per_s=port_bytes_per_s,
         package=package,
         warnings=(
             *(limit.warning for limit in package.broken),

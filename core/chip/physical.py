@@ -36,6 +36,7 @@ class Physical:
     idle_power_w: float
     steady_idle_w: float  # by rule, the share of DRAM and links, which does not follow the clock
     die_to_die_bytes_per_s: float  # all that can cross between dies, both ways together; inf on one die
+    die_port_bytes_per_s: float  # each way, of one die: `die_to_die`, settled
     package: Package
     warnings: tuple[str, ...]
 

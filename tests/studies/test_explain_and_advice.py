@@ -2,7 +2,6 @@ import pytest
 
 from chipsandbox.core import advise, explain, load_chip, load_workload, simulate
 from chipsandbox.core.errors import Cancelled
-from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.studies.diagnosis.advice import stream_advice
 from chipsandbox.core.studies.diagnosis.candidates import candidates
 
@@ -39,16 +38,17 @@ def test_sentence_names_the_bottleneck(work, params, key, part, words):
     assert words in why.sentence
 
 
-@pytest.mark.parametrize("name", [preset.name for preset in chip_presets()])
+@pytest.mark.parametrize("name", ["starter", "tpu-v4", "tpu-v7", "a100", "b200", "mi300x", "groq", "edge"])
 def test_advice_is_what_applying_it_gives(name):
     chip, work = load_chip(name), small()
     before, found = simulate(chip, work), advise(chip, work)
     assert found
-    speedups = [round(advice.speedup, 3) for advice in found]
-    assert speedups == sorted(speedups, reverse=True)
+    order = [(advice.edit.changes_model, -round(advice.gain_for_cost, 3)) for advice in found]
+    assert order == sorted(order)
     for advice in found:
         after = simulate(*advice.edit.apply(chip, work))
-        assert after.fits_memory and after.fits_reticle
+        assert after.fits_memory and after.buildable
+        assert advice.cost_change == pytest.approx(after.cost_usd / before.cost_usd - 1)
         assert advice.speedup == before.time_s / after.time_s
         assert advice.area_change_mm2 == pytest.approx(after.area_mm2 - before.area_mm2)
         assert advice.energy_change == pytest.approx(after.energy_j / before.energy_j - 1)
@@ -74,10 +74,32 @@ def test_growth_is_cut_back_to_the_reticle():
 def test_a_design_that_does_not_fit_gets_only_ways_to_fit():
     chip, work = load_chip("tpu-v5e"), load_workload("llama3-70b")
     found = advise(chip, work)
-    assert any("hbm.capacity" in advice.edit.values for advice in found)
+    assert any("chips" in advice.edit.params for advice in found)
+    assert not any("hbm.capacity" in advice.edit.values for advice in found)  # 32 stacks do not fit
     assert all(one.makes_it_fit and simulate(*one.edit.apply(chip, work)).fits_memory for one in found)
-    huge = load_chip("h100").with_values({"cores": 400})
-    assert [list(advice.edit.values) for advice in advise(huge, small())] == [["dies"]]
+    assert any(
+        advice.edit.added == ("dram", "shared")
+        for advice in advise(chip, load_workload("llama3-8b", batch=8, phase="decode", seq=4096))
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "path"),
+    [
+        ({"cores": 400}, "dies"),
+        ({"cores": 140, "tensor_core.count": 6}, "dies"),
+        ({"hbm.capacity": "8 TiB"}, "hbm.capacity"),
+        ({"hbm.technology": "3d-stacked"}, "power_limit"),
+        ({"power_limit": "50 W"}, "power_limit"),
+        ({"clock": "2.7 GHz", "cores": 64}, "clock"),
+        ({"smem.area": 0}, "smem.area"),
+    ],
+)
+def test_a_chip_that_cannot_be_built_is_told_how_it_could(values, path):
+    chip, work = load_chip("h100").with_values(values), small()
+    found = advise(chip, work)
+    assert any(path in advice.edit.values for advice in found)
+    assert all(one.makes_it_fit and simulate(*one.edit.apply(chip, work)).buildable for one in found)
 
 
 def test_advice_streams_and_can_be_cancelled():

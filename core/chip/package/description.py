@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from ..technology import Mount
 
 Cooling = Literal["air", "liquid"]
+Move = Literal["raise", "lower", "reset"]
 
 
 class Devices(NamedTuple):
@@ -32,6 +33,7 @@ class Limit(NamedTuple):
     unit: str
     meaning: str  # what `used` measures, as the start of a sentence
     way_out: str
+    relief: tuple[tuple[str, Move], ...]  # the settings that bear on it, and which way to move each
     part: str | None = None  # the one most at fault
 
     @property

@@ -14,7 +14,7 @@ from ..technology import (
     process_at,
 )
 from .assembly import HEAT_LIMITS
-from .description import Assembly, Limit
+from .description import Assembly, Limit, Move
 
 _USABLE_EDGE = 0.85  # corners, power and the host take the rest: a full reticle has six stacks and its links
 
@@ -39,28 +39,38 @@ def limits_of(chip: Chip, assembly: Assembly, least_w: float, claims: Iterable[C
 
 
 def _size(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
-    way_out = (
-        "spread it over more dies" if chip.cores > chip.dies else "use more dies and more, smaller cores"
-    )
+    spread = "spread it over more dies" if chip.cores > chip.dies else "use more dies and more, smaller cores"
     yield Limit(
-        "Reticle", assembly.die_mm2, RETICLE_MM2, "mm²", "a die is", f"Shrink the chip, or {way_out}"
+        "Reticle", assembly.die_mm2, RETICLE_MM2, "mm²", "a die is", f"Shrink the chip, or {spread}",
+        (("dies", "raise"), ("cores", "lower")),
     )  # fmt: skip
     edge_mm = assembly.edge_mm
-    greediest = max(edge_mm, key=edge_mm.__getitem__, default="")
-    what = next(
-        (f"{d.part}'s {d.number} {d.noun}s" for d in assembly.memories if d.part == greediest), greediest
-    )
+    most = max(edge_mm, key=edge_mm.__getitem__, default="")
+    what, relief = most, _less(f"{most}.bandwidth")
+    if devices := next((each for each in assembly.memories if each.part == most), None):
+        what, relief = f"{most}'s {devices.number} {devices.noun}s", _less_memory(most)
+    is_part = most not in ("", "die to die")
     yield Limit(
         "Die edge", sum(edge_mm.values()), _USABLE_EDGE * 2 * sum(assembly.die_sides_mm) * chip.dies, "mm",
         f"memory and links, above all {what}, need",
         "Lower their capacity or bandwidth, choose a denser memory technology, or use more or larger dies",
-        greediest if greediest not in ("", "die to die") else None,
+        (*(relief if is_part else _less("die_to_die")), ("dies", "raise")), most if is_part else None,
     )  # fmt: skip
     if assembly.interposer_mm2:
+        stacked = [each.part for each in assembly.memories if each.mount == "interposer"]
         yield Limit(
             "Interposer", assembly.interposer_mm2, chip.pricing.largest_interposer, "mm²",
             "the dies and memory stacks need", "Use fewer stacks or less silicon, and more chips",
+            (*(_less_memory(stacked[0]) if stacked else ()), ("cores", "lower")),
         )  # fmt: skip
+
+
+def _less(*paths: str) -> tuple[tuple[str, Move], ...]:
+    return tuple((path, "lower") for path in paths)
+
+
+def _less_memory(name: str) -> tuple[tuple[str, Move], ...]:
+    return _less(f"{name}.capacity", f"{name}.bandwidth")
 
 
 def _stacking(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
@@ -73,12 +83,12 @@ def _stacking(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
         "3D DRAM capacity", sum(dram.capacity for dram in stacked) / 2**30,
         MOST_LAYERS * LAYER_BYTES_PER_MM2 * area_mm2 / 2**30, "GiB", f"{names[0]} holds",
         f"Only {MOST_LAYERS} layers fit under the dies: lower its capacity, and add HBM or LPDDR behind it",
-        names[0],
+        _less(f"{names[0]}.capacity"), names[0],
     )  # fmt: skip
     yield Limit(
         "3D DRAM bandwidth", sum(dram.bandwidth.at(chip.clock) for dram in stacked) / 1e12,
         LAYER_BYTES_PER_S_PER_MM2 * area_mm2 / 1e12, "TB/s", f"{names[0]} moves",
-        "Lower its bandwidth, or enlarge the dies", names[0],
+        "Lower its bandwidth, or enlarge the dies", _less(f"{names[0]}.bandwidth"), names[0],
     )  # fmt: skip
 
 
@@ -91,15 +101,19 @@ def _power(chip: Chip, assembly: Assembly, least_w: float) -> Iterator[Limit]:
     else:
         way_out += ", or cool it with liquid" if assembly.cooling == "air" else ", or use more chips"
     meaning = "cooling must remove" if chip.power_limit else "with no power limit it can give off"
-    yield Limit(name, assembly.heat_w, min(density * assembly.silicon_mm2, most_w), "W", meaning, way_out)
+    yield Limit(
+        name, assembly.heat_w, min(density * assembly.silicon_mm2, most_w), "W", meaning, way_out,
+        (("power_limit", "lower"), ("cooling", "reset")),
+    )  # fmt: skip
     yield Limit(
         "Clock", chip.clock / 1e9, process_at(chip.process).fastest_hz / 1e9, "GHz",
         f"at {chip.process:g} nm it is clocked at", "Lower the clock, or choose a newer process",
+        _less("clock"),
     )  # fmt: skip
     if chip.power_limit:
         yield Limit(
             "Power", least_w, chip.power_limit, "W", "even at its slowest clock it draws",
-            "Raise the power limit, or shrink the chip",
+            "Raise the power limit, or shrink the chip", (("power_limit", "raise"), ("cores", "lower")),
         )  # fmt: skip
 
 
@@ -111,5 +125,6 @@ def _pins(claims: Iterable[Claim]) -> Iterator[Limit]:
             yield Limit(
                 "Credibility", claim.by_rule / max(claim.pinned, claim.by_rule / 1000), claim.credible,
                 "times", f"{claim.path} beats the rules by", "Raise it, or leave it automatic",
+                ((claim.path, "reset"),),
                 owner if owner not in ("", "calibration") else None,
             )  # fmt: skip

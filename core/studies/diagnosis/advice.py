@@ -1,4 +1,4 @@
-"""What would help: candidate edits, each simulated and ranked by its gain."""
+"""What would help: candidate edits, each simulated and ranked by its gain for its cost."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from ...chip.chip import Chip
 from ...errors import SandboxError
 from ...results.simulate import simulate
 from ...workload.workload import Workload
-from .candidates import Edit, candidates
+from .candidates import candidates
+from .edit import Edit
 
 LEAST_SPEEDUP = 1.01
 
@@ -22,7 +23,14 @@ class Advice:
     area_change_mm2: float
     area_change: float
     energy_change: float
-    makes_it_fit: bool  # the design was over the reticle or too small for the model, and now is neither
+    makes_it_fit: bool  # the design could not be built or was too small for the model, and now is neither
+    cost_change_usd: float
+    cost_change: float
+
+    @property
+    def gain_for_cost(self) -> float:
+        """The speed that a dollar of chip buys, over what it bought before."""
+        return self.speedup / (1 + self.cost_change)
 
 
 def advise(
@@ -34,6 +42,7 @@ def advise(
 ) -> list[Advice]:
     """The edits that make `work` at least 1% faster, best first.
 
+    Changes to the chip and its compiler come first, by speed for a dollar; then changes to the model.
     `progress` is called with the fraction done, and may raise an exception to stop.
     """
     found = []
@@ -49,7 +58,7 @@ def stream_advice(
 ) -> Iterator[tuple[float, Advice | None]]:
     """After each simulation, the fraction done and the advice if that edit helped. Stop reading to cancel."""
     before = simulate(chip, work, seed, rotate)
-    unfit = not (before.fits_memory and before.fits_reticle)
+    unfit = not (before.fits_memory and before.buildable)
 
     def tried(edit: Edit) -> Advice | None:
         new_chip, new_work = edit.apply(chip, work)
@@ -58,12 +67,15 @@ def stream_advice(
         except SandboxError:
             return None
         speedup = before.time_s / after.time_s
-        if not (after.fits_memory and after.fits_reticle) or (speedup < LEAST_SPEEDUP and not unfit):
+        if not (after.fits_memory and after.buildable) or (speedup < LEAST_SPEEDUP and not unfit):
             return None
         more_chips = after.chips / before.chips
         area_mm2 = after.area_mm2 * more_chips - before.area_mm2
         energy = after.energy_j * more_chips / before.energy_j - 1.0
-        return Advice(edit, after.time_s, speedup, area_mm2, area_mm2 / before.area_mm2, energy, unfit)
+        area, usd = area_mm2 / before.area_mm2, after.cost_usd * more_chips - before.cost_usd
+        return Advice(
+            edit, after.time_s, speedup, area_mm2, area, energy, unfit, usd, usd / (before.cost_usd or 1.0)
+        )
 
     edits = candidates(chip, work, before)
     for done, edit in enumerate(edits, start=1):
@@ -71,5 +83,7 @@ def stream_advice(
 
 
 def ranked(advice: Iterable[Advice]) -> list[Advice]:
-    """By gain, and among equal gains by cost."""
-    return sorted(advice, key=lambda one: (-round(one.speedup, 3), one.area_change, one.energy_change))
+    """Changes to the model last. Each kind by gain for cost, and among equal gains by energy."""
+    return sorted(
+        advice, key=lambda one: (one.edit.changes_model, -round(one.gain_for_cost, 3), one.energy_change)
+    )
