@@ -11,11 +11,10 @@ from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
 from ..units import Rate, quote
 from .options import Calibration, Compiler, LastWorkload
 from .ownership import Ownership
-from .package.description import Cooling
-from .package.pricing import Pricing
 from .parts import Part, Site, Zone, make_part, part_class
+from .pricing import Pricing
 from .settings import Described, FrozenMap, Setting, changed, parse_at, parse_text, setting_of, suggest
-from .technology import process_at
+from .technology import Cooling, process_at
 
 ZONES: tuple[Zone, ...] = ("core", "shared")
 # The settings that belong to no part, each an attribute of the chip and a table of its file.

@@ -43,7 +43,7 @@ def resolve(chip: Chip) -> Physical:
     least_w, flat_out_w = energy.power_range(chip, figures, floor.span, steady_w, idle_w)
 
     port_bytes_per_s = die_port_bytes_per_s(chip, sizes, copies)
-    assembly = assemble(chip, figures, total_mm2, port_bytes_per_s, flat_out_w)
+    assembly = assemble(chip, floor.parts, total_mm2, port_bytes_per_s, flat_out_w)
     claims = [Claim("idle_power", idle_w, ruled_w, _CREDIBLE_PIN), *_claims(chip, site, floor, delays)]
     package = Package(assembly, limits_of(chip, assembly, least_w, claims), bill_of(chip, assembly, floor))
     return Physical(

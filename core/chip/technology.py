@@ -83,6 +83,7 @@ DRAM_KINDS = {
 }
 
 
+Cooling = Literal["air", "liquid"]
 Mount = Literal["interposer", "board", "die"]
 
 

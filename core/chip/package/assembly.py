@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from ..chip import Chip
 from ..parts import Dram
 from ..parts.fields import GiB
-from ..physical import PartFigures
-from ..technology import DRAM_DEVICES, LAYER_BYTES_PER_MM2
-from .description import Assembly, Cooling, Devices
+from ..technology import DRAM_DEVICES, LAYER_BYTES_PER_MM2, Cooling
+from .description import Assembly, Devices
 
 # Watts for each mm² of die, and for a package: estimates, a little above shipped chips.
 HEAT_LIMITS: dict[Cooling, tuple[float, float]] = {"air": (0.9, 1100.0), "liquid": (1.5, 2300.0)}
@@ -19,13 +18,13 @@ _ROUNDING = 0.995  # datasheets round a device's rate
 
 def assemble(
     chip: Chip,
-    figures: Mapping[str, PartFigures],
+    parts_mm2: Mapping[str, float],
     area_mm2: float,
     port_bytes_per_s: float,
     flat_out_w: float,
 ) -> Assembly:
     """`port_bytes_per_s` is each way, between one die and its neighbours."""
-    core_mm2 = sum(figures[part.name].area_mm2 for part in chip.core) / chip.cores
+    core_mm2 = sum(parts_mm2[part.name] for part in chip.core) / chip.cores
     uneven_cores = math.ceil(chip.cores / chip.dies) - chip.cores / chip.dies
     memories = tuple(_devices(part, chip, area_mm2) for part in chip.shared if type(part) is Dram)
 

@@ -2,9 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from ..technology import Mount
+from ..technology import Cooling, Mount
 
-Cooling = Literal["air", "liquid"]
 Move = Literal["raise", "lower", "reset"]
 
 

@@ -5,9 +5,9 @@ import math
 from ..chip import Chip
 from ..floor_plan import FloorPlan
 from ..parts.fields import GiB
+from ..pricing import Pricing
 from ..technology import DRAM_DEVICES, process_at
 from .description import Assembly, Bill, Devices
-from .pricing import Pricing
 
 _WAFER_MM = 300
 _CLUSTERING = 10

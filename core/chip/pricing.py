@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..settings import Described, Setting
+from .settings import Described, Setting
 
 
 def _dollars(label: str, help: str, slider: tuple[float, float], auto: bool = False) -> Setting:
