@@ -17,7 +17,7 @@ from .sizing import size_text
 _PIXELS_TO_DOUBLE = 45
 
 
-class Surface(Protocol):
+class Ground(Protocol):
     """What a gesture needs of the canvas."""
 
     session: Session
@@ -43,7 +43,7 @@ class Gesture:
 
 
 class MovePart(Gesture):
-    def __init__(self, canvas: Surface, name: str, start: QPointF) -> None:
+    def __init__(self, canvas: Ground, name: str, start: QPointF) -> None:
         self.canvas, self.name, self.start = canvas, name, start
 
     def move(self, point: QPointF) -> None:
@@ -70,7 +70,7 @@ class MovePart(Gesture):
 
 
 class ResizePart(Gesture):
-    def __init__(self, canvas: Surface, name: str, start: QPointF) -> None:
+    def __init__(self, canvas: Ground, name: str, start: QPointF) -> None:
         self.canvas, self.name, self.start = canvas, name, start
         self.chip = canvas.session.chip
         self.box = QRectF(canvas.picture.layout.blocks[name])
@@ -95,7 +95,7 @@ class ResizePart(Gesture):
 class StepCores(Gesture):
     """Holding the minus or plus repeats it."""
 
-    def __init__(self, canvas: Surface, step: int) -> None:
+    def __init__(self, canvas: Ground, step: int) -> None:
         self.editor, self.step = canvas.editor, step
         self.token = object()  # the undo stack keeps this, and need not keep the timer
         self.timer = QTimer(interval=400)

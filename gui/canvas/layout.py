@@ -57,6 +57,7 @@ class Layout:
     die: QRectF = field(default_factory=QRectF)
     core: QRectF = field(default_factory=QRectF)
     blocks: dict[str, QRectF] = field(default_factory=dict)
+    pieces: list[tuple[str, QRectF]] = field(default_factory=list)  # of parts that are drawn more than once
     places: dict[Place, QRectF] = field(default_factory=dict)
     wires: list[Wire] = field(default_factory=list)
     vacant: list[tuple[QRectF, str]] = field(default_factory=list)  # empty rows, and what belongs there
@@ -64,7 +65,7 @@ class Layout:
     least_height: float = 0.0
 
     def block_at(self, point: QPointF) -> str | None:
-        return next((name for name, box in self.blocks.items() if box.contains(point)), None)
+        return next((name for name, box in self.pieces or self.blocks.items() if box.contains(point)), None)
 
     def nearest_place(self, point: QPointF) -> Place | None:
         """The closest place in the zone under `point`, or in any zone if that one has none."""

@@ -37,6 +37,9 @@ class Level(View):
             self.captioned.emit()
 
     def drawing(self) -> Picture:
+        if not self.isVisible():  # it has no size of its own yet
+            self.resize(self.session.theme.px(960), self.session.theme.px(440))
+            self.invalidate()
         self.catch_up()
         return Picture(self.size(), self.session.theme.colour("well"), self.paint_plain)
 

@@ -23,6 +23,7 @@ class Face:
     colour: QColor
     utilization: float | None = None
     useful: float | None = None  # of a matrix unit, as a share of the peak
+    exhibit: bool = False  # slow motion draws in its right half
     arrays: int = 0  # small grids, one for each matrix unit
 
 
@@ -77,15 +78,20 @@ def remove_box(block: QRectF, theme: Theme) -> QRectF:
     return QRectF(block.right() - 0.65 * side, block.top() - 0.45 * side, side, side)
 
 
-def block_lines(box: QRectF, theme: Theme) -> tuple[QRectF, QRectF | None, QRectF]:
+def block_lines(box: QRectF, theme: Theme, barless: bool = False) -> tuple[QRectF, QRectF | None, QRectF]:
     """A block's title line, the line under it if there is room for one, and its bar."""
     inset = min(max((box.height() - theme.px(37)) / 3.5, 0), theme.px(6)) + theme.px(2)
     inner = box.adjusted(theme.px(8), inset, -theme.px(9), -inset - 1)
     line = QRectF(inner.left(), inner.top(), inner.width(), theme.px(16))
     below = QRectF(inner.left(), line.bottom() - theme.px(3.5) + inset / 2, inner.width(), theme.px(14))
-    thickness = theme.px(5 if box.height() >= theme.px(50) else 3)
+    thickness = theme.px(5 if box.height() >= theme.px(50) else 3 if box.height() >= theme.px(37) else 2)
     bar = QRectF(inner.left(), inner.bottom() - thickness, inner.width(), thickness)
-    return line, below if box.height() >= theme.px(37) else None, bar
+    return line, below if box.height() >= theme.px(29 if barless else 35) else None, bar
+
+
+def exhibit_px(line: QRectF, theme: Theme) -> float:
+    """How much of a block's title line slow motion takes for its drawing."""
+    return min(0.5 * line.width(), theme.px(260))
 
 
 def paint(painter: QPainter, picture: Picture, theme: Theme, bounds: QRectF) -> None:
@@ -131,7 +137,7 @@ class ChipBrush(Brush):
     def contents(self, bounds: QRectF) -> None:
         picture, theme, layout = self.picture, self.theme, self.picture.layout
         self._headings()
-        for wire in layout.wires:
+        for wire in sorted(layout.wires, key=lambda wire: any(map(picture.bytes_per_s.get, wire.routes))):
             self._wire(wire)
         for box, wanted in layout.vacant:
             self.box(box, None, theme.colour("outline"), 7, dashed=True)
@@ -206,7 +212,10 @@ class ChipBrush(Brush):
             self.box(box, fill, tint, 7)
         if chosen or faulty:
             self.box(box, None, tint if faulty else theme.colour("text"), 7, 2)
-        line, below, bar = block_lines(box, theme)
+        line, below, bar = block_lines(box, theme, picture.slow)
+        if face.exhibit:
+            cut = exhibit_px(line, theme)
+            line, below = line.adjusted(0, 0, -cut, 0), below and below.adjusted(0, 0, -cut, 0)
         ink = faded(face.colour, 0.35) if picture.stale else face.colour
         self._labels(face, "⚠" if faulty else "", line, below, tint if faulty else ink)
         if bar.top() >= line.bottom() and not picture.slow:

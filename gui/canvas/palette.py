@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QDrag, QKeyEvent, QMouseEvent, QPainter, QPixmap
+from PySide6.QtGui import QColor, QDrag, QKeyEvent, QMouseEvent, QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QWidget
 
 from ...core.chip.parts import KINDS
@@ -31,25 +31,15 @@ class Stock:
         return data
 
 
-GROUPS = {
-    "Compute": (
-        Stock("Matrix unit (MXU)", "matrix_unit"),
-        Stock("Vector unit", "vector_unit"),
-        Stock("SparseCore", "sparse_core"),
-    ),
-    "Software-managed": (
-        Stock("VMEM / SMEM", "scratchpad", "core"),
-        Stock("CMEM", "scratchpad", "shared"),
-        Stock("TMEM", "tensor_memory"),
-        Stock("Registers", "register_file"),
-    ),
-    "Hardware-managed": (Stock("Cache level", "cache"),),
-    "Moving data": (
-        Stock("DMA / TMA", "copy_engine"),
-        Stock("HBM / DRAM", "dram"),
-        Stock("Chip-to-chip link", "link"),
-    ),
-}
+def _groups() -> dict[str, list[Stock]]:
+    groups: dict[str, list[Stock]] = {}
+    for kind, model in KINDS.items():
+        for entry in model.stock:
+            groups.setdefault(entry.group, []).append(Stock(entry.title, kind, entry.zone))
+    return groups
+
+
+GROUPS = _groups()
 STOCK = {stock.title: stock for group in GROUPS.values() for stock in group}
 
 
@@ -67,7 +57,8 @@ class Palette(QFrame):
         self.setProperty("role", "card")
         self.session = session
         self.buttons: dict[str, _StockButton] = {}
-        items = column(label("Parts", "title"), spacing=2, margins=(8, 4))
+        self._title = label("Parts", "title")
+        items = column(self._title, spacing=2, margins=(8, 4))
         for heading, group in GROUPS.items():
             items.addStretch(1)
             items.addWidget(label(heading, "note"))
@@ -81,10 +72,13 @@ class Palette(QFrame):
         session.theme_changed.connect(self._retheme)
         self._retheme()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._title.setVisible(self.height() >= self.session.theme.px(420))
+
     def _retheme(self) -> None:
         theme = self.session.theme
         self.setFixedWidth(theme.px(168))
-        self._contents.setMaximumHeight(theme.px(600))
+        self._contents.setMaximumHeight(theme.px(620))
         for title, button in self.buttons.items():
             button.setIcon(swatch(STOCK[title].colour(theme)))
             button.setIconSize(QSize(theme.px(16), theme.px(13)))

@@ -33,12 +33,15 @@ def describe(session: Session, picture: Picture) -> None:
 def caption_of(session: Session) -> str:
     if session.result is None or session.stale:
         return "simulating…" if session.error is None else ""
+    if (steps := session.slow_motion.steps) is not None and session.slow_motion.time_s is not None:
+        when = f"{steps.op.name} at {units.show_time(session.slow_motion.time_s)}"
+        return f"{when}, in the first core" if steps.lanes else f"{when}, at its mean rates"
     if session.playhead is None:
         return "means over the run"
     return f"during {session.result.ops[session.playhead.op].name}"
 
 
-def part_tip(session: Session, name: str) -> str:
+def part_tip(session: Session, name: str, *more: str) -> str:
     part, result = session.chip.part(name), session.result
     figures = session.physical.parts.get(name) if session.physical else None
     lines = [f"{part.label}: {' · '.join(part_details(part, figures))}"]
@@ -69,7 +72,7 @@ def part_tip(session: Session, name: str) -> str:
         lines.append(
             f"{units.show_energy(share.energy_j)} and {units.show_area(share.area_mm2)}, over all copies."
         )
-    return tip(*lines, title=part_title(name))
+    return tip(*lines, *more, title=part_title(name))
 
 
 def _face(session: Session, part: Part, activity: Activity | None) -> Face:

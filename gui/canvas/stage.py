@@ -10,7 +10,9 @@ from ..widgets.basics import ElidedLabel, button, column, holder, row, scrolled
 from ..widgets.host import add_action
 from .canvas import Canvas
 from .level import Level
+from .package.level import PackageLevel
 from .palette import STOCK, Stock
+from .surface import Surface
 
 
 class Stage(QFrame):
@@ -22,7 +24,8 @@ class Stage(QFrame):
         super().__init__()
         self.setProperty("role", "well")
         self.chip = Canvas(session)
-        self.levels: dict[str, Level] = {level.title: level for level in (self.chip,)}
+        self.package = PackageLevel(session)
+        self.levels: dict[str, Level] = {level.title: level for level in (self.chip, self.package)}
         self.current: Level = self.chip
         self.caption = ElidedLabel(role="note")
         self.caption.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -39,7 +42,7 @@ class Stage(QFrame):
             bar.addWidget(tab)
             self._pages.addWidget(scrolled(level))
             level.captioned.connect(self._show_caption)
-            if isinstance(level, Canvas):
+            if isinstance(level, Surface):
                 level.inspect_asked.connect(self.inspect_asked)
                 level.editor.refused.connect(self.refused)
         bar.addWidget(self.adder)
@@ -53,9 +56,9 @@ class Stage(QFrame):
         self.show_level(self.chip.title)
 
     @property
-    def editable(self) -> Canvas:
+    def editable(self) -> Surface:
         """The level in front, or the chip if parts cannot be edited on that one."""
-        return self.current if isinstance(self.current, Canvas) else self.chip
+        return self.current if isinstance(self.current, Surface) else self.chip
 
     def show_level(self, title: str) -> None:
         self.current = self.levels[title]

@@ -74,7 +74,7 @@ class _Wiring:
             if box.left() + 8 < x < box.right() - 8:
                 self._down(name, x, y, box.top(), edge)
             else:
-                end, fork = self._inlet(box), round(max(edge - 4 * self.scale, y + 3))
+                end, fork = self._inlet(box), round(edge - 1)
                 corners = ((x, y), (x, fork), (end, fork), (end, box.top()))
                 self._add(corners, name, "", QPointF(end, (edge + box.top()) / 2))
         for part in self.chip.shared:

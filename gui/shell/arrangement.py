@@ -16,13 +16,11 @@ from .headline import Headline
 
 Area = Qt.DockWidgetArea
 # Lengths are in pixels at the normal text size.
-_VIEWS_SHARE, _MOST_VIEWS_PX, _ABOVE_VIEWS_PX = 0.385, 330, 385
+_VIEWS_SHARE, _MOST_VIEWS_PX, _ABOVE_VIEWS_PX = 0.375, 330, 385
 _RIGHT_PX, _NARROW_RIGHT_PX = 300, 262
 _ROOM_FOR_PALETTE_PX = 1040
-_SHORT_PX, _WIDE_VIEWS_PX = (
-    900,
-    900,
-)  # in a short window, the right column reaches down if the views stay wide
+# In a short window, the right column reaches down if the views stay wide.
+_SHORT_PX, _WIDE_VIEWS_PX = 900, 760
 _CANVAS_AND_VIEWS_PX = 560  # in a shorter window, they take turns
 _INSPECTOR_SHARE, _PANELS_PX = 0.6, 215
 _INSPECTOR_AND_PANELS_PX = 350  # in a shorter column, they take turns

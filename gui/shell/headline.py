@@ -14,11 +14,10 @@ from ..state.session import Session
 from ..theme import STALE_OPACITY
 from ..widgets.basics import row, tip
 from ..widgets.brush import RIGHT, Brush
-from ..widgets.values import trust
 from ..widgets.view import View
 from ..widgets.wording import change, change_in_points, part_title
 
-_CARDS = metrics("time", "share_of_peak", "traffic", "energy", "power", "area")
+_CARDS = metrics("time", "share_of_peak", "traffic", "energy", "power", "area", "cost")
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
     match row.short:
         case "time":
             note = f"{metric('throughput').text(result)} {item}s/s" if item else note
-            more = f"{metric('throughput').tooltip(item) if item else ''}\n{trust(chip)}"
+            more = f"{metric('throughput').tooltip(item) if item else ''}\n{result.trust.sentence}"
         case "share_of_peak":
             note, more = metric("achieved").text(result), f"The peak is {metric('peak').text(result)}."
         case "traffic":
@@ -56,6 +55,12 @@ def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
         case "area":
             alarming = not result.fits_reticle
             note = "over the reticle" if alarming else f"at {chip.process:g} nm"
+        case "cost":
+            alarming = not result.buildable
+            note, more = (
+                "unbuildable" if alarming else "an estimate",
+                "The Package level has its causes and the limits.",
+            )
     return Figure(row, title, row.of(result), note, f"{row.tooltip(item)} {more}".strip(), alarming)
 
 

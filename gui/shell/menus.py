@@ -23,7 +23,10 @@ _KEYS_HELP = """On the canvas
 
 Anywhere
     F6: go to the canvas
+    F2, F3, F4: the chip, its package, the system
     Space: play or pause
+    F7: slow motion
+    F5: projector mode
     Up and Down in a number: step it"""
 
 
@@ -36,6 +39,14 @@ class Menus(QObject):
         self._build_edit()
         self._build_view()
         add_action(window.menu["Help"], "&Keys", self._show_keys, "F1")
+
+    def toggle_play(self) -> None:
+        motion = self._window.session.slow_motion
+        motion.toggle() if motion.active else self._live.transport.toggle()
+
+    def _toggle_slow_motion(self) -> None:
+        motion = self._window.session.slow_motion
+        motion.show(not motion.active)
 
     def _build_edit(self) -> None:
         window, menu = self._window, self._window.menu["Edit"]
@@ -63,7 +74,8 @@ class Menus(QObject):
         add_action(menu, "Go to the &canvas", self._stage.take_keys, "F6")
         for number, title in enumerate(self._stage.levels, 2):
             add_action(menu, f"Canvas: {title}", partial(self._stage.show_level, title), f"F{number}")
-        add_action(menu, "&Play or pause\tSpace", self._live.transport.toggle)
+        add_action(menu, "&Play or pause\tSpace", self.toggle_play)
+        add_action(menu, "Slow &motion", self._toggle_slow_motion, "F7")
         add_action(menu, "Zoom the plots &in", partial(self._zoom_plots, 0.5), "Ctrl+]")
         add_action(menu, "Zoom the plots &out", partial(self._zoom_plots, 2.0), "Ctrl+[")
         menu.addSeparator()

@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
+    QApplication,
     QFileDialog,
     QFormLayout,
     QFrame,
@@ -16,13 +17,19 @@ from PySide6.QtWidgets import (
 
 from ...core.errors import SandboxError
 from ...core.workload.parameters import Parameter
+from ...core.workload.splits import SPLIT_PARAMETERS
 from ..state.session import Session
+from ..widgets import dialogs
 from ..widgets.basics import button, clear, frame, label, literal, row, set_role, tip
 from ..widgets.inputs import Choice, Entry
 
+_SPLIT_NAMES = {parameter.name for parameter in SPLIT_PARAMETERS}
+_MOST_ROWS = 12
+_OTHER = "\n"  # the last entry of a list that takes other values too
+
 
 class ParameterStrip(QWidget):
-    """As many of the main parameters as fit, and a button that opens all of them."""
+    """As many of the main and the changed parameters as fit, and a button that opens all of them."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -37,7 +44,8 @@ class ParameterStrip(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.popup = frame("popup")
         self.popup.setParent(self, Qt.WindowType.Popup)
-        self._form = QFormLayout(self.popup)
+        self._forms = row(spacing=22, margins=(12, 10))
+        self.popup.setLayout(self._forms)
         session.design_changed.connect(self._refresh)
         session.theme_changed.connect(self._refresh)
         self._refresh()
@@ -52,39 +60,54 @@ class ParameterStrip(QWidget):
         self._fit()
 
     def _refresh(self) -> None:
-        parameters = self.session.design.workload.parameters
-        if parameters != self._described:
-            self._described = parameters
-            clear(self._main)
+        workload = self.session.design.workload
+        if workload.parameters != self._described:
+            self._described = workload.parameters
             self.popup.hide()
             self.all_editors = {}
-            self.editors = {
-                p.name: ParameterEditor(self.session, p, named=True) for p in parameters if p.main
-            }
-            for editor in self.editors.values():
-                self._main.addWidget(editor)
-            self.more.setEnabled(bool(parameters))
+            clear(self._main)
+            self.editors = {}
+            self.more.setEnabled(bool(workload.parameters))
+        params = workload.params
+        wanted = [p for p in workload.parameters if p.main]
+        wanted += [p for p in workload.parameters if not p.main and params[p.name] != p.default]
+        for parameter in wanted:
+            if parameter.name not in self.editors:
+                self.editors[parameter.name] = ParameterEditor(self.session, parameter, named=True)
+                self._main.addWidget(self.editors[parameter.name])
         for editor in (*self.editors.values(), *self.all_editors.values()):
             editor.refresh()
         self._fit()
 
     def _fit(self) -> None:
-        room = self.width() - self.more.sizeHint().width()
+        """The button counts the changed parameters that there is no room to show."""
+        room, unseen = self.width() - self.session.theme.px(52), 0
         for editor in self.editors.values():
             editor.ensurePolished()
-            room -= editor.sizeHint().width() + self._main.spacing()
-            editor.setVisible(room >= 0)
+            wanted = editor.parameter.main or editor.changed or editor.input.hasFocus()
+            room -= (editor.sizeHint().width() + self._main.spacing()) * wanted
+            editor.setVisible(wanted and room >= 0)
+            unseen += editor.changed and room < 0
+        self.more.setText(f"⋯ {unseen}" if unseen else "⋯")
 
     def _open_all(self) -> None:
-        while self._form.rowCount():
-            self._form.removeRow(0)
-        self.all_editors = {}
-        for parameter in self.session.design.workload.parameters:
-            editor = self.all_editors[parameter.name] = ParameterEditor(self.session, parameter, named=False)
-            self._form.addRow(label(parameter.label, "muted"), editor)
-            editor.refresh()
+        clear(self._forms)
+        parameters = self.session.design.workload.parameters
+        self.all_editors = {p.name: ParameterEditor(self.session, p, named=False) for p in parameters}
+        split = [p for p in parameters if p.name in _SPLIT_NAMES]
+        own = [p for p in parameters if p not in split]
+        forms = [("Workload", own[at : at + _MOST_ROWS]) for at in range(0, len(own), _MOST_ROWS)]
+        for title, group in [*forms, *[("Chips and software", split)] * bool(split)]:
+            form = QFormLayout(verticalSpacing=4)
+            form.addRow(label(title, "title"))
+            for parameter in group:
+                form.addRow(label(parameter.label, "muted"), self.all_editors[parameter.name])
+                self.all_editors[parameter.name].refresh()
+            self._forms.addLayout(form)
         self.popup.adjustSize()
-        self.popup.move(self.mapToGlobal(QPoint(0, self.height() + 4)))
+        window = self.window()
+        spare = window.width() - self.mapTo(window, QPoint()).x() - self.popup.width()
+        self.popup.move(self.mapToGlobal(QPoint(min(spare, 0), self.height() + 4)))
         self.popup.show()
 
 
@@ -94,10 +117,11 @@ class ParameterEditor(QFrame):
         self.session, self.parameter, self._named = session, parameter, named
         self.input: Choice | Entry | QPushButton
         hint = ""
+        name = [label(parameter.name[:20], "muted")] if named else []
         if parameter.kind in ("choice", "bool"):
-            self.input = Choice({choice: choice for choice in parameter.choices or ("true", "false")})
-            self.input.chosen.connect(self.commit)
-            self.setLayout(row(self.input))
+            self.input = Choice({})
+            self.input.chosen.connect(self._choose)
+            self.setLayout(row(*name * (not parameter.main), self.input, spacing=4))
         elif parameter.kind == "path":
             self.input = button("", self._browse)
             self.setLayout(row(self.input))
@@ -106,7 +130,6 @@ class ParameterEditor(QFrame):
             self.input.committed.connect(self.commit)
             self.input.stepped.connect(self._step)
             self.setProperty("role", "inset")
-            name = [label(parameter.name[:20], "muted")] if named else []
             self.setLayout(row(*name, self.input, spacing=4, margins=(7, 0)))
             hint = "The up and down keys double and halve it."
         self.input.setAccessibleName(parameter.label)
@@ -116,13 +139,20 @@ class ParameterEditor(QFrame):
     def _value(self) -> object:
         return self.session.design.workload.params[self.parameter.name]
 
+    @property
+    def changed(self) -> bool:
+        return self._value != self.parameter.default
+
     def refresh(self) -> None:
         text = str(self._value).lower() if self.parameter.kind == "bool" else str(self._value)
         if isinstance(self.input, QPushButton):
             self.input.setText(literal(f"{Path(text).name[:40]}  ✕") if text else "Choose a file…")
             return
+        if isinstance(self.input, Choice):
+            self.input.offer(self._choices(text), text)
+            return
         self.input.show_value(text)
-        if isinstance(self.input, Entry) and self._named:
+        if self._named:
             metrics = self.session.theme.metrics()
             self.input.setFixedWidth(
                 round(metrics.horizontalAdvance(text.rjust(2, "0"))) + self.session.theme.px(8)
@@ -137,6 +167,28 @@ class ParameterEditor(QFrame):
             QToolTip.showText(self.mapToGlobal(QPoint(0, self.height() // 2)), tip(str(error)))
             return
         self.session.document.edit(f"change {name}", workload=workload)
+        self.refresh()
+
+    def _choices(self, value: str) -> dict[str, str]:
+        parameter = self.parameter
+        titles = {choice: choice for choice in parameter.choices} or {"true": "yes", "false": "no"}
+        titles.setdefault(value, Path(value).name[:24])
+        if parameter.or_number or self._takes_file:
+            titles[_OTHER] = "A number…" if parameter.or_number else "A file…"
+        return titles
+
+    @property
+    def _takes_file(self) -> bool:
+        return self.parameter.kind == "choice" and self.parameter.name == "software"
+
+    def _choose(self, choice: str) -> None:
+        title, window = self.parameter.label, QApplication.activeWindow() or self
+        if choice == _OTHER and self._takes_file:
+            choice = dialogs.ask_open_path(window, title, "Software stacks (*.toml)")
+        elif choice == _OTHER:
+            choice = dialogs.ask_text(window, title, self.parameter.help)
+        if choice:
+            self.commit(choice)
         self.refresh()
 
     def _step(self, direction: int) -> None:

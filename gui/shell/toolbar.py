@@ -16,16 +16,16 @@ from .parameters import ParameterStrip
 
 
 class Toolbar(QFrame):
-    """Its owner fills `chip_menu` and `workload_menu`."""
+    """Its owner fills `chip_menu` and answers `workload_picker`."""
 
     def __init__(self, session: Session, buttons: QLayout) -> None:
         super().__init__()
         self.setProperty("role", "bar")
         self.session = session
-        self.chip_menu, self.workload_menu = QMenu(self), QMenu(self)
-        self.chip_picker, self.workload_picker = button("", role="picker"), button("", role="picker")
+        self.chip_menu = QMenu(self)
+        self.chip_picker, self.workload_picker = button("", role="picker"), button("")
         self.chip_picker.setMenu(self.chip_menu)
-        self.workload_picker.setMenu(self.workload_menu)
+
         self.parameters = ParameterStrip(session)
         self.mode = Choice({"cold": "cold", "steady": "steady"})
         self.mode.setAccessibleName("Run mode")
@@ -75,7 +75,7 @@ class Toolbar(QFrame):
             caption.setVisible(roomy)
         edited = " (edited)" if session.document.modified and not session.document.is_study else ""
         self._caption(self.chip_picker, "{}" + edited, design.chip.name, 130 if roomy else 80)
-        self._caption(self.workload_picker, "{}", design.workload.title, 150 if roomy else 90)
+        self._caption(self.workload_picker, "{}  ▾", design.workload.title, 150 if roomy else 90)
         self.chip_picker.setToolTip(tip("Open a preset or a file.", title=design.chip.name))
         self.workload_picker.setToolTip(tip(design.workload.description, title=design.workload.title))
         self.mode.show_value("steady" if design.steady else "cold")

@@ -106,11 +106,23 @@ class Window(Host):
         self.side_panel_changed.connect(self._fit_look)
         self.menus.look_asked.connect(self.set_look)
         self.menus.projector.toggled.connect(self._project)
+        self.slow_motion_asked.connect(self.session.slow_motion.show)
+        self.session.slow_motion.started.connect(self._stage_slow_motion)
+        self.live.transport.moved.connect(self._leave_slow_motion)
         self.level_asked.connect(self.stage.show_level)
         self.drawings |= {title: level.drawing for title, level in self.stage.levels.items()}
         self.stage.refused.connect(self.notices.mention)
         self.session.design_changed.connect(self._show_title)
         self.session.document_changed.connect(self._show_title)
+
+    def _stage_slow_motion(self) -> None:
+        self.live.transport.rewind()
+        self.docks.show("Pipeline")
+        self.stage.show_level("Chip")
+
+    def _leave_slow_motion(self) -> None:
+        if self.live.transport.playing:
+            self.session.slow_motion.stop()
 
     def _apply_theme(self) -> None:
         apply_palette(self.session.theme)
@@ -141,7 +153,7 @@ class Window(Host):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:
-            self.live.transport.toggle()
+            self.menus.toggle_play()
         elif event.key() == Qt.Key.Key_Escape:
             self.stage.take_keys()
         else:

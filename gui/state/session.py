@@ -25,6 +25,7 @@ from ...core.studies.study.model import Study, changed_params
 from ..theme import Theme, colour_family
 from .document import Design, Document
 from .playhead import Moment
+from .slow_motion import SlowMotion
 from .warmup import fill_kernel_cache
 from .worker import Worker
 
@@ -86,6 +87,9 @@ class Session(QObject):
         self._pause.timeout.connect(self._run_newest)
         self._started = self._edited = False  # `_edited`: since the latest simulation began
         self._result_is_foreign = False  # it is from before this design was opened
+        self.slow_motion = SlowMotion(self)
+        for signal in (self.result_changed, self.op_selected):
+            signal.connect(self._aim_slow_motion)
         self._listen(document)
         self._read_baseline()
         self._read_design()
@@ -148,6 +152,7 @@ class Session(QObject):
     def stop(self) -> None:
         self._started = self._edited = False
         self._patience.stop()
+        self.slow_motion.stop()
         self._worker.cancel()
 
     def set_document(self, document: Document) -> None:
@@ -253,6 +258,9 @@ class Session(QObject):
         document.study_changed.connect(self._study_edited)
         document.saved.connect(self._saved)
         document.replaced.connect(self._disown_result)
+
+    def _aim_slow_motion(self) -> None:
+        self.slow_motion.aim(self.result, self.selected_op_index)
 
     def _disown_result(self) -> None:
         self._result_is_foreign = True

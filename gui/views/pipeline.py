@@ -1,27 +1,31 @@
-"""One core's loads, multiplies and stores in one op, as a Gantt chart."""
+"""One core's loads, multiplies and stores in one op, as a Gantt chart. It shares slow motion's playhead."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QEvent, QLineF, QObject, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import QApplication
 
 from ...core import units
-from ...core.chip.chip import Chip
-from ...core.results.result import Floats, OpResult, Pipeline, Result, pipeline_of
+from ...core.results.result import Floats
 from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
-from ..plotting.marks import Boxes, Mark
+from ..plotting.marks import Boxes, Frame, Mark
 from ..plotting.scales import Scale
 from ..state.session import Session
-from ..state.worker import Worker
+from ..state.slow_motion import BUFFER, END, SlowMotion, Steps
 from ..theme import blend
 from ..widgets.basics import column, tip
 from ..widgets.view import View
-from .ops.tiling import TileControl, plan_text
+from ..widgets.wording import counted
+from .ops.tiling import TileControl
 from .shown import WAITING
 
 _FIRST_STEPS = 14  # shown until the user zooms: few enough to see each
 _MOST_NAMED_BUFFERS = 4
-_START, _END, _TILE, _BUFFER = range(4)
+_GESTURES = f"Click to see that instant on the canvas. {ZOOM_HELP}"
 
 
 class PipelineView(View):
@@ -31,56 +35,70 @@ class PipelineView(View):
         super().__init__(session)
         self.controls = self.tile = TileControl(session)
         self.chart = Chart(session, "x")
-        self.chart.setToolTip(
-            tip(
-                "The first core's steps. With two or more buffers, the next load runs during this multiply.",
-                ZOOM_HELP,
-            )
-        )
-        self.worker = Worker(self)
+        about = "The first core's steps. With two or more buffers, the next load runs during this multiply."
+        self.chart.setToolTip(tip(about, _GESTURES))
+        self.chart.plot.viewport().installEventFilter(self)
         self._drawn_op = ""
+        self._home = 0.0, 0.0
+        self._pressed_x = 0.0
         self.setLayout(column(self.chart, margins=(4, 2)))
-        self.follow(session.op_selected)
+        self.follow(session.op_selected, session.slow_motion.loaded)
+        session.slow_motion.moved.connect(self._follow_playhead)
 
     def refresh(self) -> None:
-        result, design, at = self.session.result, self.session.result_design, self.session.selected_op_index
-        if result is None or design is None:
-            self.worker.cancel()
+        session, chart, motion = self.session, self.chart, self.session.slow_motion
+        motion.load()
+        if (steps := motion.steps) is None or session.result is None:
             self.tile.show_op(None)
-            self.chart.name("Pipeline")
-            self.chart.say(WAITING)
+            chart.name("Pipeline")
+            chart.say(WAITING)
             return
-        at = _longest(result) if at is None else at
-        self.tile.show_op(result.ops[at])
-        self.worker.submit(
-            partial(pipeline_of, result, at), partial(self._draw, design.chip, result.ops[at]), _raise
-        )
-
-    def _draw(self, chip: Chip, op: OpResult, events: Pipeline) -> None:
-        session, chart = self.session, self.chart
-        lanes = (events.load, events.multiply, events.vector, events.store)
-        if op.name != self._drawn_op:
-            self._drawn_op, chart.plot.zoom = op.name, None
-        if op.tiling is None or not any(map(len, lanes)):
-            chart.name(op.name)
+        if steps.result is not session.result:
+            return
+        self.tile.show_op(steps.op)
+        if steps.op.name != self._drawn_op:
+            self._drawn_op, chart.plot.zoom = steps.op.name, None
+        if steps.op.tiling is None or not steps.lanes:
+            chart.name(steps.op.name)
             chart.say("This op does not step through tiles. Select a matrix product or attention.")
-            return
+        else:
+            self._draw(steps)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and event.button() == Qt.MouseButton.LeftButton:
+            x, steps = event.position().x(), self.session.slow_motion.steps
+            clicked = abs(x - self._pressed_x) < QApplication.startDragDistance()
+            if event.type() == QEvent.Type.MouseButtonPress:
+                self._pressed_x = x
+            elif event.type() == QEvent.Type.MouseButtonRelease and clicked and steps and steps.lanes:
+                end_s = steps.span_s[1]
+                left, right = (self.chart.plot.pixel(time_s, 0).x() for time_s in (0, end_s))
+                self._pressed_x = -1e9  # so that a double click's second release is no click
+                self.session.slow_motion.seek(end_s * (x - left) / (right - left))
+        return False
+
+    def _draw(self, steps: Steps) -> None:
+        session, events = self.session, steps.events
+        parts = (
+            session.result_design.chip.core + session.result_design.chip.shared
+            if session.result_design
+            else ()
+        )
+        busiest = sorted(parts, key=lambda part: -steps.op.utilization.get(part.name, 0.0))
         mover, matrix, vector = (
-            session.colour(next((part.name for part in chip.core + chip.shared if part.kind == kind), ""))
+            session.colour(next((part.name for part in busiest if part.kind == kind), ""))
             for kind in ("dram", "matrix_unit", "vector_unit")
         )
         held = blend(session.theme.colour("panel"), mover, 0.25)
-        buffers = int(events.load[:, _BUFFER].max(initial=0)) + 1
-        depth = min(buffers, _MOST_NAMED_BUFFERS)  # rows that the buffers share
-        pitch = depth / buffers
-        marks: list[Mark] = []
-        steps = min(len(events.load), len(events.multiply))
-        if steps and len(events.load) - steps <= 1:
-            tops = events.load[:steps, _BUFFER] * pitch
-            spans = [events.load[:steps, _END], events.multiply[:steps, _END], tops, tops + pitch * 0.9]
-            marks.append(Boxes(held, np.column_stack(spans)))
+        depth = min(steps.buffers, _MOST_NAMED_BUFFERS)  # rows that the buffers share
+        pitch = depth / steps.buffers
+        loads = events.load[: len(steps.uses)]
+        tops = loads[:, BUFFER] * pitch
+        marks: list[Mark] = [
+            Boxes(held, np.column_stack([loads[:, END], steps.uses[:, END], tops, tops + pitch * 0.9]))
+        ]
         for name, rows, colour, top, height in (
-            ("Load", events.load, mover, events.load[:, _BUFFER] * pitch, pitch),
+            ("Load", events.load, mover, events.load[:, BUFFER] * pitch, pitch),
             ("Multiply", events.multiply, matrix, depth, 1),
             ("Vector work", events.vector, vector, depth + 1, 1),
             ("Store", events.store, mover, depth + 2, 1),
@@ -89,31 +107,64 @@ class PipelineView(View):
             numbers = list(map(str, range(1, len(rows) + 1))) if name in ("Load", "Multiply") else []
             boxes = np.column_stack([rows[:, :2], tops, tops + 0.9 * height])
             marks.append(Boxes(colour, boxes, texts=numbers, describe=partial(_describe, name, rows)))
+        marks.append(_Playhead(session.theme.colour("text"), session.slow_motion))
         names = [(at + 0.45, f"Buffer {at + 1}") for at in range(depth)]
-        names = names if buffers == depth else [(depth / 2, f"{buffers} buffers")]
+        names = names if steps.buffers == depth else [(depth / 2, f"{steps.buffers} buffers")]
         names += [(depth + at + 0.45, name) for at, name in enumerate(("Multiply", "Vector", "Store"))]
-        end_s = max(float(rows[:, _END].max(initial=0)) for rows in lanes)
-        paced = max(lanes[:2], key=len)
-        first = max(_FIRST_STEPS, 3 * buffers)
-        start_s = min(float(rows[0, _START]) for rows in lanes if len(rows))
-        home = (start_s, float(paced[first, _END]) if len(paced) > 2 * first else end_s)
-        note = f"{plan_text(op.tiling)}, {op.tiling.steps:,} steps to a tile"
-        note += "" if events.complete else f"; the first {len(paced):,} steps are kept"
-        chart.name(op.name, note, [Entry("", "Transfer", mover), Entry("", "Buffer in use", held)])
-        x, y = Scale(0, end_s, units.show_time), Scale(depth + 3, 0, marks=names)
-        chart.draw(x, y, marks, home=home, dim=session.stale)
+        entries = [Entry("", "Transfer", mover), Entry("", "Buffer in use", held)]
+        self.chart.name(steps.op.name, _note(steps), entries)
+        self._home = _page(steps, session.slow_motion.time_s)
+        x, y = Scale(0, steps.span_s[1], units.show_time), Scale(depth + 3, 0, marks=names)
+        self.chart.draw(x, y, marks, home=self._home, dim=session.stale)
+
+    def _follow_playhead(self) -> None:
+        """Turns the page when the playhead leaves it, unless the user has zoomed."""
+        time_s, (start_s, end_s) = self.session.slow_motion.time_s, self._home
+        if time_s is not None and not start_s <= time_s <= end_s and self.chart.plot.zoom is None:
+            self.invalidate()
+        elif self.isVisible():
+            self.chart.plot.layer.update()
 
 
-def _longest(result: Result) -> int:
-    ops = result.ops
-    return max(range(len(ops)), key=lambda at: (ops[at].flops > 0, ops[at].time_s * ops[at].repeat))
+@dataclass
+class _Playhead(Mark):
+    motion: SlowMotion
+
+    def paint(self, painter: QPainter, frame: Frame) -> None:
+        if self.motion.time_s is not None:
+            x = float(frame.across(self.motion.time_s))
+            painter.setPen(QPen(self.colour, 2))
+            painter.drawLine(QLineF(x, frame.area.top(), x, frame.area.bottom()))
+
+
+def _page(steps: Steps, time_s: float | None) -> tuple[float, float]:
+    """A stretch of a few steps, with the playhead in it."""
+    (start_s, end_s), paced = steps.span_s, max(steps.events.load, steps.events.multiply, key=len)
+    first = max(_FIRST_STEPS, 3 * steps.buffers)
+    if len(paced) <= 2 * first:
+        return start_s, end_s
+    length_s = float(paced[first, END]) - start_s
+    start_s = min(start_s + length_s * (max((time_s or 0.0) - start_s, 0.0) // length_s), end_s - length_s)
+    return start_s, start_s + length_s
+
+
+def _note(steps: Steps) -> str:
+    tiling, note = steps.op.tiling, counted(steps.buffers, "buffer")
+    if tiling is None:
+        return note
+    if tiling.resident > 1 and steps.buffers == tiling.buffers * tiling.resident:
+        note += f" ({tiling.buffers} for each of {tiling.resident} tiles in the core)"
+    said = [
+        note,
+        f"{counted(tiling.tiles, 'tile')} of {counted(tiling.steps, 'step')}",
+        counted(tiling.waves, "wave"),
+    ]
+    said += [f"K split {tiling.split_k}"] * (tiling.split_k > 1)
+    kept = max(len(steps.events.load), len(steps.events.multiply))
+    return ", ".join(said) + ("" if steps.events.complete else f"; the first {kept:,} steps are kept")
 
 
 def _describe(name: str, rows: Floats, index: int) -> str:
     start_s, end_s, tile, _ = rows[index]
     when = f"Takes {units.show_time(end_s - start_s)}, from {units.show_time(start_s)}, at the nominal clock."
-    return tip(when, ZOOM_HELP, title=f"{name} {index + 1}, of tile {tile + 1:.0f}")
-
-
-def _raise(error: Exception) -> None:
-    raise error
+    return tip(when, _GESTURES, title=f"{name} {index + 1}, of tile {tile + 1:.0f}")

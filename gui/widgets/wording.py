@@ -7,7 +7,15 @@ from ...core.chip import parts
 from ...core.chip.chip import Chip
 from ...core.chip.physical import PartFigures
 
-_SPELLINGS = {"sparsecore": "SparseCore", "nvlink": "NVLink", "copy": "Copy", "core": "core", "link": "Link"}
+_SPELLINGS = {
+    "sparsecore": "SparseCore",
+    "nvlink": "NVLink",
+    "lpddr": "LPDDR",
+    "pcie": "PCIe",
+    "copy": "Copy",
+    "core": "core",
+    "link": "Link",
+}
 _DATAFLOWS = {"ws": "weight-stationary", "os": "output-stationary", "is": "input-stationary"}
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.views import finish
-from support.window import drop_files, settle, wait_until
+from support.window import drop_files, pick_workload, settle, wait_until
 
 from chipsandbox.core import load_chip, load_workload, save_chip, simulate
 from chipsandbox.core.formats.designs.chips import chip_presets
@@ -103,9 +103,9 @@ def test_switching_workload_keeps_parameters_and_imported_models(window, tmp_pat
     window.toolbar.parameters.editors["batch"].commit("4")
     first = window.session.design.workload
     drop_files(window, tmp_path / "tiny.json")
-    choose(window.toolbar.workload_menu, first.title)
+    pick_workload(window, first.title)
     assert window.session.design.workload.params["batch"] == 4
-    choose(window.toolbar.workload_menu, "tiny")
+    pick_workload(window, "tiny")
     assert window.session.design.workload.name == "tiny" and not window.session.document.modified
 
 

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from chipsandbox.core import load_chip, load_workload
+from chipsandbox.gui.shell.pickers import WorkloadPicker
 from chipsandbox.gui.shell.window import Window
 from chipsandbox.gui.state.document import Design
 from chipsandbox.gui.state.worker import wait_for_workers
@@ -105,6 +106,12 @@ def pull(widget, start, end, steps=6, release=True):
         QTest.mouseMove(widget, (start + (end - start) * step / steps).toPoint())
     if release:
         QTest.mouseRelease(widget, LEFT, pos=end.toPoint())
+
+
+def pick_workload(window, typed):
+    window.toolbar.workload_picker.click()
+    type_into(window.findChild(WorkloadPicker).search, typed)
+    return settle(window)
 
 
 def type_into(entry, text):

@@ -59,9 +59,9 @@ def test_a_cache_lands_at_the_level_it_is_dropped_on(open_window):
 
 def test_a_part_that_has_no_place_is_refused_with_the_reason(window):
     before = window.session.chip
-    drop(window.canvas, STOCK["HBM / DRAM"].mime_data(), QPointF(300, 200))
+    drop(window.canvas, STOCK["VMEM / SMEM"].mime_data(), QPointF(300, 200))
     assert window.session.chip is before
-    assert "HBM is already here" in window.notices.shown["brief"].text.text()
+    assert "VMEM is already here" in window.notices.shown["brief"].text.text()
 
 
 def test_dragging_moves_a_part_between_zones_and_reorders_levels(open_window):

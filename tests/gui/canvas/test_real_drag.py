@@ -30,7 +30,7 @@ def display():
 
 @pytest.fixture
 def screen_when(display):
-    script = Path(__file__).parents[1] / "support" / "reporting_app.py"
+    script = Path(__file__).parents[2] / "support" / "reporting_app.py"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-P", script], env=display, text=True, **pipes) as app:
 

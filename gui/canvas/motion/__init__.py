@@ -1,0 +1,1 @@
+"""Slow motion on the canvas."""

@@ -1,0 +1,1 @@
+"""The package to scale, with what limits it and what it costs."""
