@@ -4,6 +4,8 @@ from .errors import SandboxError
 from .formats.designs.chips import load_chip, save_chip
 from .formats.workloads.loading import load_workload
 from .results.simulate import simulate
+from .serving.frontier import serving_frontier
+from .serving.serve import serve
 from .studies.comparison.compare import compare
 from .studies.diagnosis.advice import advise
 from .studies.diagnosis.explain import explain
@@ -20,6 +22,8 @@ __all__ = [
     "load_workload",
     "pareto_front",
     "save_chip",
+    "serve",
+    "serving_frontier",
     "simulate",
     "spread",
     "sweep",
