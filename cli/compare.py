@@ -25,7 +25,7 @@ from . import options, output
 USUAL_WORKLOADS = ("gemm", "llama3-8b,phase=prefill", "llama3-8b,phase=decode", "resnet50", "dlrm")
 _RECORDED = metrics("time", "energy", "power", "area", "share_of_peak")
 _FITS = ("fits_memory", "fits_reticle")
-_SHOWN = metrics("time", "energy", "share_of_peak")
+_SHOWN = metrics("time", "energy", "share_of_peak", "cost")
 
 
 def command(
@@ -98,7 +98,8 @@ def _record(chip: Chip, work: Workload, cell: Cell) -> dict[str, Any]:
     fits = {name: cell.run and getattr(cell.run.result, name) for name in _FITS}
     time = cell.comparison.time if cell.comparison else None
     verdict = {"speedup": time and time.ratio, "too_close": time and time.too_close, "reason": cell.reason}
-    return {"chip": chip.name, "workload": sections.workload_name(work)} | figures | fits | verdict
+    price = {name: cell.run and getattr(cell.run.result, name) for name in ("buildable", "cost_usd")}
+    return {"chip": chip.name, "workload": sections.workload_name(work)} | figures | fits | verdict | price
 
 
 def _data(chips: list[Chip], works: list[Workload], cells: list[Cell]) -> list[dict[str, Any]]:
@@ -156,7 +157,6 @@ def _row(chip: Chip, cell: Cell) -> tuple[str, ...]:
     result, speedup = cell.run.result, "" if cell.chip_index else "baseline"
     if cell.comparison:
         speedup = f"{'~' if cell.comparison.time.too_close else ''}{cell.comparison.time.ratio:.2f}×"
-    bottleneck = bottleneck_label(explain(chip, result).bottleneck.key) + (
-        "" if result.fits_memory else " (does not fit)"
-    )
+    bottleneck = bottleneck_label(explain(chip, result).bottleneck.key)
+    bottleneck += " (does not fit)" * (not result.fits_memory) + " (cannot be built)" * (not result.buildable)
     return chip.name, speedup, *(one.text(result) for one in _SHOWN), bottleneck

@@ -1,5 +1,6 @@
 """`chipsandbox list`: the presets, or the settings of one of them."""
 
+import tomllib
 from typing import Annotated, Any
 
 import typer
@@ -11,9 +12,12 @@ from ..core.chip.rules import main_memory
 from ..core.dtypes import DTYPES, DType
 from ..core.errors import SandboxError
 from ..core.formats.designs.chips import ChipPreset, chip_presets, load_chip
+from ..core.formats.software import software_path, software_presets
 from ..core.formats.workloads.loading import load_workload, workload_presets
+from ..core.results.metrics import METRICS
 from ..core.studies.comparison.differences import settings_as_text
 from ..core.units import show_area, show_rate, show_si, show_size
+from ..core.workload.software import STACK_NAMES
 from ..core.workload.workload import Workload
 from . import options, output
 
@@ -21,12 +25,20 @@ from . import options, output
 def command(
     name: Annotated[
         str | None,
-        typer.Argument(metavar="[NAME]", help="A chip or workload to describe, or `chips` or `workloads`."),
+        typer.Argument(
+            metavar="[NAME]", help="One to describe, or `chips`, `workloads`, `software` or `metrics`."
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the chips and workloads, or the settings of one."""
-    if name in (None, "chips", "workloads"):
+    """List the chips, workloads and software stacks, or the settings of one."""
+    if name == "metrics":
+        _list_metrics(as_json)
+        return
+    if name in STACK_NAMES:
+        _print_stack(name, as_json)
+        return
+    if name in (None, "chips", "workloads", "software"):
         _list_presets(name, as_json)
         return
     found = _open(name or "")
@@ -35,6 +47,20 @@ def command(
         output.print_json([dict(zip(("name", "value", "help"), row, strict=True)) for row in rows])
     else:
         output.table(("Setting" if isinstance(found, Chip) else "Parameter", "Value", "Meaning"), rows)
+
+
+def _list_metrics(as_json: bool) -> None:
+    rows = [(one.short, one.name, one.better, one.tooltip()) for one in METRICS.values()]
+    if as_json:
+        output.print_json([dict(zip(("short", "name", "better", "help"), row, strict=True)) for row in rows])
+    else:
+        output.table(("Metric", "Key", "Better", "Meaning"), rows)
+
+
+def _print_stack(name: str, as_json: bool) -> None:
+    """Its file as it is, to be redirected into a copy."""
+    text = software_path(name).read_text(encoding="utf-8")
+    output.print_json(tomllib.loads(text)) if as_json else print(text, end="")
 
 
 def _open(name: str) -> Chip | Workload:
@@ -68,12 +94,17 @@ def _parameters(work: Workload) -> list[tuple[str, str, str]]:
 
 def _list_presets(only: str | None, as_json: bool) -> None:
     listed: dict[str, list[dict[str, Any]]] = {}
-    if only != "workloads":
+    if only in (None, "chips"):
         listed["chips"] = [_chip_facts(preset) for preset in chip_presets()]
-    if only != "chips":
+    if only in (None, "workloads"):
         listed["workloads"] = [
             {"name": name, "title": work.title, "params": dict(work.params)}
             for name, work in workload_presets().items()
+        ]
+    if only in (None, "software"):
+        listed["software"] = [
+            {"name": name, "title": stack.title, "description": stack.description}
+            for name, stack in software_presets().items()
         ]
     if as_json:
         output.print_json(listed)
@@ -85,7 +116,10 @@ def _list_presets(only: str | None, as_json: bool) -> None:
     if "workloads" in listed:
         output.table(("Workload", "Title"), [(work["name"], work["title"]) for work in listed["workloads"]])
         output.say()
-    output.say("For the settings of a chip or the parameters of a workload: chipsandbox list NAME", "dim")
+    if "software" in listed:
+        output.table(("Software", "Title", ""), [tuple(stack.values()) for stack in listed["software"]])
+        output.say()
+    output.say("For the settings or parameters of one of these: chipsandbox list NAME", "dim")
 
 
 def _chip_facts(preset: ChipPreset) -> dict[str, Any]:

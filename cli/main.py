@@ -18,6 +18,7 @@ from ..core.formats.inputs import guarding_inputs
 COMMANDS = (
     "run",
     "compare",
+    "serve",
     "sweep",
     "hand-out",
     "rank",

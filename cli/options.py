@@ -20,6 +20,15 @@ def repeated(flag: str, metavar: str, help: str, *short: str) -> Any:
     return typer.Option(flag, *short, metavar=metavar, help=f"{help} Can be repeated.", show_default=False)
 
 
+def option(flag: str, metavar: str, help: str, *short: str) -> Any:
+    return typer.Option(flag, *short, metavar=metavar, help=help)
+
+
+def given(**values: object) -> dict[str, Any]:
+    """Without the options that were left out, so that the defaults of what is called apply."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
 ChipName = Annotated[str, typer.Argument(metavar="CHIP", help="A preset's name or a design file.")]
 Params = Annotated[list[str] | None, repeated("--param", "NAME=VALUE", "Set a workload parameter.", "-p")]
 Settings = Annotated[list[str] | None, repeated("--set", "PATH=VALUE", "Change a setting of the chip.", "-s")]
@@ -34,6 +43,13 @@ Rotate = Annotated[
 ]
 Exact = Annotated[bool, typer.Option("--exact", help="Turn sampling and extrapolation off.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+Prompt = Annotated[str | None, option("--prompt", "TOKENS", "A prompt's mean length; by default 2048.")]
+Output = Annotated[str | None, option("--output", "TOKENS", "An answer's mean length; by default 512.")]
+Speed = Annotated[str | None, option("--speed", "N", "Tokens a second that each user must get.")]
+MaxChips = Annotated[str | None, option("--max-chips", "N", "The largest deployment to try; by default 32.")]
+MaxFirstToken = Annotated[
+    str | None, option("--max-first-token", "TIME", "The longest mean wait for a first token.")
+]
 
 
 def pairs(flag: str, items: Iterable[str] | None, example: str) -> dict[str, str]:
@@ -67,7 +83,7 @@ def edited(
 
 
 def open_workloads(
-    specs: Sequence[tuple[str, dict[str, str]]], params: Sequence[str] | None
+    specs: Sequence[tuple[str, dict[str, str]]], params: Sequence[str] | None, check: bool = True
 ) -> list[Workload]:
     """`params` go to each workload that has them, unless it was given its own value."""
     shared = pairs("--param", params, "batch=8")
@@ -77,7 +93,7 @@ def open_workloads(
         work.with_params(**{name: shared[name] for name in shared if name in work.params} | unknown | own)
         for work, (_, own) in zip(works, specs, strict=True)
     ]
-    for work in works:
+    for work in works if check else ():
         work.graph()  # refuses parameters that do not fit together
     return works
 

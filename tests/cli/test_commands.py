@@ -1,29 +1,13 @@
 import csv
 import json
-import shlex
 import subprocess
 import sys
 
 import pytest
 
-from chipsandbox.cli.main import main
 from chipsandbox.core import load_chip, load_workload, save_chip, simulate
 from chipsandbox.core.chip.edits import rename_part, with_workload
 from chipsandbox.gui.shell import app, preflight
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, code=0):
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line))
-        printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
-        return printed
-
-    return call
 
 
 def test_run_gives_the_librarys_result(command):

@@ -40,6 +40,7 @@ def fingerprint(plan: Plan) -> str:
         settings_as_text(plan.chip), memory_order(plan.chip), works,
         plan.weights, [(axis.path, axis.texts) for axis in plan.axes], plan.links, plan.solve,
         plan.area_mm2, plan.max_area_mm2, plan.max_power_w, plan.seed, plan.rotate, plan.exact,
+        plan.goal, plan.serving, plan.max_cost_usd,
     )  # fmt: skip
     text = json.dumps(decisive, sort_keys=True, default=_plain)
     return f"v{FORMAT}-{model_identity()}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
@@ -117,6 +118,8 @@ def read_points(plan: Plan, path: FilePath, mark: str) -> list[Point]:
         rows = [(reader.line_num, row) for row in map(_cells, reader) if row]
     except csv.Error as error:
         raise _foreign(path, f"line {reader.line_num} is not CSV ({error})") from None
+    if rows and "cost_usd" not in rows[0][1]:  # as in the first files
+        header.remove("cost_usd")
     if not rows or rows[0][1] != header:
         raise _foreign(path, "its columns are not this sweep's")
     last = rows[-1][1]
@@ -153,14 +156,21 @@ def _record(plan: Plan, point: Point, on_front: bool | None) -> dict[str, Any]:
     figures = {name: None if point.status == "impossible" else getattr(point, name) for name in FIGURES}
     verdict = {"bottleneck": point.bottleneck, "pareto": on_front, "status": point.status}
     values = {path: point.values.get(path, "") for path in plan.knobs}
-    return values | figures | verdict | {"reason": point.reason, "point": point.index}
+    record = values | figures | verdict | {"reason": point.reason, "point": point.index}
+    ran = point.status != "impossible"
+    record["cost_usd"] = point.cost_usd if ran and math.isfinite(point.cost_usd) else None
+    if plan.goal:
+        record[plan.goal] = point.goal_value if ran else None
+    return record | ({"deployment": point.deployment} if plan.serves else {})
 
 
 def point_of(plan: Plan, row: dict[str, Any]) -> Point:
     """The point in a row of text, by column. Raises ValueError if it is not one of this plan."""
     index, status = int(row["point"]), row["status"]
     ran = status != "impossible"
-    figures = {name: float(row[name].replace(",", ".")) for name in FIGURES if ran}
+    columns = {name: name for name in FIGURES} | ({"goal_value": plan.goal} if plan.goal else {})
+    columns |= {"cost_usd": "cost_usd"} if row.get("cost_usd") else {}  # earlier files have none
+    figures = {name: float(row[column].replace(",", ".")) for name, column in columns.items() if ran}
     sound = all(0 <= figure < math.inf for figure in figures.values())
     if not (sound and 0 <= index < plan.grid_size and status in get_args(Status)):
         raise ValueError
@@ -168,4 +178,5 @@ def point_of(plan: Plan, row: dict[str, Any]) -> Point:
     return Point(
         index, values, task_of(plan, values), status, row["reason"], **figures,
         bottleneck=row["bottleneck"], held_area_mm2=plan.area_mm2 if ran else None,
+        goal=plan.goal if ran else "", deployment=row.get("deployment", ""),
     )  # fmt: skip

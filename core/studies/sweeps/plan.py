@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ... import units
 from ...chip.chip import Chip
@@ -10,10 +11,12 @@ from ...chip.costs import resolve
 from ...errors import SandboxError
 from ...limits import MAX_SWEEP_GRID, MAX_SWEEP_POINTS
 from ...results.checks import MOST_SEED, whole_number
+from ...results.metrics import METRICS
 from ...results.simulate import MOST_ROTATION
 from ...workload.workload import Workload
 from .area import start_value
 from .axes import Axis, Knob, knob_at, make_axis
+from .goal import checked_goal
 
 Mix = Workload | Sequence[Workload | tuple[Workload, float]]
 MOST_WEIGHT = 1e12
@@ -37,10 +40,17 @@ class Plan:
     seed: int
     rotate: int | None
     exact: bool
+    goal: str = ""  # a metric's name
+    serving: dict[str, Any] = field(default_factory=dict)  # the conditions, if the goal is one of serving
+    max_cost_usd: float | None = None
 
     @property
     def grid_size(self) -> int:
         return math.prod(len(axis.texts) for axis in self.axes)
+
+    @property
+    def serves(self) -> bool:
+        return bool(self.goal) and METRICS[self.goal].served
 
     def positions(self, index: int) -> tuple[int, ...]:
         """A point's place on each axis."""
@@ -94,6 +104,9 @@ def plan_sweep(
     area: float | str | None = None,
     max_area: float | str | None = None,
     max_power: float | str | None = None,
+    max_cost: float | str | None = None,
+    goal: str | None = None,
+    serving: Mapping[str, object] | None = None,
     search: int | None = None,
     seed: int = 0,
     rotate: int | None = None,
@@ -107,6 +120,7 @@ def plan_sweep(
     if not isinstance(link, Mapping | None):
         raise SandboxError('give the links as a dictionary, such as {"mxu.cols": "mxu.rows"}')
     works, weights = _mix(work)
+    aim, conditions = checked_goal(goal, serving, works)
     links = dict(link or {})
     leaders = [*vary, *([solve] if solve else [])]
     knobs = _knobs(chip, works, [*leaders, *links])
@@ -139,7 +153,8 @@ def plan_sweep(
         total=_total(grid_size, search),
         seed=whole_number("seed", seed, 0, MOST_SEED),
         rotate=None if rotate is None else whole_number("rotate", rotate, 1, MOST_ROTATION),
-        exact=bool(exact),
+        exact=bool(exact), goal=aim, serving=conditions,
+        max_cost_usd=_positive("the cost budget", max_cost, units.parse_dollars),
     )  # fmt: skip
 
 

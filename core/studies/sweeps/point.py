@@ -4,15 +4,18 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
+from ...chip.chip import Chip
+from ...chip.costs import resolve
 from ...errors import SandboxError
+from ...results.metrics import METRICS, Metric
 from ...results.simulate import simulate
-from ...units import show_area, show_power
 from ...workload.workload import Workload
-from ..diagnosis.explain import USEFUL, times_by_cause
+from ..diagnosis.explain import times_by_cause
 from .area import with_area
+from .goal import of_mix, served_for
 from .identity import model_identity
 from .plan import Plan
 
@@ -27,7 +30,8 @@ FIGURES = ("time_s", "energy_j", "area_mm2", "power_w", "share_of_peak", "items_
 class Point:
     """One design. An excluded one ran but cannot be on the front; an impossible one has NaN figures.
 
-    For a mix, time and energy are weighted sums, and power is that of the hungriest workload.
+    For a mix, time and energy are weighted sums, and power is that of the hungriest workload. For a goal of
+    serving, time and energy are those of a token, and the bottleneck is that of a decode step.
     """
 
     index: int
@@ -43,6 +47,10 @@ class Point:
     items_per_s: float = math.nan  # 0 for a mix, or a workload that counts nothing
     bottleneck: str = ""  # the largest of the losses, or "useful"
     held_area_mm2: float | None = None  # the area that the sweep held, which the design fills as it can
+    cost_usd: float = math.nan
+    goal: str = ""  # a metric's name
+    goal_value: float = 0.0
+    deployment: str = ""  # that serves, in words
 
 
 def task_of(plan: Plan, values: dict[str, str]) -> str:
@@ -81,44 +89,62 @@ class Evaluator:
                 if len(self._works) == self.KEPT_TASKS:
                     self._works.clear()
                 self._works[task] = plan.works_at(values)
+            if plan.serves:
+                return _served(plan, Point(index, values, task, "ok"), chip, self._works[task][0])
             results = [simulate(chip, work, plan.seed, plan.rotate, plan.exact) for work in self._works[task]]
         except SandboxError as error:
             return Point(index, values, task, "impossible", " ".join(str(error).split()))
-        return _summed(plan, index, values, task, results)
+        return _summed(plan, Point(index, values, task, "ok"), chip, results)
 
 
-def _summed(plan: Plan, index: int, values: dict[str, str], task: str, results: list["Result"]) -> Point:
+def _summed(plan: Plan, point: Point, chip: Chip, results: list["Result"]) -> Point:
     weighted = list(zip(plan.weights, results, strict=True))
     by_cause_s: dict[str, float] = defaultdict(float)
     for weight, result in weighted:
         for cause, part_s in times_by_cause(result).items():
             by_cause_s[cause] += weight * part_s
-    time_s = sum(weight * result.time_s for weight, result in weighted)
-    power_w = max(result.power_w for result in results)
-    reasons = _exclusions(plan, results, power_w)
-    return Point(
-        index, values, task, "excluded" if reasons else "ok", "; ".join(reasons),
-        time_s=time_s,
-        energy_j=sum(weight * result.energy_j for weight, result in weighted),
-        area_mm2=results[0].area_mm2,
-        power_w=power_w,
-        share_of_peak=by_cause_s[USEFUL] / time_s,
-        items_per_s=results[0].items_per_s if len(results) == 1 else 0.0,
+    figures: dict[str, Any] = {name: of_mix(METRICS[name], weighted) for name in (*FIGURES, "cost_usd")}
+    point = replace(
+        point,
+        **figures | {"items_per_s": results[0].items_per_s if len(results) == 1 else 0.0},
         bottleneck=max(by_cause_s, key=by_cause_s.__getitem__),
-        held_area_mm2=plan.area_mm2,
+        goal_value=of_mix(METRICS[plan.goal], weighted) if plan.goal else 0.0,
+    )
+    unfit = [work.name for work, result in zip(plan.works, results, strict=True) if not result.fits_memory]
+    return _judged(plan, point, [*(f"cannot hold {name}" for name in unfit), *_unbuildable(chip)])
+
+
+def _served(plan: Plan, point: Point, chip: Chip, work: Workload) -> Point:
+    served = served_for(chip, work, plan.goal, plan.serving, plan.seed)
+    step, by_cause_s = served.step, times_by_cause(served.step)
+    point = replace(
+        point, time_s=served.next_token_s, energy_j=served.energy_per_token_j, area_mm2=step.area_mm2,
+        power_w=served.power_w, share_of_peak=step.share_of_peak, items_per_s=served.tokens_per_s,
+        bottleneck=max(by_cause_s, key=by_cause_s.__getitem__), cost_usd=step.cost_usd,
+        goal_value=METRICS[plan.goal].of(served), deployment=served.summary,
     )  # fmt: skip
+    return _judged(plan, point, _unbuildable(chip))
 
 
-def _exclusions(plan: Plan, results: list["Result"], power_w: float) -> list[str]:
-    reasons = [
-        f"cannot hold {work.name}"
-        for work, result in zip(plan.works, results, strict=True)
-        if not result.fits_memory
+def _unbuildable(chip: Chip) -> list[str]:
+    physical = resolve(chip)
+    if not physical.fits_reticle:
+        return ["over the reticle limit"]
+    return [f"cannot be built ({limit.name})" for limit in physical.package.broken]
+
+
+def budgets(plan: Plan) -> dict[Metric, float]:
+    limits = {"area_mm2": plan.max_area_mm2, "power_w": plan.max_power_w, "cost_usd": plan.max_cost_usd}
+    return {METRICS[name]: limit for name, limit in limits.items() if limit}
+
+
+def _judged(plan: Plan, point: Point, faults: list[str]) -> Point:
+    faults += [
+        f"over the {one.short} budget of {one.show(limit)}"
+        for one, limit in budgets(plan).items()
+        if one.of(point) > limit
     ]
-    if not results[0].fits_reticle:
-        reasons.append("over the reticle limit")
-    if plan.max_area_mm2 and results[0].area_mm2 > plan.max_area_mm2:
-        reasons.append(f"over the area budget of {show_area(plan.max_area_mm2)}")
-    if plan.max_power_w and power_w > plan.max_power_w:
-        reasons.append(f"over the power budget of {show_power(plan.max_power_w)}")
-    return list(dict.fromkeys(reasons))
+    return replace(
+        point, status="excluded" if faults else "ok", reason="; ".join(dict.fromkeys(faults)),
+        held_area_mm2=plan.area_mm2, goal=plan.goal,
+    )  # fmt: skip

@@ -35,6 +35,9 @@ def sweep(
     area: float | str | None = None,
     max_area: float | str | None = None,
     max_power: float | str | None = None,
+    max_cost: float | str | None = None,
+    goal: str | None = None,
+    serving: Mapping[str, object] | None = None,
     search: int | None = None,
     seed: int = 0,
     rotate: int | None = None,
@@ -49,11 +52,12 @@ def sweep(
     takes. `solve` names a setting that is adjusted to hold `area`, by default the chip's own. `search`
     is the most points to try, chosen by a search if the grid is larger. `out` is a CSV file that gets
     each point as it finishes, and from which the sweep resumes. `progress` is called with the fraction
-    done, and may raise an exception to stop.
+    done, and may raise an exception to stop. `goal` names the metric that the search and the Pareto front
+    follow; for one of serving, `serving` holds the conditions, such as {"speed": 50}.
     """
     plan = plan_sweep(
         chip, work, vary, link=link, solve=solve, area=area, max_area=max_area, max_power=max_power,
-        search=search, seed=seed, rotate=rotate, exact=exact,
+        max_cost=max_cost, goal=goal, serving=serving, search=search, seed=seed, rotate=rotate, exact=exact,
     )  # fmt: skip
     points = []
     with contextlib.closing(run_sweep(plan, executor, out)) as stream:

@@ -4,13 +4,14 @@ import math
 import random
 from collections.abc import Iterator, Mapping
 
-from .pareto import pareto_front
+from .axes import magnitude
+from .pareto import pareto_front, rank
 from .plan import Plan
-from .point import Point
+from .point import Point, budgets
 
 ROUNDS = 24
 RANDOM_SHARE = 0.2  # of the points, spent before the first step
-LEADERS = 3  # the best in each of time, energy and area, which get half the steps
+LEADERS = 3  # the best in each of time, energy and area, or by the goal, which get half the steps
 _TRIES = 20
 
 
@@ -28,9 +29,8 @@ def rounds(plan: Plan, known: Mapping[int, Point]) -> Iterator[list[int]]:
     while len(chosen) < plan.total:
         parents = _parents(plan, [known[index] for index in chosen])
         wanted = min(size, plan.total - len(chosen))
-        fresh = [index for index in _neighbours(plan, parents[:LEADERS]) if index not in chosen][
-            : wanted // 2
-        ]
+        near = _neighbours(plan, parents[:LEADERS], draws) if chosen else _around_start(plan, draws)
+        fresh = [index for index in near if index not in chosen][: max(wanted // 2, 1)]
         chosen |= dict.fromkeys(fresh)
         for _ in range(wanted - len(fresh)):
             fresh.append(_new_index(plan, parents, chosen, draws))
@@ -40,6 +40,8 @@ def rounds(plan: Plan, known: Mapping[int, Point]) -> Iterator[list[int]]:
 
 
 def _parents(plan: Plan, points: list[Point]) -> list[Point]:
+    if plan.goal and (best := sorted((point for point in points if point.status == "ok"), key=rank)):
+        return best[:LEADERS] + best[:1] * LEADERS
     front = pareto_front(points)
     if not front:
         ran = [point for point in points if point.status == "excluded"]
@@ -52,21 +54,38 @@ def _parents(plan: Plan, points: list[Point]) -> list[Point]:
     return front + leaders * math.ceil(len(front) / len(leaders))
 
 
-def _neighbours(plan: Plan, points: list[Point]) -> list[int]:
+def _around_start(plan: Plan, draws: random.Random) -> list[int]:
+    """With a goal, the search begins at the point nearest to the design itself, which is known to work."""
+    if not plan.goal:
+        return []
+    places = []
+    for axis in plan.axes:
+        knob = plan.knobs[axis.path]
+        value = plan.works[0].params.get(knob.name) if knob.of_workload else plan.chip.value(axis.path)
+        if axis.numbers and (number := magnitude(value)) is not None:
+            gaps = [abs(other - number) for other in axis.numbers]
+            places.append(gaps.index(min(gaps)))
+        else:
+            text = str(value) if knob.of_workload else knob.text(value)
+            places.append(axis.texts.index(text) if text in axis.texts else len(axis.texts) // 2)
+    start = Point(plan.index(places), {}, "", "ok")
+    return [start.index, *_neighbours(plan, [start], draws)]
+
+
+def _neighbours(plan: Plan, points: list[Point], draws: random.Random) -> list[int]:
     """One step along one axis from each point, which random steps can miss for a long time."""
     found: dict[int, None] = {}
     for point in points:
         places = list(plan.positions(point.index))
-        for axis, place in enumerate(places):
-            for near in (place + 1, place - 1):
+        for axis in draws.sample(range(len(places)), len(places)):
+            for near in (places[axis] + 1, places[axis] - 1):
                 if 0 <= near < len(plan.axes[axis].texts):
                     found[plan.index([*places[:axis], near, *places[axis + 1 :]])] = None
     return list(found)
 
 
 def _overshoot(plan: Plan, point: Point) -> tuple[float, float]:
-    area = point.area_mm2 / (plan.max_area_mm2 or math.inf)
-    return max(area, point.power_w / (plan.max_power_w or math.inf)), point.area_mm2
+    return max((one.of(point) / limit for one, limit in budgets(plan).items()), default=0.0), point.area_mm2
 
 
 def _new_index(plan: Plan, parents: list[Point], taken: Mapping[int, None], draws: random.Random) -> int:
