@@ -13,6 +13,7 @@ from .level import Level
 from .package.level import PackageLevel
 from .palette import STOCK, Stock
 from .surface import Surface
+from .system.level import SystemLevel
 
 
 class Stage(QFrame):
@@ -23,9 +24,13 @@ class Stage(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setProperty("role", "well")
+        self.setMinimumWidth(200)  # or its bar could widen the window
         self.chip = Canvas(session)
         self.package = PackageLevel(session)
-        self.levels: dict[str, Level] = {level.title: level for level in (self.chip, self.package)}
+        self.system = SystemLevel(session)
+        self.levels: dict[str, Level] = {
+            level.title: level for level in (self.chip, self.package, self.system)
+        }
         self.current: Level = self.chip
         self.caption = ElidedLabel(role="note")
         self.caption.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)

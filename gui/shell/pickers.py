@@ -69,7 +69,7 @@ class WorkloadPicker(QFrame):
     def _fill(self) -> None:
         session, words = self._toolbar.session, self.search.text().lower().split()
         offered = [("Opened here", work) for work in self._opener.imported_workloads()]
-        offered += [("Presets", work) for work in workload_presets().values()]
+        offered += [(work.group, work) for work in workload_presets().values()]
         found = [(g, w) for g, w in offered if _matches(words, f"{w.name} {w.title} {g} {w.description}")]
         named = (work for _, work in found if _matches(words, f"{work.name} {work.title}"))
         marked = next(chain(named, (work for _, work in found)), None) if words else session.design.workload

@@ -12,14 +12,14 @@ from ...widgets.brush import CENTRE, Brush
 from ...widgets.inputs import Choice
 from ...widgets.wording import counted, part_title
 from ..layout import Layout
+from ..meters import METERS_PX, Meter, paint_meter, stack
 from ..painting import ChipBrush, Picture
 from ..picture import part_tip
 from ..surface import Surface
-from .meters import Meter, cost_meters, limit_meters, paint_meter, stack
+from .meters import cost_meters, limit_meters
 from .painting import PackageBrush, fit
 from .shading import COLOURINGS, shading
 
-_METERS_PX = 200
 _LEAST_HEIGHT_PX = 200
 
 
@@ -116,10 +116,10 @@ class PackageLevel(Surface):
         px = self.session.theme.px
         limits, costs = limit_meters(physical.package), cost_meters(physical.package)
         short = area.height() < px(28) * len(limits + costs)
-        columns = [limits, costs] if short and area.width() >= px(3.3 * _METERS_PX) else [limits + costs]
+        columns = [limits, costs] if short and area.width() >= px(3.3 * METERS_PX) else [limits + costs]
         right = area.right()
         for meters in reversed(columns):
-            column = QRectF(right - px(_METERS_PX), area.top(), px(_METERS_PX), area.height())
+            column = QRectF(right - px(METERS_PX), area.top(), px(METERS_PX), area.height())
             self.meters += stack(meters, column, px(34))
             right = column.left() - px(18)
         return right

@@ -1,29 +1,13 @@
 """The meters beside the package: how near each limit it is, and what it costs by cause."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from PySide6.QtCore import QRectF
-
 from ....core import units
 from ....core.chip.package.description import Limit, Package
 from ...widgets.basics import tip
-from ...widgets.brush import RIGHT, Brush
 from ...widgets.wording import percent
+from ..meters import Meter
 
 _NEAR_LIMIT = 0.9
 _COST_HELP = "An estimate for one working chip, from the assumptions in the inspector's Price tab."
-
-
-class Meter(NamedTuple):
-    """A line of text with its figure, and unless it is a heading, a bar."""
-
-    name: str
-    reading: str
-    role: str  # the colour of its bar, or of a heading's figure
-    share: float | None = None
-    tip: str = ""
-    part: str | None = None  # that a click selects
 
 
 def limit_meters(package: Package) -> list[Meter]:
@@ -51,24 +35,3 @@ def cost_meters(package: Package) -> list[Meter]:
             about = tip(f"{percent(usd / bill.total_usd)} of the cost.", yields, _COST_HELP, title=cause)
             meters.append(Meter(name, units.show_usd(usd), "accent", usd / bill.total_usd, about))
     return meters
-
-
-def stack(meters: list[Meter], area: QRectF, most_px: float) -> Iterator[tuple[Meter, QRectF]]:
-    pitch = min(area.height() / len(meters), most_px)
-    for at, meter in enumerate(meters):
-        yield meter, QRectF(area.left(), round(area.top() + at * pitch), area.width(), pitch)
-
-
-def paint_meter(brush: Brush, meter: Meter, box: QRectF) -> None:
-    theme = brush.theme
-    if meter.share is None:
-        used = brush.text(box, meter.reading, meter.role, 13, RIGHT, bold=True)
-        brush.text(box.adjusted(0, 0, -used - 4, 0), meter.name, "text", 13, bold=True)
-        return
-    roomy = box.height() >= theme.px(24)
-    size, thickness = (11, theme.px(4)) if roomy else (10, 2)
-    line = QRectF(box.left(), box.top(), box.width(), theme.px(17 if roomy else 12))
-    used = brush.text(line, meter.reading, "bad" if meter.role == "bad" else "text", size, RIGHT)
-    brush.text(line.adjusted(0, 0, -used - 4, 0), meter.name, "muted", size)
-    bar = QRectF(box.left(), line.bottom(), box.width(), thickness)
-    brush.bar(bar, meter.share, theme.colour(meter.role), theme.colour("border"))

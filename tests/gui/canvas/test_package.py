@@ -64,7 +64,7 @@ def test_meters_and_cards_agree_on_a_chip_that_cannot_be_built(package):
     session.document.edit("edit", session.chip.with_values({"hbm.capacity": "1 TiB"}))
     result = settle(window)
     meters = {meter.name: meter for meter, _ in package.meters}
-    assert (meters["Can it be built?"].reading, meters["Die edge"].role) == ("no", "bad")
+    assert (meters["Can it be built?"].reading, meters["Die edge"].colour) == ("no", "bad")
     assert package.picture.fault == "hbm"
     card = window.headline.tiles[-1]
     assert card.value == meters["Cost to build"].reading == show_usd(result.cost_usd)

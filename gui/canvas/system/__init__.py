@@ -1,0 +1,1 @@
+"""The chips that run a workload together."""
