@@ -2,8 +2,8 @@
 
     python benchmarks/window.py [--only edit drag compile memory]
 
-Without a display it paints offscreen. Times are wall times, so run it on an idle machine; the CPU time of
-the whole process is given beside them. It exits with 1 if a target is missed.
+Without a display it paints offscreen. Wall times need an idle machine; CPU times, which are the whole
+process's, do not. It exits with 1 if a target is missed.
 """
 
 import argparse
@@ -15,17 +15,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import psutil
-from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer, Signal
 
 from chipsandbox.core import load_chip, load_workload
 from chipsandbox.gui.canvas.palette import STOCK
+from chipsandbox.gui.inspector.field import Field
 from chipsandbox.gui.shell.app import open_window
 from chipsandbox.gui.shell.window import Window
 
@@ -36,29 +37,30 @@ CHIPS = {"tpu-v5e": "vmem", "h100": "l2"}  # and the part whose settings are edi
 class Probe(QObject):
     """Notes when the plots have been painted with a new result, and how late a 2 ms timer runs."""
 
+    result_painted = Signal()
+
     def __init__(self, window: Window) -> None:
         super().__init__(window)
         self.window = window
         self.painted_at: list[float] = []
         self.painted: object = None
-        self.longest_stall_s = self.longest_stall_cpu_s = 0.0
-        self._cpu_at = time.process_time()
+        self.longest_stall_s = 0.0
         self._ticked_at = time.perf_counter()
         list(window.live.plots.values())[-1].viewport().installEventFilter(self)
-        timer = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(self._tick)
-        timer.start()
+        self.clock = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self.clock.timeout.connect(self._tick)
+        self.clock.start()
+        self.result_painted.connect(lambda: self.painted_at.append(time.perf_counter()))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         track = self.window.live.track
         if event.type() == QEvent.Type.Paint and track is not None and track.result is not self.painted:
             self.painted = track.result
-            QTimer.singleShot(0, lambda: self.painted_at.append(time.perf_counter()))  # once it is done
+            QTimer.singleShot(0, self.result_painted.emit)  # once it is done
         return False
 
     def reset(self) -> None:
         self.painted_at, self.longest_stall_s, self._ticked_at = [], 0.0, time.perf_counter()
-        self.longest_stall_cpu_s, self._cpu_at = 0.0, time.process_time()
 
     def settle(self) -> None:
         session = self.window.session
@@ -68,8 +70,6 @@ class Probe(QObject):
     def _tick(self) -> None:
         before, self._ticked_at = self._ticked_at, time.perf_counter()
         self.longest_stall_s = max(self.longest_stall_s, self._ticked_at - before)
-        before, self._cpu_at = self._cpu_at, time.process_time()
-        self.longest_stall_cpu_s = max(self.longest_stall_cpu_s, self._cpu_at - before)
 
 
 def run_until(condition: Callable[[], bool]) -> None:
@@ -127,24 +127,39 @@ def drag(probe: Probe, seconds: float = 4.0) -> bool:
         field.slider.setSliderDown(True)
         # The slider has only so many rungs. Sizes between them keep any result from being remembered.
         sizes = itertools.count(8 * 2**20, 2**18)
-        mouse = QTimer(interval=16)
-        mouse.timeout.connect(lambda field=field, sizes=sizes: field.commit(next(sizes)))
+
+        def move(field: Field = field, sizes: Iterator[int] = sizes) -> None:
+            field.commit(next(sizes))
+
+        mouse = QTimer(interval=16, timerType=Qt.TimerType.PreciseTimer)
+        mouse.timeout.connect(move)
         probe.reset()
-        cpu_s = time.process_time()
         mouse.start()
         run_for(seconds)
         mouse.stop()
-        field.slider.setSliderDown(False)
         rate, stall_ms = len(probe.painted_at) / seconds, 1e3 * probe.longest_stall_s
-        cpu_ms = 1e3 * (time.process_time() - cpu_s) / max(len(probe.painted_at), 1)
+        cpu_rate = results_per_cpu_second(probe, move)
+        field.slider.setSliderDown(False)
         figures = (
-            f"{rate:.0f} painted results a second (CPU {cpu_ms:.0f} ms each), "
-            f"longest stall {stall_ms:.0f} ms (CPU {1e3 * probe.longest_stall_cpu_s:.0f} ms)"
+            f"{cpu_rate:.0f} painted results a CPU second; by the clock {rate:.0f} a second, "
+            f"with a longest stall of {stall_ms:.0f} ms"
         )
-        met &= verdict(
-            f"Dragging, llama3-70b on {chip}: {figures} (20 and 50 ms)", rate >= 20 and stall_ms <= 50
-        )
+        met &= verdict(f"Dragging, llama3-70b on {chip}: {figures} (50 a CPU second)", cpu_rate >= 50)
     return met
+
+
+def results_per_cpu_second(probe: Probe, move: Callable[[], None], moves: int = 150) -> float:
+    """Each move follows the painting of the last one's result, so a busy machine drops none."""
+    probe.settle()
+    probe.clock.stop()
+    loop, cpu_s = QEventLoop(), time.process_time()
+    probe.result_painted.connect(loop.quit)
+    for _ in range(moves):
+        move()
+        loop.exec()
+    probe.result_painted.disconnect(loop.quit)
+    probe.clock.start()
+    return moves / (time.process_time() - cpu_s)
 
 
 def memory(probe: Probe) -> bool:
@@ -169,7 +184,7 @@ def memory(probe: Probe) -> bool:
         sizes_mb.append(psutil.Process().memory_info().rss / 1e6)
     start, end = (statistics.median(sizes_mb[at - 200 : at]) for at in (EDITS_IN_AN_HOUR // 4, len(sizes_mb)))
     figures = f"peak {max(sizes_mb):.0f} MB, {end - start:+.0f} MB over {EDITS_IN_AN_HOUR} edits"
-    return verdict(f"Memory: {figures} (under 500 MB and 5%)", max(sizes_mb) < 500 and end < 1.05 * start)
+    return verdict(f"Memory: {figures} (under 400 MB and 5%)", max(sizes_mb) < 400 and end < 1.05 * start)
 
 
 def first_result(probe: Probe) -> None:
@@ -203,6 +218,7 @@ def main() -> int:
         if "compile" in chosen:
             cold_compile(Path(home))
         window = open_window()
+        window.showNormal()
         window.resize(1600, 960)
         probe = Probe(window)
         first_result(probe)
