@@ -15,12 +15,12 @@ from ..units import Delay, Rate, quote
 from .formulas import Figure
 from .setups import Setup
 
-_CAUSES = (
+CAUSES = (
     "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
-    "launch", "throttling", "unexplained", "software", "bubble", "recompute", "buffering",
+    "launch", "throttling", "unexplained", "software", "bubble", "recompute",
 )  # fmt: skip
 _METRICS = {word: row for row in METRICS.values() if not row.served for word in (row.short, row.name)}
-_FLAGS = ("fits_memory", "steady")
+_FLAGS = ("fits_memory", "buildable", "steady")
 _UNIT_STYLES = {
     "": "%", "s": "time", "J": "energy", "W": "power", "mm²": "area", "B": "bytes", "FLOP/s": "flops",
 }  # fmt: skip
@@ -97,7 +97,7 @@ class Figures:
 
     def _loss(self, key: str) -> Figure:
         cause, _, part = key.partition(".")
-        _pick(dict.fromkeys(_CAUSES), cause, "a cause")
+        _pick(dict.fromkeys(CAUSES), cause, "a cause")
         wanted = f"{cause}:{self._part(part).name}" if part else cause
         lost_s = sum(s for name, s in self.result.losses.items() if wanted in (name, name.partition(":")[0]))
         return Figure(lost_s / self.result.time_s, "%")

@@ -4,7 +4,7 @@ import pytest
 
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.teaching.checks import Attempt, play_shipped_lessons
-from chipsandbox.core.teaching.figures import Figures
+from chipsandbox.core.teaching.figures import CAUSES, Figures
 from chipsandbox.core.teaching.glossary import glossary
 from chipsandbox.core.teaching.packs import shipped_lessons
 
@@ -59,5 +59,6 @@ def test_a_puzzle_is_not_solved_by_the_wrong_cure(name, cures):
         assert not verdict.forbidden and not verdict.passed, cure
 
 
-def test_every_kind_of_part_is_in_the_glossary():
+def test_every_kind_of_part_and_loss_is_in_the_glossary():
+    assert sorted(term.loss for term in glossary() if term.loss) == sorted(CAUSES)
     assert sorted(term.part for term in glossary() if term.part) == sorted(KINDS)
