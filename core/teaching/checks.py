@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ..chip.costs import resolve
 from ..errors import SandboxError
 from ..units import quote
 from . import formulas
@@ -20,6 +21,7 @@ class Limit:
     condition: str
     figure: str
     met: bool
+    reason: str = ""  # why not, where the figure does not say
 
     @property
     def subject(self) -> str:
@@ -27,7 +29,7 @@ class Limit:
 
     @property
     def complaint(self) -> str:
-        return f"it breaks {self.condition} with {self.figure}"
+        return self.reason or f"it breaks {self.condition} with {self.figure}"
 
 
 @dataclass(frozen=True)
@@ -71,11 +73,20 @@ class Attempt:
         budget = tuple(
             Limit(limit, self.written(formulas.subject_of(limit)), self.holds(limit)) for limit in step.budget
         )
-        passed = not forbidden and all(map(self.holds, (*step.budget, *step.check)))
+        budget += (self._buildable(),) if step.score else ()
+        passed = not forbidden and all(limit.met for limit in budget) and all(map(self.holds, step.check))
         value = self._or_absent(step.score).value if step.score else None
         score = float(value) if isinstance(value, int | float) and math.isfinite(value) else None
         explanation = formulas.fill(step.explain, self._or_absent) if passed else ""
         return Verdict(passed, forbidden, budget, score, step.score and self.written(step.score), explanation)
+
+    def _buildable(self) -> Limit:
+        """Every challenge has this in its budget."""
+        broken = resolve(self.now.setup.chip).package.broken
+        over = ", ".join(f"{limit.name.lower()} {limit.reading}" for limit in broken)
+        return Limit(
+            "buildable", formulas.show(Figure(not broken)), not broken, over and f"it cannot be built: {over}"
+        )
 
     def _or_absent(self, formula: str) -> Figure:
         try:
@@ -117,6 +128,7 @@ def step_faults(step: Step) -> list[str]:
         faults += [
             f"the solution changes {path}, which may_change does not list" for path in verdict.forbidden
         ]
+        faults += [f"for the solution, {limit.reason}" for limit in verdict.budget if limit.reason]
         if step.score and verdict.score is None:
             faults.append("the score is not a finite number")
         if step.check and before.verdict().passed:

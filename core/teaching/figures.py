@@ -1,13 +1,15 @@
 """The figures that a lesson can name, such as `time`, `hbm.traffic` or `start.loss.padding`."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 from ..chip.chip import GROUPS, setting_at
+from ..chip.costs import resolve
 from ..chip.parts import KINDS, Part
 from ..chip.settings import suggest
 from ..errors import SandboxError
-from ..results.metrics import METRICS
+from ..results.metrics import METRICS, Metric
 from ..results.result import Result, Tiling
 from ..results.simulate import simulate
 from ..studies.spread import spread
@@ -15,14 +17,21 @@ from ..units import Delay, Rate, quote
 from .formulas import Figure
 from .setups import Setup
 
+if TYPE_CHECKING:
+    from ..serving.served import Served
+
+Value = TypeVar("Value")
+
 CAUSES = (
     "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
     "launch", "throttling", "unexplained", "software", "bubble", "recompute",
 )  # fmt: skip
 _METRICS = {word: row for row in METRICS.values() if not row.served for word in (row.short, row.name)}
+_SERVED = {word: row for row in METRICS.values() if row.served for word in (row.short, row.name)}
 _FLAGS = ("fits_memory", "buildable", "steady")
 _UNIT_STYLES = {
     "": "%", "s": "time", "J": "energy", "W": "power", "mm²": "area", "B": "bytes", "FLOP/s": "flops",
+    "$": "usd", "$/h": "usd",
 }  # fmt: skip
 _SETTING_STYLES = ("size", "frequency", "power", "area")
 _SPREAD_REPEATS = 20
@@ -51,6 +60,10 @@ class Figures:
             return Figure(len(self._parts_of_kind(_pick({kind: kind for kind in KINDS}, key, "a kind"))))
         if owner == "loss" and key:
             return self._loss(key)
+        if owner == "served" and key:
+            return self._of_serving(key)
+        if owner == "package" and key:
+            return self._of_package(key)
         if owner == "tile" and key:
             return self._of_tiling(key)
         if key and owner not in GROUPS:
@@ -67,13 +80,26 @@ class Figures:
     def _total(self, name: str) -> Figure:
         if name in _FLAGS:
             return Figure(self.setup.steady if name == "steady" else getattr(self.result, name))
-        row = _METRICS[name]
-        return Figure(row.of(self.result), _UNIT_STYLES.get(row.unit, "number"))
+        return _of_metric(_METRICS[name], self.result)
 
     @cached_property
     def _spread(self) -> float:
         times_s = spread(self.setup.chip, self.setup.workload, _SPREAD_REPEATS).times_s
         return max(times_s) / min(times_s) - 1
+
+    @cached_property
+    def _served(self) -> "Served | SandboxError":
+        """The cheapest deployment at the target that the Serving tab opens with, or why there is none."""
+        from ..serving.frontier import best_serving
+        from ..serving.traffic import Traffic
+        from ..studies.study.model import Target
+
+        target, setup = Target(), self.setup
+        traffic = Traffic(target.prompt, target.output)
+        try:
+            return best_serving(setup.chip, setup.workload, traffic, target.speed, target.max_chips)
+        except SandboxError as error:
+            return error
 
     @cached_property
     def _tiling(self) -> Tiling:
@@ -101,6 +127,30 @@ class Figures:
         wanted = f"{cause}:{self._part(part).name}" if part else cause
         lost_s = sum(s for name, s in self.result.losses.items() if wanted in (name, name.partition(":")[0]))
         return Figure(lost_s / self.result.time_s, "%")
+
+    def _of_serving(self, key: str) -> Figure:
+        row = _pick(_SERVED | dict.fromkeys(("chips", "users")), key, "a figure of serving")
+        if isinstance(served := self._served, SandboxError):
+            raise Absent(str(served))
+        return _of_metric(row, served) if row else Figure(getattr(served, key))
+
+    def _of_package(self, key: str) -> Figure:
+        package = resolve(self.setup.chip).package
+        assembly, bill = package.assembly, package.bill
+        limits = {limit.name: limit.used / limit.allowed for limit in package.limits}
+        figures = {
+            "die_area": Figure(assembly.die_mm2, "area"),
+            "die_yield": Figure(bill.die_yield, "%"),
+            "stacks": Figure(assembly.mounted("interposer")),
+            **{
+                f"{cause.split()[0].lower()}_cost": Figure(usd, "usd") for cause, usd in bill.by_cause.items()
+            },
+            **{
+                name.lower().replace(" ", "_"): Figure(limits.get(name, 0.0), "%")
+                for name in ("Reticle", "Die edge", "Interposer")
+            },
+        }
+        return _pick(figures, key, "a figure of the package")
 
     def _of_tiling(self, key: str) -> Figure:
         tiling = self._tiling
@@ -133,7 +183,11 @@ class Figures:
         return Figure(value, setting.kind if setting.kind in _SETTING_STYLES else "number")
 
 
-def _pick(known: dict[str, Any], key: str, what: str) -> Any:
+def _of_metric(row: Metric, subject: object) -> Figure:
+    return Figure(row.of(subject), _UNIT_STYLES.get(row.unit, "number"))
+
+
+def _pick(known: Mapping[str, Value], key: str, what: str) -> Value:
     if key not in known:
         raise SandboxError(f"{quote(key)} is not {what}; {suggest(key, known)}")
     return known[key]

@@ -26,6 +26,7 @@ STYLES: dict[str, Callable[[float], str]] = {
     "size": units.show_size,
     "bytes": units.show_bytes,
     "rate": units.show_rate,
+    "usd": units.show_usd,
     "frequency": lambda hertz: units.show_si(hertz, "Hz"),
     "flops": lambda rate: units.show_si(rate, "FLOP/s"),
 }

@@ -57,7 +57,7 @@ class Step:
     check: tuple[str, ...]
     may_change: tuple[str, ...]  # if empty, whatever the solution changes
     explain: str
-    view: str  # the title of a view to bring forward
+    views: tuple[str, ...]  # the titles of a tab and a level of the canvas to bring forward, or slow motion
     focus: str  # a setting or part that the hint shows
     score: str  # a formula
     score_name: str
@@ -153,7 +153,7 @@ class _StepReader:
             check=table.lines("check", formulas.check_condition),
             may_change=table.lines("may_change", check_path),
             explain=self._prose(table, "explain"),
-            view=table.words("view", MAX_NAME_LENGTH),
+            views=table.lines("view"),
             focus=table.words("focus", check=check_path),
             score=table.words("score", check=formulas.parse),
             score_name=table.words("score_name", MAX_NAME_LENGTH),

@@ -14,8 +14,9 @@ _MARGIN_PX = 16
 _STYLE = """
 a {{ color: {accent}; }}
 table {{ border-collapse: collapse; margin: 6px 0; }}
-th, td {{ border: 1px solid {muted}; }}
+th, td {{ border: 1px solid {outline}; }}
 th {{ text-align: left; }}
+code, pre {{ font-family: Consolas, Menlo, "DejaVu Sans Mono", monospace; }}
 pre {{ white-space: pre-wrap; margin-left: 16px; }}
 h2, h3 {{ margin-top: 20px; }}
 """

@@ -14,6 +14,7 @@ from ... import resources
 FOLDER = Path(resources.__file__).parents[1] / "docs"
 # What a newcomer reads comes first, and the rest follows by title.
 _FIRST = ("window", "views", "tutorial", "how-to", "lessons", "workshop", "handout", "install")
+_TITLE = re.compile(r"^# (.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Page:
 
 def read_pages() -> list[Page]:
     texts = {path.stem: path.read_text(encoding="utf-8") for path in FOLDER.glob("*.md")}
-    pages = [Page(name, text.partition("\n")[0].lstrip("# "), text) for name, text in texts.items()]
+    pages = [Page(name, [*_TITLE.findall(text), name][0], text) for name, text in texts.items()]
     return sorted(pages, key=lambda page: ((*_FIRST, page.name).index(page.name), page.title))
 
 

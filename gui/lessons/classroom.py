@@ -16,14 +16,15 @@ from ..state.worker import Worker
 from ..widgets.basics import button
 from ..widgets.host import Host, add_action
 from ..widgets.notices import Actions
-from ..widgets.view import View
 from . import progress
-from .animations import ANIMATIONS
 from .browser import Browser, Opened, read_sources
 from .desk import Desk
 from .glossary import Glossary
 from .panel import LessonPanel
 from .player import Player
+
+_LEVELS = ("chip", "package", "system")
+_SLOW_MOTION = ("slow motion", "systolic array", "sms and warps")  # older lessons use the last two
 
 
 class Classroom(QObject):
@@ -33,9 +34,8 @@ class Classroom(QObject):
         super().__init__(window)
         self._window = window
         self._worker = Worker(self)
-        self._animation: View | None = None
         self.button = button(
-            "Lessons", self.browse, hint="A two-minute tour, lessons, puzzles and a challenge"
+            "Lessons", self.browse, hint="A two-minute tour, lessons, puzzles and challenges"
         )
         window.add_button(self.button)
         add_action(window.menu["Help"], "&Lessons…", self.browse, "Ctrl+L")
@@ -157,27 +157,15 @@ class Classroom(QObject):
         window = self._window
         if self.player.lesson is None:
             window.set_side_panel(None)
-        wanted = (self.player.step.view if self.player.lesson else "").lower()
-        if self._animation is not None and self._animation.title.lower() != wanted:
-            self._drop_animation(self._animation)
-        for title, animation in ANIMATIONS.items():
-            if title.lower() == wanted and self._animation is None:
-                self._animation = animation(window.session)
-                window.docks.add(self._animation)
-        titles = {view.title.lower(): view.title for view in window.docks.views}
-        window.docks.show(titles.get(wanted, window.docks.views[0].title))
-        if wanted and wanted not in titles:
-            window.notices.mention(f"This step asks for a view named {wanted}, and there is none.")
-
-    def _drop_animation(self, view: View) -> None:
-        docks = self._window.docks
-        docks.put_back(view)
-        docks.home.remove(view)
-        docks.views.remove(view)
-        for widget in filter(None, (view, view.controls)):
-            widget.hide()
-            widget.deleteLater()
-        self._animation = None
+        wanted = [view.lower() for view in self.player.step.views] if self.player.lesson else []
+        tabs = {view.title.lower(): view.title for view in window.docks.views}
+        window.slow_motion_asked.emit(False)
+        window.level_asked.emit(next((view.title() for view in wanted if view in _LEVELS), "Chip"))
+        window.docks.show(next((tabs[view] for view in wanted if view in tabs), window.docks.views[0].title))
+        if any(view in _SLOW_MOTION for view in wanted):
+            window.slow_motion_asked.emit(True)
+        if unknown := [view for view in wanted if view not in (*tabs, *_LEVELS, *_SLOW_MOTION)]:
+            window.notices.mention(f"This step asks for a view named {unknown[0]}, and there is none.")
 
     def _point(self) -> None:
         """Shows the part or the setting that the step is about, if the chip has it."""

@@ -157,7 +157,8 @@ class LessonPanel(QFrame):
         elif player.predicting:
             text, role = "Predict, to go on.", "note"
         elif verdict is not None and not verdict.valid:
-            text = "Over budget, so the score does not count."
+            within = all(limit.met or limit.reason for limit in verdict.budget)
+            text = f"{'It cannot be built' if within else 'Over budget'}, so the score does not count."
         elif verdict is not None and not verdict.passed and player.session.document.undo_stack.canUndo():
             text, role = "Not there yet. Each change is checked as you make it.", "note"
         self.status.setText(text)

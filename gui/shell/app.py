@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from .window import Window
 
 _SWITCH_INTERVAL_S = 0.0005  # how long a worker may keep the interface's thread waiting for the interpreter
-_FRAME_PX = 64  # more than any system's title bar and border
 
 
 def open_window(file: str | None = None) -> "Window":
@@ -29,18 +28,24 @@ def open_window(file: str | None = None) -> "Window":
     QApplication.setDesktopFileName("chipsandbox")
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     window = Window()
-    # The frame's size is known only once the window is up. Maximized, the system fits it to the screen.
-    room = window.screen().availableSize()
-    if window.height() + _FRAME_PX > room.height():
-        window.showMaximized()
-    else:
-        window.show()
+    _fit_to_screen(window)
+    window.show()
     if sys.platform == "darwin":
         FinderFiles(window)
     Collector(window)
     if file is not None:
         window.opener.open(file)
     return window
+
+
+def _fit_to_screen(window: "Window") -> None:
+    """With its title bar. Linux's window managers see to that themselves, and report no frame this early."""
+    window.winId()  # makes the system's window, which knows its frame
+    room = window.screen().availableGeometry()
+    inside = room.size().shrunkBy(window.windowHandle().frameMargins())
+    if window.size().boundedTo(inside) != window.size():
+        window.resize(window.size().boundedTo(inside))
+        window.move(room.topLeft())
 
 
 def run(file: str | None = None) -> int:

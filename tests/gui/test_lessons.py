@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 from support.views import finish
@@ -13,7 +12,6 @@ from chipsandbox.core.teaching.lessons import read_lesson
 from chipsandbox.core.teaching.packs import find_lesson, shipped_lessons
 from chipsandbox.gui.lessons.classroom import Classroom
 from chipsandbox.gui.lessons.leaderboard import Leaderboard
-from chipsandbox.gui.lessons.small_product import INPUTS, WEIGHTS, array_clocks, gpu_turns
 
 SAMPLE = Path(__file__).parents[1] / "teaching" / "format-1.toml"
 HOMEWORK = SAMPLE.with_name("format-2") / "homework.toml"
@@ -102,7 +100,8 @@ def play_with_help(window, name):
     room = play(window, name)
     panel, player = room.panel, room.player
     for step in player.lesson.steps:
-        assert window.docks.home.current.title == (step.view or "Live")
+        shown = {window.docks.home.current.title, window.stage.level}
+        assert set(step.views) - shown == ({"Slow motion"} if window.session.slow_motion.active else set())
         if step.choices:
             click(window, panel.question.choices[step.answer])
         elif step.estimate:
@@ -182,13 +181,6 @@ def test_a_part_opens_its_glossary_entry(window):
     assert glossary.isVisible() and glossary.name.text().startswith("Scratchpad")
     glossary.search.setText("warp")
     assert glossary.name.text() == "Warp"
-
-
-def test_both_animations_compute_the_product():
-    expected = dict(np.ndenumerate(np.array(INPUTS) @ np.array(WEIGHTS)))
-    clocks = array_clocks()
-    assert clocks[-1].outputs == gpu_turns()[-1].outputs == expected
-    assert sum(bool(clock.cells) for clock in clocks) == 6 + 4 + 4 - 2
 
 
 def test_a_hand_out_is_played_handed_in_and_marked(window, answers, tmp_path):
