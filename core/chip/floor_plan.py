@@ -42,6 +42,10 @@ def copies_of(chip: Chip) -> dict[str, int]:
 
 
 def plan_floor(chip: Chip, site: Site, sizes: dict[str, Size], copies: dict[str, int]) -> FloorPlan:
+    if site.clock_hz < site.process.usual_hz:
+        # A slower clock does not make circuits any smaller.
+        site = site._replace(clock_hz=site.process.usual_hz)
+        sizes = {part.name: part.size(site) for part in chip.core + chip.shared}
     factor = chip.calibration.area
     parts, by_rule, repairable = {}, {}, {}
     logic = interface = wiring = dram = 0.0

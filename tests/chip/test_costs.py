@@ -27,7 +27,7 @@ FASTER = {
     "tensor_core.block_scales": (False, True),
     "nvlink.switch_reduces": (False, True),
     "die_to_die": ("1 TB/s", "2 TB/s"),
-    "clock": ("1 GHz", "1.1 GHz"),
+    "clock": ("2 GHz", "2.1 GHz"),
     "cuda_core.lanes": (64, 128),
     "cuda_core.exp_rate": (16, 32),
     **{f"{part}.capacity": ("1 MiB", "2 MiB") for part in ("registers", "smem", "tmem", "l1", "l2", "cmem")},

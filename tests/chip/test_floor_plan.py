@@ -62,7 +62,7 @@ def test_an_edit_resizes_no_other_part(chip):
 
 
 def test_pinning_an_automatic_bandwidth_where_it_is_changes_no_total():
-    chip = load_chip("starter")
+    chip = load_chip("starter").with_values({"clock": "1.5 GHz"})
     pins = {f"{name}.bandwidth": resolve(chip).parts[name].bandwidth_bytes_per_s for name in ("vmem", "dma")}
     assert added_mm2(chip, chip.with_values(pins)) == pytest.approx(0, abs=1e-9)
 
@@ -72,7 +72,7 @@ def test_a_faster_memory_still_reaches_the_core():
 
 
 @pytest.mark.parametrize("preset", [p for p in chip_presets() if p.group != "user"], ids=lambda p: p.name)
-def test_area_rises_with_the_clock(preset):
+def test_area_never_falls_as_the_clock_rises(preset):
     chip = load_chip(preset.name)
     areas = [resolve(chip.with_values({"clock": 2e8 * 1.25**step})).area_mm2 for step in range(14)]
     assert areas == sorted(areas)

@@ -35,7 +35,7 @@ def test_stacks_are_as_shipped(name):
         ({"hbm.capacity": "8 TiB"}, "Interposer"),
         ({"hbm.capacity": "192 GiB"}, "Die edge"),
         ({"hbm.technology": "ddr5"}, "Die edge"),
-        ({"dies": 2, "die_to_die": "40 TB/s"}, "Die edge"),
+        ({"dies": 2, "die_to_die": "40 TB/s"}, "Die-to-die edge"),
         ({"cooling": "air", "power_limit": "900 W"}, "Air cooling"),
         ({"power_limit": "1500 W"}, "Liquid cooling"),
         ({"process": "7 nm", "clock": "2.3 GHz"}, "Clock"),

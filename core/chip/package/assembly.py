@@ -13,6 +13,8 @@ from .description import Assembly, Devices
 HEAT_LIMITS: dict[Cooling, tuple[float, float]] = {"air": (0.9, 1100.0), "liquid": (1.5, 2300.0)}
 _INTERPOSER_MARGIN = 1.1  # Feng and Ma, Chiplet Actuary
 _DIE_TO_DIE_BYTES_PER_S_PER_MM = 500e9  # each way: between Blackwell's and the most that UCIe states
+# Estimates, for lanes of 112 to 224 Gb/s and for the faster ones of the newest nodes.
+_SERIAL_BYTES_PER_S_PER_MM, _NEWEST_SERIAL_BYTES_PER_S_PER_MM, _NEWEST_NM = 30e9, 50e9, 3
 _ROUNDING = 0.995  # datasheets round a device's rate
 
 
@@ -28,7 +30,10 @@ def assemble(
     uneven_cores = math.ceil(chip.cores / chip.dies) - chip.cores / chip.dies
     memories = tuple(_devices(part, chip, area_mm2) for part in chip.shared if type(part) is Dram)
 
-    edge_mm = {part.name: part.edge_mm(chip.clock) for part in chip.shared if part.off_die}
+    serial = _NEWEST_SERIAL_BYTES_PER_S_PER_MM if chip.process <= _NEWEST_NM else _SERIAL_BYTES_PER_S_PER_MM
+    edge_mm = {
+        part.name: part.serial_bytes_per_s(chip.clock) / serial for part in chip.shared if part.off_die
+    }
     edge_mm |= {each.part: each.number * DRAM_DEVICES[each.technology].edge_mm for each in memories}
     if chip.dies > 1:
         edge_mm["die to die"] = chip.dies * port_bytes_per_s / _DIE_TO_DIE_BYTES_PER_S_PER_MM

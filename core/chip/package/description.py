@@ -1,5 +1,6 @@
 """A chip as a thing to build: its dies and memory devices, the limits on them, and the bill."""
 
+import math
 from typing import Literal, NamedTuple
 
 from ..technology import Cooling, Mount
@@ -72,6 +73,13 @@ class Assembly(NamedTuple):
         """Width and height, in a reticle's proportions."""
         width = (self.die_mm2 * 26 / 33) ** 0.5
         return width, width * 33 / 26
+
+    @property
+    def rim_mm(self) -> tuple[float, float]:
+        """The dies' edges that face outward, and those that face each other, in a near-square grid."""
+        (width, height), rows = self.die_sides_mm, math.isqrt(self.dies)
+        outer = 2 * (self.dies / rows * width + rows * height)
+        return outer, 2 * self.dies * (width + height) - outer
 
     def mounted(self, mount: Mount) -> int:
         return sum(devices.number for devices in self.memories if devices.mount == mount)

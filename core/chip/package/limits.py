@@ -44,24 +44,34 @@ def _size(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
         "Reticle", assembly.die_mm2, RETICLE_MM2, "mm²", "a die is", f"Shrink the chip, or {spread}",
         (("dies", "raise"), ("cores", "lower")),
     )  # fmt: skip
-    edge_mm = assembly.edge_mm
-    most = max(edge_mm, key=edge_mm.__getitem__, default="")
-    what, relief = most, _less(f"{most}.bandwidth")
-    if devices := next((each for each in assembly.memories if each.part == most), None):
-        what, relief = f"{most}'s {devices.number} {devices.noun}s", _less_memory(most)
-    is_part = most not in ("", "die to die")
-    yield Limit(
-        "Die edge", sum(edge_mm.values()), _USABLE_EDGE * 2 * sum(assembly.die_sides_mm) * chip.dies, "mm",
-        f"memory and links, above all {what}, need",
-        "Lower their capacity or bandwidth, choose a denser memory technology, or use more or larger dies",
-        (*(relief if is_part else _less("die_to_die")), ("dies", "raise")), most if is_part else None,
-    )  # fmt: skip
+    yield from _edges(assembly)
     if assembly.interposer_mm2:
         stacked = [each.part for each in assembly.memories if each.mount == "interposer"]
         yield Limit(
             "Interposer", assembly.interposer_mm2, chip.pricing.largest_interposer, "mm²",
             "the dies and memory stacks need", "Use fewer stacks or less silicon, and more chips",
             (*(_less_memory(stacked[0]) if stacked else ()), ("cores", "lower")),
+        )  # fmt: skip
+
+
+def _edges(assembly: Assembly) -> Iterator[Limit]:
+    """Memory and links need the package's rim; the dies meet each other inside it."""
+    edge_mm, (outer_mm, inner_mm) = assembly.edge_mm.copy(), assembly.rim_mm
+    between_mm = edge_mm.pop("die to die", 0.0)
+    most = max(edge_mm, key=edge_mm.__getitem__, default="")
+    what, relief = most, _less(f"{most}.bandwidth")
+    if devices := next((each for each in assembly.memories if each.part == most), None):
+        what, relief = f"{most}'s {devices.number} {devices.noun}s", _less_memory(most)
+    yield Limit(
+        "Die edge", sum(edge_mm.values()), _USABLE_EDGE * outer_mm, "mm",
+        f"memory and links, above all {what}, need",
+        "Lower their capacity or bandwidth, choose a denser memory technology, or use more silicon",
+        relief, most or None,
+    )  # fmt: skip
+    if between_mm:
+        yield Limit(
+            "Die-to-die edge", between_mm, _USABLE_EDGE * inner_mm, "mm", "the links between dies need",
+            "Set a lower die_to_die, or use fewer, larger dies", _less("die_to_die"),
         )  # fmt: skip
 
 

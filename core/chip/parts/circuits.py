@@ -18,7 +18,6 @@ PORT_MM2 = 700 * UM2  # for each byte a clock
 FABRIC_PORT_MM2 = 4000 * UM2  # the same, through the fabric that joins the cores
 QUEUE_ENTRY_MM2 = 150 * UM2
 NEAR_BANK_SHARE = 0.12  # of an array's energy: small banks, right beside the unit that uses them
-SERDES_BYTES_PER_S_PER_MM = 30e9  # of die edge, between 112 and 224 Gb/s lanes: an estimate
 _SRAM_BOARD = 2.5
 _LEAST_BYTES_PER_CLOCK = 32
 _SHARED_BYTES_PER_CLOCK = 800  # times the square root of the MiB: V100's and A100's L2 are within 5% of this

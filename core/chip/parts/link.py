@@ -6,7 +6,6 @@ from ...limits import MAX_CHIPS
 from ...units import Delay, Rate
 from ..settings import Setting
 from . import fields
-from .circuits import SERDES_BYTES_PER_S_PER_MM
 from .dram import usual_bytes_per_s
 from .part import Area, Part, Scales, Site, Size, Stock, Zone
 
@@ -90,8 +89,8 @@ class Link(Part):
     def idle_w(self, size: Size) -> float:
         return _IDLE_W_PER_TB_PER_S * size.bytes_per_s / 1e12
 
-    def edge_mm(self, clock_hz: float) -> float:
-        return self.bandwidth.at(clock_hz) / SERDES_BYTES_PER_S_PER_MM
+    def serial_bytes_per_s(self, clock_hz: float) -> float:
+        return self.bandwidth.at(clock_hz)
 
     def bought_usd(self, clock_hz: float) -> float:
         """A larger domain needs longer wires, and past one switch's ports, more tiers of switches."""

@@ -2,7 +2,6 @@ from typing import Annotated
 
 from ...units import Delay, Rate
 from . import fields
-from .circuits import SERDES_BYTES_PER_S_PER_MM
 from .part import Area, Part, Scales, Site, Size, Stock
 
 _MM2_PER_TB_PER_S = 160.0  # PCIe 5 to the card: 0.64 mm² for a lane of 4 GB/s (LLMCompass)
@@ -38,8 +37,8 @@ class Network(Part):
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return _PJ_PER_BYTE
 
-    def edge_mm(self, clock_hz: float) -> float:
-        return self.bandwidth.at(clock_hz) / SERDES_BYTES_PER_S_PER_MM
+    def serial_bytes_per_s(self, clock_hz: float) -> float:
+        return self.bandwidth.at(clock_hz)
 
     def bought_usd(self, clock_hz: float) -> float:
         return _USD_PER_GB_PER_S * self.bandwidth.at(clock_hz) / 1e9

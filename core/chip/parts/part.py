@@ -214,8 +214,8 @@ class Part(Described):
 
     # The package
 
-    def edge_mm(self, clock_hz: float) -> float:
-        """What its serial lanes take of the die's edge."""
+    def serial_bytes_per_s(self, clock_hz: float) -> float:
+        """Each way, over serial lanes on the die's edge."""
         return 0.0
 
     def bought_usd(self, clock_hz: float) -> float:

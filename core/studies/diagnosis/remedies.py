@@ -9,7 +9,7 @@ from ...chip.package.description import Limit
 from ...chip.parts import Dram
 from ...chip.rules import main_memory, why_not
 from ...errors import SandboxError
-from ...units import show_size
+from ...units import Rate, show_size
 from ...workload.workload import Workload
 from .edit import Edit, scaled, setting_edit
 
@@ -59,7 +59,10 @@ def _reliefs(chip: Chip, limit: Limit) -> Iterator[Edit]:
     """For each setting that bears on the limit, the least move that meets it."""
     for path, move in limit.relief:
         old = chip.value(path)
-        old = limit.used if old is None and path == "power_limit" else old
+        if old is None:
+            old = {"power_limit": limit.used, "die_to_die": Rate(resolve(chip).die_port_bytes_per_s)}.get(
+                path
+            )
         if move == "reset":
             values = [setting_at(chip, path).default]
         else:
