@@ -11,6 +11,7 @@ from ..chip.settings import changed
 from ..errors import SandboxError
 from ..formats.software import software_of
 from ..units import quote, show_size
+from ..workload.memory import MemoryUse
 from ..workload.models.layers import Span
 from ..workload.models.steps import cache_bytes, decoder_of
 from ..workload.splits import Split
@@ -45,16 +46,28 @@ def engine_for(chip: Chip, work: Workload, scheduler: Mapping[str, object] | Non
     return StepEngine(chip, work, Split(), replace(software, scheduler=rules))
 
 
+def weights_share(engine: StepEngine, traffic: Traffic) -> float:
+    """Of a chip's main memory."""
+    return _one_request(engine, traffic).weights_bytes / _usable_bytes(engine)
+
+
+def _one_request(engine: StepEngine, traffic: Traffic) -> MemoryUse:
+    return engine.memory(decode=Span(1, 1, traffic.context, True))
+
+
+def _usable_bytes(engine: StepEngine) -> float:
+    from ..results.fit import main_memories  # which imports numba
+
+    return sum(main_memories(engine.chip).values()) * engine.software.scheduler.memory_share
+
+
 class Deployment:
     """Each copy of the model has as many lanes as stages. A lane has its own scheduler and KV cache."""
 
     def __init__(self, engine: StepEngine, traffic: Traffic) -> None:
-        from ..results.fit import main_memories  # which imports numba
-
         self._engine, self._work, self.traffic = engine, engine.work, traffic
         self.chip, self.split, self.software = engine.chip, engine.split, engine.software
         self.lanes, self.scheduler = self.split.pipeline * self.split.data, self.software.scheduler
-        self._capacity_bytes = sum(main_memories(self.chip).values())
         self.room = self._room()
         usual_bytes = self.request_bytes(traffic.prompt + traffic.output)
         self.most_running = min(self.room.cache_bytes // max(usual_bytes, 1), self.room.batch)
@@ -67,17 +80,13 @@ class Deployment:
     def _room(self) -> Room:
         """What weights and a full step's activations leave. In a small memory, steps are made shorter."""
         traffic, scheduler = self.traffic, self.scheduler
-        usable_bytes = self._capacity_bytes * scheduler.memory_share
-        decoding = self._engine.share(decode=Span(1, 1, traffic.context, True))[1].memory
-        assert decoding
-        self.weights_share = decoding.weights_bytes / usable_bytes
+        usable_bytes, decoding = _usable_bytes(self._engine), _one_request(self._engine, traffic)
         free_bytes = usable_bytes - decoding.weights_bytes
         if free_bytes <= 0:
             raise self._too_small("its weights take", decoding.weights_bytes, usable_bytes, "data type")
         fresh = traffic.prompt - traffic.cached(traffic.prompt)
         chunk = usual_chunk(traffic, min(fresh, scheduler.step_tokens))
-        prefilling = self._engine.share(prefill=chunk)[1].memory
-        assert prefilling
+        prefilling = self._engine.memory(prefill=chunk)
         token_bytes = prefilling.activations_bytes / max(chunk.tokens, _FEWEST_STEP_TOKENS)
         tokens = max(min(scheduler.step_tokens, int(free_bytes / 2 / token_bytes)), _FEWEST_STEP_TOKENS)
         self.scheduler = scheduler.model_copy(update={"step_tokens": tokens})

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ..chip.chip import Chip
+from ..workload.memory import MemoryUse
 from ..workload.models.layers import Span
 from ..workload.models.steps import step_of
 from ..workload.ops import Block
@@ -44,6 +45,11 @@ class StepEngine:
             return replace(share, graph=replace(share.graph, blocks=blocks))
 
         return step, step.remembered(("lane", split, self.software), 0, in_full_pipeline)
+
+    def memory(self, decode: Span | None = None, prefill: Span | None = None) -> MemoryUse:
+        memory = self.share(decode, prefill)[1].memory
+        assert memory, "known for every model that the compiler splits"
+        return memory
 
     def run(self, decode: Span | None = None, prefill: Span | None = None) -> "Result":
         return self._run(*self.share(decode, prefill))

@@ -1,40 +1,27 @@
-"""Dollars against each user's speed, over splits, chip counts and loads."""
+"""Dollars against each user's speed, over splits, chip counts and loads.
 
-import functools
+Estimates choose the loads that are worth a look, and those are then served request by request.
+"""
+
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from heapq import heappop, heappush
-from typing import NamedTuple
+from functools import partial
+from heapq import heapify, heappop, heappush
 
 from ..chip.chip import Chip
-from ..errors import SandboxError
-from ..limits import MAX_CHIPS
 from ..results.metrics import metric
-from ..units import parse_delay, quote, show_time
 from ..workload.parameters import Parameter
 from ..workload.workload import Progress, Workload
-from .deployment import Deployment, engine_for
-from .loads import Server
-from .serve import with_users
+from .estimate import Estimate
+from .options import Option, first_token_limit_s, options_for, too_slow
 from .served import Served
-from .splits import counts_of, doublings, stages
+from .splits import doublings
 from .traffic import Traffic
 
-MOST_CHIPS = Parameter("max_chips", "Most chips", "In one deployment.", "int", 32, 1, MAX_CHIPS)
-SPEED = Parameter("speed", "Speed", "Tokens a second for each user, at least.", "float", 50.0, 1e-3, 1e6)
-# A longer pipeline leaves more memory for the KV cache, which is worth it while the weights take this much.
-_WEIGHTS_SHARE = 0.25
 _FINE_BATCHES_FROM = 16  # loads double up to here, and then take half steps
+SPEED = Parameter("speed", "Speed", "Tokens a second for each user, at least.", "float", 50.0, 1e-3, 1e6)
 _CLOSE_ENOUGH = 1.02  # the ratio of two batches between which a search stops
-
-
-class Option(NamedTuple):
-    """A deployment, and the batches that it serves better than one with a shorter pipeline."""
-
-    at: Callable[[int], Served]  # with this many users on each lane
-    least: int
-    most: int
+_DOUBT = 1.05  # how far an estimate may be off
 
 
 def serving_frontier(
@@ -59,31 +46,76 @@ def serving_frontier(
     """
     traffic = Traffic(prompt, output, spread, prefix_hits, drafts, acceptance, seed)
     limit_s = first_token_limit_s(max_first_token)
-    options = _options(chip, work, traffic, max_chips, scheduler)
-    found: list[Served] = []
-    # More users make tokens slower and cheaper, so the two ends of a range of loads bound all within it.
-    ranges: list[tuple[int, int, list[int]]] = []
-    for number, option in enumerate(options):
-        heappush(ranges, (-option.most, number, _batches(option)))
-    total, left = (sum(len(batches) for *_, batches in ranges),) * 2
+    options = options_for(
+        chip, work, traffic, max_chips, scheduler, progress and (lambda share: progress(share / 2))
+    )
+    ladders = [_batches(option) for option in options]
+    report, done = progress or (lambda fraction: None), 0.5
+
+    def check_in() -> None:
+        report(done)
+
+    while chosen := _promising(options, ladders, check_in):
+        found = []
+        for left, (number, batch) in zip(range(len(chosen), 0, -1), chosen, strict=True):
+            served = options[number].served(batch)
+            if served.first_token_s <= limit_s:
+                found.append(served)
+            else:  # more users would wait longer still
+                ladders[number] = [fewer for fewer in ladders[number] if fewer < batch]
+            done += (1.0 - done) / (left + 1)
+            report(done)
+        if len(found) == len(chosen):
+            report(1.0)
+            return _undominated(found)
+    raise too_slow(options, limit_s)
+
+
+def _batches(option: Option) -> list[int]:
+    ladder = doublings(option.most)
+    ladder += [batch * 3 // 2 for batch in ladder if batch >= _FINE_BATCHES_FROM]
+    return sorted({option.most, *(batch for batch in ladder if option.least <= batch < option.most)})
+
+
+def _promising(
+    options: list[Option], ladders: list[list[int]], check_in: Callable[[], None]
+) -> list[tuple[int, int]]:
+    """The options and batches on the estimated frontier.
+
+    More users make tokens slower and cheaper, so the two ends of a range of batches bound all within it.
+    """
+    ranges = [(-len(batches), number, batches) for number, batches in enumerate(ladders) if batches]
+    known = {
+        (n, batch): options[n].estimate(batch)
+        for _, n, batches in ranges
+        for batch in (batches[0], batches[-1])
+    }
+    heapify(ranges)
     while ranges:
+        check_in()
         _, number, batches = heappop(ranges)
-        fastest = options[number].at(batches[0])
-        left -= len(batches)
-        if fastest.first_token_s <= limit_s:
-            cheapest = options[number].at(batches[-1])
-            found += [one for one in (fastest, cheapest) if one.first_token_s <= limit_s]
-            corner = (fastest.next_token_s, cheapest.usd_per_million_tokens)
-            if len(batches) > 2 and not any(_beats(one, *corner) for one in found):
-                middle = len(batches) // 2
-                for half in (batches[: middle + 1], batches[middle:]):
-                    heappush(ranges, (-len(half), number, half))
-                left += len(batches)
-        if progress:
-            progress(min(max(1.0 - left / total, 0.0), 1.0) if ranges else 1.0)
-    if not found:
-        raise _too_slow(options, limit_s)
-    return _undominated(found)
+        corner = known[number, batches[-1]]._replace(next_token_s=known[number, batches[0]].next_token_s)
+        if len(batches) > 2 and not any(_beats(other, corner) for other in known.values()):
+            middle = len(batches) // 2
+            known[number, batches[middle]] = options[number].estimate(batches[middle])
+            for half in (batches[: middle + 1], batches[middle:]):
+                heappush(ranges, (-len(half), number, half))
+    return sorted(
+        place for place, one in known.items() if not any(_beats(other, one) for other in known.values())
+    )
+
+
+def _beats(one: Estimate, other: Estimate) -> bool:
+    figures = one[:2]
+    return figures != other[:2] and all(own <= rival for own, rival in zip(figures, other, strict=False))
+
+
+def _undominated(points: list[Served]) -> list[Served]:
+    front: list[Served] = []
+    for point in sorted(points, key=lambda one: (one.next_token_s, one.usd_per_million_tokens, one.chips)):
+        if not front or point.usd_per_million_tokens < front[-1].usd_per_million_tokens:
+            front.append(point)
+    return front
 
 
 def best_serving(
@@ -99,104 +131,63 @@ def best_serving(
     """The deployment and load that are best by `goal`, at `speed` tokens a second a user or faster."""
     least_speed = 0.0 if speed is None else float(SPEED.parse(speed))
     limit_s, aim = first_token_limit_s(max_first_token), metric(goal)
-    options = _options(chip, work, traffic, max_chips, scheduler)
+    options = options_for(chip, work, traffic, max_chips, scheduler)
 
-    def strain(served: Served) -> float:
+    def strain(option: Option, batch: int) -> float:
+        served = option.served(batch)
         return max(served.next_token_s * least_speed, served.first_token_s / limit_s)
 
     def badness(served: Served) -> float:
         return aim.badness(aim.of(served))
 
-    found: list[Served] = []
-    for at, low, high in options:
-        if strain(at(low)) > 1.0:
-            continue
-        found.append(at(low))
-        if strain(at(high)) <= 1.0:
-            low = high
-        while high > max(low + 1, low * _CLOSE_ENOUGH) and badness(at(high)) < min(map(badness, found)):
-            share = (1.0 - strain(at(low))) / (strain(at(high)) - strain(at(low)))
-            middle = min(max(round(low + (high - low) * min(max(share, 0.02), 0.98)), low + 1), high - 1)
-            low, high = (middle, high) if strain(at(middle)) <= 1.0 else (low, middle)
-        found.append(at(low))
-    if not found:
-        raise _too_slow(options, limit_s, least_speed)
-    return min(found, key=badness)
+    best: Served | None = None
+    # Large deployments come first: they tend to be the best, and a good price rules others out quickly.
+    options.sort(key=lambda one: (one.deployment.split.pipeline, -one.deployment.split.chips))
+    for option in options:
+        guess = _guess(option, least_speed, best if aim.short == "dollars" else None)
+        most = guess and _largest(partial(strain, option), option.least, option.most, guess)
+        for batch in ({most} if aim.short == "dollars" else {option.least, most}) if most else ():
+            if strain(option, batch) <= 1.0:
+                best = min(filter(None, (best, option.served(batch))), key=badness)
+    if best is None:
+        raise too_slow(options, limit_s, least_speed)
+    return best
 
 
-def first_token_limit_s(limit: object) -> float:
-    if limit is None:
-        return math.inf
-    try:
-        delay = parse_delay(limit)
-    except SandboxError as error:
-        raise SandboxError(f"max_first_token: {error}") from None
-    if delay.in_clocks or delay.value <= 0:
-        raise SandboxError(f"max_first_token is {quote(limit)}; give a time above zero, such as 500 ms")
-    return delay.value
-
-
-def _options(
-    chip: Chip, work: Workload, traffic: Traffic, max_chips: int, scheduler: Mapping[str, object] | None
-) -> list[Option]:
-    engine = engine_for(chip, work, scheduler)
-    layers, max_chips = counts_of(work)[0].layers, int(MOST_CHIPS.parse(max_chips))
-    options, refusals = [], []
-    for stage in stages(work, max_chips):
-        least = 1
-        for pipeline in _pipelines(min(max_chips // stage.chips, layers)):
-            try:
-                deployment = Deployment(replace(engine, split=stage._replace(pipeline=pipeline)), traffic)
-                deployment.times.decode(1)  # refuses a chip that cannot run it
-            except SandboxError as error:
-                refusals.append((stage.chips * pipeline, error))
-                continue
-            if deployment.most_running >= least:
-                options.append(Option(_remembering(deployment), least, deployment.most_running))
-                least = deployment.most_running + 1
-            if deployment.weights_share < _WEIGHTS_SHARE:
-                break
-    if not options:
-        _, error = max(refusals, key=lambda refusal: refusal[0])
-        raise SandboxError(f"no split of up to {max_chips:,} chips can serve this. With the most: {error}")
-    return options
-
-
-def _pipelines(most: int) -> list[int]:
-    return sorted({*doublings(most), most})
-
-
-def _remembering(deployment: Deployment) -> Callable[[int], Served]:
-    return functools.cache(lambda batch: with_users(Server(deployment), batch * deployment.lanes))
-
-
-def _batches(option: Option) -> list[int]:
-    ladder = doublings(option.most)
-    ladder += [batch * 3 // 2 for batch in ladder if batch >= _FINE_BATCHES_FROM]
-    return sorted({option.most, *(batch for batch in ladder if option.least <= batch < option.most)})
-
-
-def _beats(served: Served, next_token_s: float, usd: float) -> bool:
-    return served.next_token_s <= next_token_s and served.usd_per_million_tokens <= usd
-
-
-def _undominated(points: list[Served]) -> list[Served]:
-    front: list[Served] = []
-    for point in sorted(points, key=lambda one: (one.next_token_s, one.usd_per_million_tokens, one.chips)):
-        if not front or point.usd_per_million_tokens < front[-1].usd_per_million_tokens:
-            front.append(point)
-    return front
-
-
-def _too_slow(options: list[Option], limit_s: float, speed: float = 0.0) -> SandboxError:
-    lightest = [option.at(option.least) for option in options]
-    first_s = min(one.first_token_s for one in lightest)
-    if first_s > limit_s:
-        return SandboxError(
-            f"no deployment gives a first token within {show_time(limit_s)}; "
-            f"the fastest takes {show_time(first_s)}"
-        )
-    fastest = max(one.tokens_per_s_per_user for one in lightest if one.first_token_s <= limit_s)
-    return SandboxError(
-        f"no deployment reaches {speed:g} tokens a second a user; the fastest gives {fastest:.3g}"
+def _guess(option: Option, speed: float, rival: Served | None) -> int:
+    """The largest batch that seems to reach `speed`; 0 if none does, or if it costs more than `rival`."""
+    start, rival_usd = option.most, math.inf
+    if rival:
+        # To match its price at this speed takes about as many users for each chip.
+        like_rival = rival.users / rival.chips * option.deployment.split.tensor
+        start = min(2 ** round(math.log2(max(like_rival, option.least))), option.most)
+        start, rival_usd = max(start, option.least), rival.usd_per_million_tokens * _DOUBT
+        first = option.estimate(start)
+        if first.usd_per_million_tokens > rival_usd and first.next_token_s * speed > 1.0:
+            return 0
+    batch = _largest(
+        lambda batch: option.estimate(batch).next_token_s * speed, option.least, option.most, start
     )
+    found = option.estimate(batch or option.least)
+    if found.next_token_s * speed > _DOUBT or found.usd_per_million_tokens > rival_usd:
+        return 0
+    return batch or option.least
+
+
+def _largest(strain: Callable[[int], float], least: int, most: int, guess: int) -> int:
+    """The largest batch whose strain, which rises with it, is at most 1; or 0 if there is none."""
+    low = high = guess
+    ratio = _DOUBT
+    while strain(low) > 1.0:
+        if low == least:
+            return 0
+        low, high, ratio = max(int(low / max(ratio, strain(low))), least), low, ratio**2
+    while strain(high) <= 1.0:
+        if high == most:
+            return most
+        low, high, ratio = high, min(int(high * ratio) + 1, most), ratio**2
+    while high > max(low + 1, low * _CLOSE_ENOUGH):
+        share = (1.0 - strain(low)) / (strain(high) - strain(low))
+        middle = min(max(round(low + (high - low) * min(max(share, 0.1), 0.9)), low + 1), high - 1)
+        low, high = (middle, high) if strain(middle) <= 1.0 else (low, middle)
+    return low

@@ -10,6 +10,7 @@ from ..limits import MAX_REQUESTS_PER_S, MAX_USERS
 from ..workload.parameters import Parameter
 from ..workload.workload import Workload
 from .deployment import Deployment, check_servable, engine_for
+from .estimate import estimate
 from .figures import served_of
 from .loads import Server, closed_load, open_load
 from .served import Served
@@ -118,11 +119,6 @@ def _at_rate(server: Server, rate_per_s: float) -> Served:
 
 
 def _rough_rate(server: Server, batch: int) -> float:
-    """Requests a second if every decode step held `batch`, and every prefill step were full."""
-    decoder, traffic = server.decoder, server.decoder.traffic
-    step = decoder.times.decode(batch)
-    steps = (traffic.output - 1) / traffic.tokens_a_step
-    decode_s = steps * (step.fixed_s + step.context_s * traffic.context) / batch / decoder.lanes
-    if server.prefiller:
-        return 1.0 / max(decode_s, server.prefiller.prefill_s_per_request)
-    return 1.0 / (decode_s + decoder.prefill_s_per_request)
+    decoder, prefiller = server
+    rate_per_s = estimate(decoder, batch, prefills=prefiller is None).requests_per_s
+    return min(rate_per_s, 1.0 / prefiller.prefill_s_per_request) if prefiller else rate_per_s

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ..results.result import Result
 
 _PREFILL_RATIO = 4  # between rungs; batches double
-_FEWEST_PREFILL_TOKENS = 32  # fewer take as long
+_FEW_TOKENS = 100  # what is left of a long prompt counts as at least about so many
 _CROWDED = 1.3  # a rung this near the top of its ladder is left out
 
 
@@ -58,7 +58,9 @@ class StepTimes:
         fresh = traffic.prompt - traffic.cached(traffic.prompt)
         self._batches = _ladder(1, 2, 1, most_batch)
         most_tokens = min(step_tokens // fresh, most_batch) * fresh or step_tokens
-        self._tokens = _ladder(min(fresh, step_tokens), _PREFILL_RATIO, _FEWEST_PREFILL_TOKENS, most_tokens)
+        self._tokens = _ladder(
+            min(fresh, step_tokens), _PREFILL_RATIO, min(_FEW_TOKENS, max(fresh // 4, 1)), most_tokens
+        )
         self._results: dict[int, Result] = {}
         self._decodes: dict[int, Decode] = {}
         self._prefills: dict[int, Prefill] = {}
@@ -91,10 +93,12 @@ class StepTimes:
         """Seconds and watts for the rest of a prompt: alone, or as its part of steps that are full."""
         tokens = length - done
         steps, rest = divmod(tokens, self._step_tokens)
-        largest = self.prefill(self._step_tokens if steps or shared else rest)
-        fixed_s = largest.fixed_s * (tokens / self._step_tokens if shared else steps)
-        if rest and not shared:
-            fixed_s += self.prefill(rest).fixed_s
+        if shared:
+            largest = self.prefill(self._tokens[-1])
+            fixed_s = largest.fixed_s * tokens / self._tokens[-1]
+        else:
+            largest = self.prefill(min(tokens, self._step_tokens))
+            fixed_s = steps * largest.fixed_s + (self.prefill(rest).fixed_s if rest else 0.0)
         return fixed_s + largest.pair_s * tokens * (done + tokens / 2), largest.power_w
 
     def nearest_result(self, batch: int) -> "Result":

@@ -68,5 +68,5 @@ def test_a_limit_on_the_first_token_is_kept_and_progress_ends_at_one(frontier):
 
 
 def test_too_few_chips_are_refused():
-    with pytest.raises(SandboxError, match=r"no split of up to 1 chips.*weights take"):
+    with pytest.raises(SandboxError, match=r"no split within max_chips.*weights take"):
         serving_frontier(H100, WORK, max_chips=1)

@@ -8,7 +8,8 @@ from ...chip.settings import suggest
 from ...errors import SandboxError
 from ...results.metrics import Metric, metric
 from ...serving.deployment import check_servable
-from ...serving.frontier import MOST_CHIPS, SPEED, best_serving, first_token_limit_s
+from ...serving.frontier import SPEED, best_serving
+from ...serving.options import MOST_CHIPS, first_token_limit_s
 from ...serving.serve import USERS, serve
 from ...serving.served import Served
 from ...serving.traffic import TRAFFIC_PARAMETERS, Traffic
