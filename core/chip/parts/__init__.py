@@ -19,12 +19,11 @@ from .tensor_memory import TensorMemory
 from .vector_unit import VectorUnit
 
 __all__ = [
-    "DRAM_TECHNOLOGIES", "KINDS", "SRAMS", "Cache", "CopyEngine", "Dram", "Link", "MatrixUnit", "Network",
+    "DRAM_TECHNOLOGIES", "KINDS", "Cache", "CopyEngine", "Dram", "Link", "MatrixUnit", "Network",
     "Part", "RegisterFile", "Scratchpad", "Site", "SparseCore", "TensorMemory", "VectorUnit", "Zone",
     "make_part", "parse_part_name", "part_class",
 ]  # fmt: skip
 
-SRAMS = (Cache, Scratchpad)
 KINDS: dict[str, type[Part]] = {
     part.kind: part
     for part in (

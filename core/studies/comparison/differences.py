@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...chip.chip import GROUPS, ZONES, Chip
-from ...chip.parts import SRAMS
 from ...chip.settings import Described, setting_of, settings_of
 from ...workload.workload import Workload
 
@@ -37,7 +36,7 @@ def settings_as_text(chip: Chip) -> dict[str, str]:
 
 
 def memory_order(chip: Chip) -> list[str]:
-    return [part.name for part in chip.core + chip.shared if isinstance(part, SRAMS)]
+    return [part.name for part in chip.core + chip.shared if part.is_memory and not part.off_die]
 
 
 class Counterparts(NamedTuple):
