@@ -14,7 +14,7 @@ from ..results.result import Result, Tiling
 from ..results.simulate import simulate
 from ..studies.spread import spread
 from ..units import Delay, Rate, quote
-from .formulas import Figure
+from .formulas import STYLES, Figure
 from .setups import Setup
 
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ CAUSES = (
 _METRICS = {word: row for row in METRICS.values() if not row.served for word in (row.short, row.name)}
 _SERVED = {word: row for row in METRICS.values() if row.served for word in (row.short, row.name)}
 _FLAGS = ("fits_memory", "buildable", "steady")
-_UNIT_STYLES = {
-    "": "%", "s": "time", "J": "energy", "W": "power", "mm²": "area", "B": "bytes", "FLOP/s": "flops",
-    "$": "usd", "$/h": "usd",
-}  # fmt: skip
+_STYLE_OF = {show: style for style, show in STYLES.items()}
 _SETTING_STYLES = ("size", "frequency", "power", "area")
 _SPREAD_REPEATS = 20
 
@@ -184,7 +181,8 @@ class Figures:
 
 
 def _of_metric(row: Metric, subject: object) -> Figure:
-    return Figure(row.of(subject), _UNIT_STYLES.get(row.unit, "number"))
+    by_unit = {"": "%", "FLOP/s": "flops"}.get(row.unit, "number")
+    return Figure(row.of(subject), _STYLE_OF.get(row.show, by_unit))
 
 
 def _pick(known: Mapping[str, Value], key: str, what: str) -> Value:

@@ -40,11 +40,12 @@ def check_condition(formula: str) -> None:
 
 
 def subject_of(condition: str) -> str:
-    """The formula at the left of a condition's first comparison."""
+    """The first side of a condition that is not a plain number."""
     tree = parse(condition)
     while isinstance(tree, ast.BoolOp):
         tree = tree.values[0]
-    return ast.unparse(tree.left if isinstance(tree, ast.Compare) else tree)
+    sides = [tree.left, *tree.comparators] if isinstance(tree, ast.Compare) else [tree]
+    return ast.unparse(next((side for side in sides if not isinstance(side, ast.Constant)), sides[0]))
 
 
 def show(figure: Figure) -> str:

@@ -135,7 +135,7 @@ class LessonPanel(QFrame):
         bar.setValue(bar.maximum() if acting else 0)
 
     def _show_score(self, verdict: Verdict | None) -> None:
-        self.score.setText(verdict.score_text if verdict else "–")
+        self.score.setText(verdict.score_text if verdict and verdict.score is not None else "–")
         colour = self.player.session.theme.colours["text" if verdict and verdict.valid else "bad"]
         self.score.setStyleSheet(f"color: {colour}")
         self._score_name.setText(self.player.step.score_name or "score")

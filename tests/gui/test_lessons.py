@@ -100,7 +100,7 @@ def play_with_help(window, name):
     room = play(window, name)
     panel, player = room.panel, room.player
     for step in player.lesson.steps:
-        shown = {window.docks.home.current.title, window.stage.level}
+        shown = {window.docks.home.current.title, window.stage.current.title}
         assert set(step.views) - shown == ({"Slow motion"} if window.session.slow_motion.active else set())
         if step.choices:
             click(window, panel.question.choices[step.answer])

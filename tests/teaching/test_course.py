@@ -25,7 +25,7 @@ def test_a_check_fails_before_the_change_and_passes_after_it(step):
     assert not any(sign in verdict.explanation for sign in ("{", "absent", "no finite"))
 
 
-@pytest.mark.parametrize("step", [step for step in STEPS if step.values[0].choices])
+@pytest.mark.parametrize("step", [step for step in STEPS if step.values[0].question])
 def test_the_right_prediction_agrees_with_the_simulation(step):
     solved = Attempt(step, Figures(step.start), Figures(step.solved))
     assert step.proof
@@ -33,10 +33,10 @@ def test_the_right_prediction_agrees_with_the_simulation(step):
 
 
 def test_the_whole_course_plays_in_one_call():
-    assert play_shipped_lessons() == 15
+    assert play_shipped_lessons() == 19
     names = [lesson.name for lesson in shipped_lessons()]
-    assert names[0] == "tour" and names[-1] == "design-challenge"
-    assert all(name.startswith("puzzle") for name in names[-4:-1])
+    assert names[0] == "tour" and names[-2:] == ["design-challenge", "cheapest-token"]
+    assert all(name.startswith("puzzle") for name in names[-5:-2])
 
 
 @pytest.mark.parametrize(
