@@ -7,10 +7,12 @@ import typer
 from ..core.formats.designs.chips import load_chip
 from ..core.reports import sections
 from ..core.reports.export import export, kind_of_export, run_data
+from ..core.results.result import Result
 from ..core.studies.comparison.compare import run_of
 from ..core.studies.diagnosis.advice import advise
 from ..core.studies.diagnosis.explain import explain
 from ..core.studies.spread import spread
+from ..core.units import show_bytes, show_size, show_time
 from . import options, output
 
 LONGEST_OPS = 30
@@ -77,6 +79,8 @@ def command(
     output.table((*columns, ""), [(*row, bar) for row, bar in zip(rows, bars, strict=True)])
     output.heading("Parts")
     output.table(*sections.parts(run.result))
+    if work.splits:
+        _print_system(run.result)
     if ops:
         output.heading("Operations, by time wasted")
         output.table(*sections.operations(run, LONGEST_OPS))
@@ -88,3 +92,25 @@ def command(
         output.say(sections.spread(times))
     for warning in run.result.warnings:
         output.note(f"Warning: {warning}")
+
+
+def _print_system(result: Result) -> None:
+    system = result.system
+    memory = max((stage.memory for stage in system.stages), key=lambda use: use.total_bytes)
+    kinds = zip(("weights", "optimizer", "activations", "KV cache"), memory, strict=True)
+    held = ", ".join(f"{kind} {show_size(size_bytes)}" for kind, size_bytes in kinds if size_bytes)
+    output.heading("System")
+    output.say(f"Split: {system.split}. Software: {system.software}.")
+    output.say(f"Memory of the fullest chip: {held}; of {show_size(system.capacity_bytes)}.")
+    if system.traffic:
+        rows = [
+            (
+                one.degree,
+                str(one.chips),
+                show_bytes(sum(one.sent_bytes.values())),
+                show_time(one.wire_s),
+                show_time(one.exposed_s),
+            )
+            for one in system.traffic
+        ]
+        output.table(("Exchanges", ">Chips", ">Sent", ">On the wire", ">Not hidden"), rows)

@@ -71,6 +71,10 @@ def run_data(
         "exact": run.exact,
         "why_not_peak": asdict(explain(run.chip, run.result)),
     }
+    if run.work.splits:
+        system = run.result.system
+        memories = [stage.memory._asdict() for stage in system.stages]
+        data["system"] = {"split": system.split._asdict(), "software": system.software, "memory": memories}
     if advice is not None:
         data["advice"] = [_advice_data(one) for one in advice]
     if spread:

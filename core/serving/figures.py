@@ -19,7 +19,7 @@ class _Pool(NamedTuple):
 
     @property
     def power_w(self) -> float:
-        return self.deployment.split.chips * self.step.idle_power_w + self.active_w
+        return self.deployment.split.chips * float(self.step.idle_power_w) + self.active_w
 
     @property
     def usd_per_hour(self) -> float:

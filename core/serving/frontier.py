@@ -127,6 +127,7 @@ def best_serving(
     max_first_token: float | str | None = None,
     scheduler: Mapping[str, object] | None = None,
     goal: str = "usd_per_million_tokens",
+    progress: Progress | None = None,
 ) -> Served:
     """The deployment and load that are best by `goal`, at `speed` tokens a second a user or faster."""
     least_speed = 0.0 if speed is None else float(SPEED.parse(speed))
@@ -143,7 +144,9 @@ def best_serving(
     best: Served | None = None
     # Large deployments come first: they tend to be the best, and a good price rules others out quickly.
     options.sort(key=lambda one: (one.deployment.split.pipeline, -one.deployment.split.chips))
-    for option in options:
+    for number, option in enumerate(options):
+        if progress:
+            progress(number / len(options))
         guess = _guess(option, least_speed, best if aim.short == "dollars" else None)
         most = guess and _largest(partial(strain, option), option.least, option.most, guess)
         for batch in ({most} if aim.short == "dollars" else {option.least, most}) if most else ():

@@ -119,7 +119,7 @@ class StepTimes:
             result.time_s + drafting_s - growing_s,
             growing_s / context,
             attention_s - growing_s + drafting_s + batch * self._sequence_s,
-            result.power_w - result.idle_power_w,
+            _active_w(result),
         )
 
     def _sample_prefill(self, tokens: int) -> Prefill:
@@ -127,7 +127,11 @@ class StepTimes:
         result = self._engine.run(prefill=span)
         attention_s = result.time_by_kind_s.get("attention", 0.0)
         pairs = span.tokens * (span.kv_len - span.q_len / 2)
-        return Prefill(result.time_s - attention_s, attention_s / pairs, result.power_w - result.idle_power_w)
+        return Prefill(result.time_s - attention_s, attention_s / pairs, _active_w(result))
+
+
+def _active_w(result: "Result") -> float:
+    return float(result.power_w - result.idle_power_w)
 
 
 def _ladder(through: int, ratio: int, least: int, most: int) -> list[int]:

@@ -3,7 +3,10 @@
 import math
 import random
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
+from ...chip.costs import resolve
+from ...errors import SandboxError
 from .axes import magnitude
 from .pareto import pareto_front, rank
 from .plan import Plan
@@ -30,7 +33,8 @@ def rounds(plan: Plan, known: Mapping[int, Point]) -> Iterator[list[int]]:
         parents = _parents(plan, [known[index] for index in chosen])
         wanted = min(size, plan.total - len(chosen))
         near = _neighbours(plan, parents[:LEADERS], draws) if chosen else _around_start(plan, draws)
-        fresh = [index for index in near if index not in chosen][: max(wanted // 2, 1)]
+        untried = (index for index in near if index not in chosen and _may_win(plan, index))
+        fresh = list(islice(untried, max(wanted // 2, 1)))
         chosen |= dict.fromkeys(fresh)
         for _ in range(wanted - len(fresh)):
             fresh.append(_new_index(plan, parents, chosen, draws))
@@ -88,6 +92,18 @@ def _overshoot(plan: Plan, point: Point) -> tuple[float, float]:
     return max((one.of(point) / limit for one, limit in budgets(plan).items()), default=0.0), point.area_mm2
 
 
+def _may_win(plan: Plan, index: int) -> bool:
+    """A search for a goal spends no tries on designs that can be ruled out without simulating them."""
+    if not plan.goal or plan.solve:
+        return True
+    try:
+        physical = resolve(plan.chip_at(plan.values(index)))
+    except SandboxError:
+        return False
+    fixed = (one.of(physical) <= limit for one, limit in budgets(plan).items() if one.name != "power_w")
+    return physical.buildable and all(fixed)
+
+
 def _new_index(plan: Plan, parents: list[Point], taken: Mapping[int, None], draws: random.Random) -> int:
     for _ in range(_TRIES if parents else 0):
         places = list(plan.positions(draws.choice(parents).index))
@@ -96,7 +112,10 @@ def _new_index(plan: Plan, parents: list[Point], taken: Mapping[int, None], draw
             # Mostly short steps, and now and then a leap of up to half the axis.
             step = round(max(length / 2, 1) ** draws.random() ** 2) * draws.choice((-1, 1))
             places[moved] = min(max(places[moved] + step, 0), length - 1)
-        if (index := plan.index(places)) not in taken:
+        if (index := plan.index(places)) not in taken and _may_win(plan, index):
+            return index
+    for _ in range(_TRIES if plan.goal else 0):
+        if (index := draws.randrange(plan.grid_size)) not in taken and _may_win(plan, index):
             return index
     while (index := draws.randrange(plan.grid_size)) in taken:
         continue
