@@ -1,6 +1,6 @@
 """Recommendation models: embedding tables, low-rank cross layers (DCN-v2) and two perceptrons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import SandboxError
 from ..limits import MAX_LOOKUPS, MAX_TABLE_ROWS
@@ -65,7 +65,9 @@ def _build(shape: DlrmShape, params: Params, request: Request) -> Graph:
     builder.output(_perceptron(builder, "top", x, samples, shape.top, "sigmoid"))
     if params["phase"] == "train" and builder.chips > 1:
         builder.warnings.append("The exchange of the dense layers' gradients between chips is left out.")
-    return builder.finish(params["batch"], "sample")
+    graph = builder.finish(params["batch"], "sample")
+    others_bytes = (builder.chips - 1) * builder.drafts[0].held["tables"].size_bytes
+    return replace(graph, weight_bytes=graph.weight_bytes + others_bytes)
 
 
 def _look_up(builder: Builder, shape: DlrmShape, params: Params, samples: int) -> Tensor:
