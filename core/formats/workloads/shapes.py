@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -121,9 +121,24 @@ def read_transformer(file: TomlFile, family: str = "") -> TransformerShape:
         if crosses and not encoder_layers:
             number = keys.get("encoder_layers") or sum(layer.repeat for layer in layers)
             encoder_layers = _counted(keys | {"cross_attention": False}, number)
-        return _made(TransformerShape, keys | {"layers": layers, "encoder_layers": encoder_layers}, "[shape]")
+        shape = _made(
+            TransformerShape, keys | {"layers": layers, "encoder_layers": encoder_layers}, "[shape]"
+        )
     except SandboxError as error:
         raise file.error(error, "shape") from None
+    _refuse_unused(file, keys, layers + encoder_layers, "shape")
+    return shape
+
+
+def _refuse_unused(file: TomlFile, keys: Keys, layers: Iterable[Layer], *where: str | int) -> None:
+    """A size of a mixer that is not there is a mistake. Attention's and dense's keys may lie idle."""
+    kinds = {type(part) for layer in layers for part in layer.parts}
+    kinds |= {Experts} if keys.get("dense_layers") and keys.get("experts") else set()
+    idle = set(_keys_of(SelfAttention)) - {"chunk"} | {*_keys_of(Dense), "expert_ffn", "shared_ffn"}
+    used = {key for kind in kinds for key in _keys_of(kind)} | (idle if where == ("shape",) else {"ffn"})
+    parts = (*_MIXERS.values(), *_FEED_FORWARDS.values())
+    for key in (key for kind in parts for key in _keys_of(kind) if keys.get(key) and key not in used):
+        raise file.error(f"{key} means nothing to the mixers and feed-forwards here", *where, key)
 
 
 def _listed(file: TomlFile, name: str, common: Keys) -> tuple[Layer, ...]:
@@ -135,13 +150,7 @@ def _listed(file: TomlFile, name: str, common: Keys) -> tuple[Layer, ...]:
             layer = _layer(common | own, "this layer")
         except SandboxError as error:
             raise file.error(error, *where) from None
-        used = {key for part in layer.parts for key in _keys_of(type(part))} | {
-            "mixer",
-            "feed_forward",
-            "ffn",
-        }
-        for key in (key for key in own if own[key] and key not in used | {"repeat", "cross_attention"}):
-            raise file.error(f"{key} means nothing to this layer's mixer or feed-forward", *where, key)
+        _refuse_unused(file, own, [layer], *where)
         layers.append(layer)
     total = sum(layer.repeat for layer in layers)
     if total and common.get(f"{name}s", total) != total:
@@ -177,14 +186,6 @@ def _layer(keys: Keys, place: str) -> Layer:
     width, heads = keys["width"], keys.get("heads")
     mixer = keys.get("mixer", "latent" if keys.get("kv_rank") else "attention")
     feed_forward = keys.get("feed_forward", "experts" if keys.get("experts") else "dense")
-    require(
-        "mixer" in keys or mixer == "latent" or not (keys.get("q_rank") or keys.get("rope_dim")),
-        "q_rank and rope_dim need kv_rank",
-    )
-    require(
-        "feed_forward" in keys or keys.get("experts") or not keys.get("experts_per_token"),
-        "experts_per_token must be from 1 to experts",
-    )
     keys = {"inner": 2 * width} | keys | {"expert_ffn": keys.get("expert_ffn") or keys.get("ffn")}
     if heads and not keys.get("head_dim"):
         require(width % heads == 0, f"heads ({heads}) must divide width ({width}), or give head_dim")
