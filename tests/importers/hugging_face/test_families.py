@@ -186,7 +186,10 @@ def test_real_configs_have_the_flops_bytes_and_types_that_transformers_counts(na
 
 # Billions of parameters, from the models' cards, without towers and multi-token prediction.
 SIBLINGS = {
-    "Llama-4-Maverick": ({"model_type": "llama4_text", "num_local_experts": 128, "interleave_moe_layer_step": 2}, 400.7),
+    "Llama-4-Maverick": (
+        {"model_type": "llama4_text", "num_local_experts": 128, "interleave_moe_layer_step": 2},
+        400.7,
+    ),
     "gpt-oss-120b": (config("gpt_oss"), 116.83),
     "Qwen1.5-MoE-A2.7B": (config("qwen2_moe"), 14.3),
     "Qwen2-VL-7B": (config("qwen2_vl", 28, 3584, 28, 4, 18944, 152064), 7.616),
@@ -195,14 +198,34 @@ SIBLINGS = {
     "GLM-4.7-Flash": (config("glm4_moe_lite"), 30),
     "GLM-5": (config("glm_moe_dsa"), 744),
     "MiniMax-Text-01": (
-        config("minimax_text_01", 80, 6144, 64, 8, 9216, 200064, head_dim=128, num_local_experts=32, attn_type_list=([0] * 7 + [1]) * 10),
+        config(
+            "minimax_text_01",
+            80,
+            6144,
+            64,
+            8,
+            9216,
+            200064,
+            head_dim=128,
+            num_local_experts=32,
+            attn_type_list=([0] * 7 + [1]) * 10,
+        ),
         456,
     ),
     "Kimi-Linear": (config("kimi_linear"), 49.1),
     "Nemotron-3-Nano": (
         config(
-            "nemotron_h", 52, 2688, 32, 2, 1856, hybrid_override_pattern="MEMEM*EMEMEM*EMEMEM*EMEMEM*EMEMEM*EMEMEMEM*EMEMEMEME",
-            mamba_num_heads=64, n_routed_experts=128, num_experts_per_tok=6, moe_intermediate_size=1856,
+            "nemotron_h",
+            52,
+            2688,
+            32,
+            2,
+            1856,
+            hybrid_override_pattern="MEMEM*EMEMEM*EMEMEM*EMEMEM*EMEMEM*EMEMEMEM*EMEMEMEME",
+            mamba_num_heads=64,
+            n_routed_experts=128,
+            num_experts_per_tok=6,
+            moe_intermediate_size=1856,
             moe_shared_expert_intermediate_size=3712,
         ),
         31.6,
@@ -215,13 +238,16 @@ SIBLINGS = {
     "GPT-NeoX-20B": (config("gpt_neox"), 20.55),
     "GPT-J": (config("gptj"), 6.05),
     "BLOOM": (config("bloom", n_layer=70, n_embed=14336, n_head=112), 176.25),
-    "StarCoder": (config("gpt_bigcode", n_layer=40, n_embd=6144, n_head=48, n_positions=8192, vocab_size=49152), 15.5),
+    "StarCoder": (
+        config("gpt_bigcode", n_layer=40, n_embd=6144, n_head=48, n_positions=8192, vocab_size=49152),
+        15.5,
+    ),
     "StarCoder2-3B": (config("starcoder2"), 3.03),
     "Command-R": (config("cohere"), 35),
     "OPT-125m": (config("opt"), 0.125),
     "BART-large": (config("bart"), 0.406),
     "whisper-tiny": (config("whisper"), 0.0378),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", SIBLINGS)

@@ -49,12 +49,15 @@ SCHEMES = {
     "modelopt W4A16": ({"quant_algo": "W4A16_NVFP4"}, 0.5 + 1 / 16, "bf16"),
     "SmoothQuant": ({"quantization": {"quant_algo": "W8A8_SQ_PER_CHANNEL"}}, 1, "int8"),
     "quark": (
-        {"quant_method": "quark", "global_quant_config": {"weight": {"dtype": "fp4"}, "input_tensors": {"dtype": "fp4"}}},
+        {
+            "quant_method": "quark",
+            "global_quant_config": {"weight": {"dtype": "fp4"}, "input_tensors": {"dtype": "fp4"}},
+        },
         0.5 + 1 / 32,
         "fp4",
     ),
     "2:4": (compressed(tensors(8, "float"), sparsity_config={"sparsity_structure": "2:4"}), 0.625, "bf16"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", SCHEMES)
