@@ -40,7 +40,8 @@ def test_the_frozen_mix_of_layers():
 def test_every_kind_of_layer_runs(phase, split):
     workload = load_workload(EACH, phase=phase, batch=2, dtype="fp8", quantize=True, kv_dtype="fp8", **split)
     result = simulate(load_chip("h100"), workload)
-    assert share(workload).graph.weight_bytes == workload.with_params(chips=1, pipeline=1).graph().weight_bytes
+    whole = workload.with_params(chips=1, pipeline=1).graph()
+    assert share(workload).graph.weight_bytes == whole.weight_bytes
     if "pipeline" not in split:
         assert result.flops * result.chips == pytest.approx(workload.graph().flops, rel=1e-3)
 

@@ -1,9 +1,11 @@
 """Feed-forward networks: one for all tokens, or experts among which each token chooses."""
 
+import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from ..builder import ceil_div, part
+from ..builder import part
 from ..ops import Cut, Matmul, Routing, Tensor
 from .layers import COLUMNS, ROWS, Part, Writer, require
 from .precision import Matrix
@@ -12,18 +14,21 @@ Activation = Literal["relu", "relu2", "gelu", "silu", "sigmoid", "tanh"]
 
 
 class Deal(NamedTuple):
-    """Tokens spread evenly over the experts that get any."""
+    """How tokens fall to the experts, which run as one product with the rows of the fullest."""
 
-    active: int
-    rows: int  # of the fullest expert
+    active: int  # experts that get a token
+    rows: int
     useful: float  # the share of active * rows that are tokens
 
 
 def deal(routing: Routing, active: int = 0) -> Deal:
-    """Without `active`, as many experts get a token as are expected to when tokens choose uniformly."""
+    """Tokens choose at random. Without `active`, as many experts get one as are expected to."""
     experts, top_k, tokens = routing
     active = active or max(round(experts * (1 - (1 - top_k / experts) ** tokens)), 1)
-    rows = ceil_div(tokens * top_k, active)
+    chosen = top_k / active
+    # The expected largest of `active` normal draws, in standard deviations (Blom, 1958).
+    excess = NormalDist().inv_cdf((active - 0.375) / (active + 0.25))
+    rows = min(math.ceil(tokens * chosen + excess * math.sqrt(tokens * chosen * (1 - chosen))), tokens)
     return Deal(active, rows, tokens * top_k / (active * rows))
 
 
@@ -40,9 +45,9 @@ class _FeedForward(Part):
     def _up_cut(self, size: int) -> Cut:
         return Cut("n", ((size, 2),)) if self.gated else COLUMNS
 
-    def _activate(self, writer: Writer, tag: str, hidden: Tensor, biases: int) -> Tensor:
+    def _activate(self, writer: Writer, tag: str, hidden: Tensor, biases: int, *first: str) -> Tensor:
         bias = writer.bias(self._up + tag, biases, self.bias)
-        kinds = ["add"] * len(bias) + [self.activation] + ["multiply"] * self.gated
+        kinds = [*first] + ["add"] * len(bias) + [self.activation] + ["multiply"] * self.gated
         elements = hidden.elements // (1 + self.gated)
         return writer.builder.vector(self.activation + tag, kinds, hidden, *bias, elements=elements)
 
@@ -115,10 +120,12 @@ class Experts(_FeedForward):
             return out
 
         choices = builder.vector("route", ["softmax"], logits)
-        routed = builder.vector("dispatch", ["move"], x, choices, elements=visits * width, routes=True)
+        order = builder.vector("sort", ["reduce", "move"], choices, elements=visits)  # the visits, by expert
+        routed = builder.vector("dispatch", ["move"], x, order, elements=visits * width, routes=True)
         columns = self.expert_ffn * (1 + self.gated)
         hidden = project(self._up, routed, width, columns, self._up_cut(self.expert_ffn))
-        hidden = self._activate(writer, "", hidden, self.experts * columns)
+        # A product over many experts has no epilogue that pairs its columns, so this is a pass of its own.
+        hidden = self._activate(writer, "", hidden, self.experts * columns, "move")
         results = (project("down", hidden, self.expert_ffn, width, ROWS), *others)
         out, elements = builder.activation("combine", x.elements), sum(each.elements for each in results)
         return builder.vector(

@@ -67,11 +67,17 @@ def _latent_attention(_: None, params: Params, request: Request) -> Graph:
     new = builder.held("latent", span.tokens * shape.latent_width, "input")
     cache = builder.held("kv_cache", batch * seq * shape.latent_width, "state", builder.kv_format)
     kv = cache if decodes else builder.held("kv", span.tokens * heads.kv_width, "state")
+    # The sequences' lengths become their places in the cache, and the cores' shares of them.
+    places = builder.vector("places", ["reduce"], builder.held("lengths", batch, "input", "fp32"))
     # One kernel turns the queries in place, gives each head the turned key, and fills the cache.
     turned = part(q, span.tokens * heads.heads * shape.rope_dim)
     writes = (turned, part(cache, new.elements)) + (() if decodes else (part(kv, turned.elements),))
     elements = sum(tensor.elements for tensor in writes)
-    builder.add(Vector("rotary", (turned, new), writes, elements, VECTOR_COSTS["rotary"].alu_ops))
+    builder.add(
+        Vector(
+            "rotary", (turned, new, places), writes, elements, VECTOR_COSTS["rotary"].alu_ops, pointwise=False
+        )
+    )
     q = like_cache(builder, "q", q, fusable=decodes)
     kv = kv if decodes else like_cache(builder, "kv", kv)
     out = builder.held("out", span.tokens * heads.heads * heads.value_dim, "output")
