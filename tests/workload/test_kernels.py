@@ -1,5 +1,6 @@
 """The workloads of single kernels against hand calculations."""
 
+import numpy as np
 import pytest
 from support.graphs import op_named, ops_of, products
 
@@ -68,3 +69,12 @@ def test_latent_attention_is_expanded_in_prefill_and_shares_one_entry_in_decode(
 def test_impossible_kernels_are_refused(name, params, message):
     with pytest.raises(SandboxError, match=message):
         load_workload(name, **params)
+
+
+@pytest.mark.parametrize(("tokens", "experts", "top_k"), [(64, 8, 2), (512, 128, 8), (8192, 256, 8)])
+def test_the_fullest_expert_has_as_many_rows_as_random_choices_give_it(tokens, experts, top_k):
+    random = np.random.default_rng(0)
+    choices = random.random((12, tokens, experts), np.float32).argpartition(top_k)[..., :top_k]
+    fullest = np.mean([np.bincount(draw.ravel()).max() for draw in choices])
+    workload = load_workload("experts", tokens=tokens, experts=experts, top_k=top_k)
+    assert op_named(workload, "down").m == pytest.approx(fullest, rel=0.08)

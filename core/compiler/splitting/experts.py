@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import replace
-from statistics import NormalDist
 from typing import NamedTuple
 
+from ...workload.models.feed_forward import deal, expected_largest
 from ...workload.ops import Block, Collective, Matmul, Op, Routing, Tensor, Vector
 from ...workload.splits import Split
 from .resizing import doing, portion, scaled
@@ -22,8 +22,7 @@ def busiest_load(routing: Routing, groups: int, copies: int) -> Load:
     missed = 1 - routing.top_k / routing.experts
     before = routing.experts * (1 - missed**routing.tokens)
     reached, own = 1 - missed ** (routing.tokens * copies), routing.experts / groups
-    # The expected largest of `groups` normal draws, in standard deviations (Blom, 1958).
-    excess = NormalDist().inv_cdf((groups - 0.375) / (groups + 0.25))
+    excess = expected_largest(groups)
     experts = min(own * reached + excess * math.sqrt(own * reached * (1 - reached)), own)
     visits = routing.tokens * routing.top_k
     mean = visits * copies / groups
@@ -50,7 +49,7 @@ class _Dealer:
 
     def deal(self, op: Op) -> list[Op]:
         if isinstance(op, Matmul) and op.routing:
-            return [self._product(op)]
+            return [self._product(op, op.routing)]
         if not isinstance(op, Vector):
             return [op]
         if not any(tensor.name in self.routed for tensor in op.reads):
@@ -67,14 +66,14 @@ class _Dealer:
             return scaled(tensor, self.load.experts)
         return scaled(tensor, self.load.visits) if tensor.name in self.routed else tensor
 
-    def _product(self, op: Matmul) -> Matmul:
+    def _product(self, op: Matmul, routing: Routing) -> Matmul:
         self.routed.add(op.out.name)
         self.weights.add(op.b.name)
         experts = max(round(op.batch * self.load.experts), 1)
-        rows = portion(op.m, op.batch * self.load.visits / experts)
-        visits = experts * rows / (op.batch * op.m)
+        rows = deal(routing._replace(tokens=routing.tokens * self.split.expert_copies)).rows
+        visits = self.load.visits
         a, b, out = scaled(op.a, visits), scaled(op.b, experts / op.batch), scaled(op.out, visits)
-        own = replace(op, a=a, b=b, out=out, m=rows, batch=experts)
+        own = replace(op, a=a, b=b, out=out, m=rows, batch=experts, useful=1.0)
         return doing(own, op.flops * self.split.expert_tensor / self.split.tensor)
 
     def _dispatch(self, op: Vector) -> list[Op]:

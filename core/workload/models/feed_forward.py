@@ -21,14 +21,18 @@ class Deal(NamedTuple):
     useful: float  # the share of active * rows that are tokens
 
 
+def expected_largest(draws: int) -> float:
+    """Of normal draws, in standard deviations above their mean (Blom, 1958)."""
+    return NormalDist().inv_cdf((draws - 0.375) / (draws + 0.25))
+
+
 def deal(routing: Routing, active: int = 0) -> Deal:
     """Tokens choose at random. Without `active`, as many experts get one as are expected to."""
     experts, top_k, tokens = routing
     active = active or max(round(experts * (1 - (1 - top_k / experts) ** tokens)), 1)
     chosen = top_k / active
-    # The expected largest of `active` normal draws, in standard deviations (Blom, 1958).
-    excess = NormalDist().inv_cdf((active - 0.375) / (active + 0.25))
-    rows = min(math.ceil(tokens * chosen + excess * math.sqrt(tokens * chosen * (1 - chosen))), tokens)
+    mean, deviation = tokens * chosen, math.sqrt(tokens * chosen * (1 - chosen))
+    rows = min(math.ceil(mean + expected_largest(active) * deviation), tokens)
     return Deal(active, rows, tokens * top_k / (active * rows))
 
 
