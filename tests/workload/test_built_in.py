@@ -23,7 +23,7 @@ def variants():
     for name, workload in workload_presets().items():
         phases = next((p.choices for p in workload.parameters if p.name == "phase"), [None])
         for phase in phases:
-            for chips in (1, 3, 8) if "chips" in workload.params else (None,):
+            for chips in {workload.params["chips"], 3, 8} if "chips" in workload.params else (None,):
                 params = {key: value for key, value in {"phase": phase, "chips": chips}.items() if value}
                 yield pytest.param(name, params, id=f"{name}-{phase}-{chips}")
 
