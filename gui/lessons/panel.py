@@ -110,7 +110,7 @@ class LessonPanel(QFrame):
         self.text.put("" if explaining and step.explain else player.written(step.text))
         self.question.refresh()
         self.task.put(player.written(step.task))
-        self.hint.put(f"Hint: {player.written(step.hint) or step.focus}" if player.hinted else "")
+        self.hint.put(f"Hint:\n{player.written(step.hint) or step.focus}" if player.hinted else "")
         self._task_box.setVisible(bool(step.task) and not predicting and not (passed and step.explain))
         self.explanation.put(player.verdict.explanation if passed and player.verdict else "")
         _put(self._allowed, _changeable(step) if step.score else "")
