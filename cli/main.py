@@ -20,6 +20,7 @@ COMMANDS = (
     "compare",
     "serve",
     "sweep",
+    "report",
     "hand-out",
     "rank",
     "calibrate",

@@ -86,7 +86,10 @@ def command(
         output.table(*sections.operations(run, LONGEST_OPS))
     if advice is not None:
         output.heading("What would help")
-        output.table(*sections.advice(advice)) if advice else output.say(sections.NO_ADVICE)
+        for section in sections.advice(advice):
+            output.table(*section)
+        if not advice:
+            output.say(sections.NO_ADVICE)
     if times:
         output.heading("Spread")
         output.say(sections.spread(times))

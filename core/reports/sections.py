@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..results.result import OpResult, Result
 
 NO_ADVICE = "None of the edits that were tried gains 1% and still gives a design that fits."
+ADVICE_KINDS = {False: "Change the chip", True: "Change the model"}  # by `Edit.changes_model`
 NOTICEABLE_GAIN = 0.001  # of the larger figure
 HEADLINE = metrics(
     "time", "throughput", "share_of_peak", "achieved", "peak", "energy", "energy_per_item", "power", "area",
@@ -111,12 +112,15 @@ def _signed(share: float) -> str:
     return "0%" if abs(share) < 0.0005 else ("+" if share > 0 else "-") + show_share(abs(share))
 
 
-def advice(found: Sequence[Advice]) -> Section:
-    rows: list[tuple[str, ...]] = []
+def advice(found: Sequence[Advice]) -> list[Section]:
+    """Changes to the chip, then changes to the model. A kind that has none is left out."""
+    rows: dict[bool, list[tuple[str, ...]]] = {False: [], True: []}
     for one in found:
         label = one.edit.label + (" (makes it fit)" if one.makes_it_fit else "")
-        rows.append((label, f"{one.speedup:.2f}×", _signed(one.area_change), _signed(one.energy_change)))
-    return Section(("Edit", ">Speedup", ">Area", ">Energy"), rows)
+        changes = map(_signed, (one.cost_change, one.area_change, one.energy_change))
+        rows[one.edit.changes_model].append((label, f"{one.speedup:.2f}×", *changes))
+    columns = (">Speedup", ">Cost", ">Area", ">Energy")
+    return [Section((ADVICE_KINDS[kind], *columns), own) for kind, own in rows.items() if own]
 
 
 def spread(found: Spread) -> str:

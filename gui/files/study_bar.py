@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton
 
 from ...core.errors import SandboxError
 from ...core.studies.study.model import Study, workload_name
@@ -20,10 +20,11 @@ from .saving import Saver
 _NAME_PX = 190
 
 
-class StudyBar(QWidget):
+class StudyBar(QFrame):
     def __init__(self, host: Host, opener: Opener, saver: Saver) -> None:
         super().__init__()
         self._host, self._opener, self._saver, self.session = host, opener, saver, host.session
+        self.setProperty("role", "bar")
         self._shown: list[tuple[str, QColor]] = []
         self.tabs = tab_bar()
         self.tabs.setProperty("role", "designs")
@@ -44,7 +45,7 @@ class StudyBar(QWidget):
         notes = button("Notes…", self.notes.present, "flat", "The study's title and notes, for its report")
         self.setLayout(
             row(
-                label("Study", "muted"), self.tabs, add, None, design, self._workloads, notes, margins=(10, 0)
+                label("Study", "muted"), self.tabs, add, None, design, self._workloads, notes, margins=(10, 2)
             )
         )
         host.add_bar(self)

@@ -99,7 +99,7 @@ def _slack(setting: Setting, result: Result, value: float, other: Result) -> Idl
 
 def _verdicts(result: Result) -> object:
     """A choice that changes these matters, even at the same speed."""
-    return result.warnings
+    return result.buildable, result.cost_usd
 
 
 def _same(one: Result, other: Result) -> bool:

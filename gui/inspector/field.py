@@ -62,7 +62,7 @@ class Field(QWidget):
         if isinstance(self.input, QCheckBox):
             self.input.setChecked(value)
         elif isinstance(self.input, Choice):
-            self.input.show_value(value)
+            self.input.show_value(setting.format(value))
         else:
             self.input.show_value("" if value is None else setting.format(value))
             self.input.setPlaceholderText(
@@ -120,7 +120,7 @@ class Field(QWidget):
             box.clicked.connect(self._ticked)
             return box
         if setting.choices:
-            choice = Choice({choice: choice_title(choice) for choice in setting.choices})
+            choice = Choice({one: choice_title(one) for one in (*[setting.auto_word] * setting.auto, *setting.choices)})
             choice.chosen.connect(self.commit)
             choice.setMinimumWidth(theme.px(130))
             return choice

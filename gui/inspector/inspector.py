@@ -1,6 +1,7 @@
 """The inspector: a field for each setting of the selected part, or of the chip, compiler or calibration."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
@@ -29,7 +30,7 @@ from ..widgets.basics import (
 from ..widgets.inputs import Entry
 from ..widgets.values import source_of, trust
 from ..widgets.view import View
-from ..widgets.wording import part_title
+from ..widgets.wording import counted, part_title
 from .effects import PRICE_GROUPS, Idle, idle_settings
 from .field import Field
 
@@ -67,8 +68,9 @@ class Inspector(View):
         self.effect_note.hide()
         self.advanced, self.show_sources = self._disclosure("Advanced"), self._disclosure("Sources")
         self.show_sources.setToolTip(tip("Where these numbers come from"))
+        self.price_all = button("Use these for every design", self._price_all, "link")
         contents = QWidget()
-        contents.setLayout(column(self._form_holder, self.summary, self.sources, None, margins=(12, 2)))
+        contents.setLayout(column(self._form_holder, self.price_all, self.summary, self.sources, None, margins=(12, 2)))
         self.scroll_area = scrolled(contents)
         card = frame()
         footer = column(
@@ -130,6 +132,7 @@ class Inspector(View):
         for field in self.fields.values():
             field.refresh()
         self._write_notes(owner)
+        self.price_all.setVisible(owner in PRICE_GROUPS and len(session.study.designs) > 1)
         self._prober.cancel()
         self._rest.start()
 
@@ -195,6 +198,8 @@ class Inspector(View):
             costs = []
             if physical is not None and (figures := physical.parts.get(owner)) is not None:
                 costs = [f"{units.show_area(figures.area_mm2 / max(figures.copies, 1))} each"]
+                devices = (one for one in physical.package.assembly.memories if one.part == owner)
+                costs += [counted(one.number, one.noun) for one in devices]
                 costs += [f"{units.show_energy(figures.read_j_per_byte)}/B"] * bool(figures.read_j_per_byte)
                 costs += [f"{units.show_share(figures.tag_share)} of that for tags"] * bool(figures.tag_share)
                 costs += [
@@ -223,6 +228,12 @@ class Inspector(View):
         first = next((field for field in self.fields.values() if field.setting.advanced), self.summary)
         opened = first if toggle is self.advanced else self.sources
         self.scroll_area.verticalScrollBar().setValue(opened.y() - self.session.theme.px(40))
+
+    def _price_all(self) -> None:
+        study = self.session.study
+        terms = {group: getattr(study.chip, group) for group in PRICE_GROUPS}
+        designs = tuple(chip.model_copy(update=terms) for chip in study.designs)
+        self.session.document.edit_study("price every design alike", replace(study, designs=designs))
 
     def _note_touch(self, path: str) -> None:
         """What was said of the value before does not hold for this one."""

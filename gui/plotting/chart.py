@@ -1,6 +1,6 @@
 """A titled plot that can be zoomed, pointed at and clicked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyqtgraph as pg
@@ -8,13 +8,13 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QTransform
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
+from ...core.reports.drawings.scales import Scale, Ticks
 from ..state.session import Session
 from ..theme import STALE_OPACITY, Theme
 from ..widgets.basics import column
 from .base import BarePlot
 from .legend import Entry, Legend
 from .marks import Frame, Mark
-from .scales import Scale, Ticks
 
 ZOOM_HELP = "Scroll to zoom, drag to pan, and double-click to go back."
 Range = tuple[float, float]
@@ -59,6 +59,7 @@ class Plot(BarePlot):
         self._home: Range | None = None
         self._styled: Theme | None = None
         self._pressed_at = QPointF()
+        self._dragging: Callable[[float, bool], object] | None = None
         self._zooms = zooms
         self.setMinimumSize(60, 60)
         self.addItem(self.layer, ignoreBounds=True)
@@ -128,24 +129,40 @@ class Plot(BarePlot):
         return self.layer.frame(self.layer.deviceTransform(self.viewportTransform()))
 
     def _under(self, point: QPointF, ability: str) -> tuple[Any, int] | None:
-        """The `pick` or `describe` of the topmost mark under the pointer, and the element's index."""
+        """The `pick`, `describe` or `drag` of the topmost mark under the pointer, and the element's index."""
         frame = self._frame()
         for mark in reversed(self.layer.marks if frame.area.contains(point) else ()):
-            if getattr(mark, ability) and (index := mark.find(point, frame)) is not None:
+            if getattr(mark, ability, None) and (index := mark.find(point, frame)) is not None:
                 return getattr(mark, ability), index
         return None
 
+    def _x_at(self, event: QMouseEvent) -> float:
+        area, (left, right) = self._frame().area, self.viewRange()[0]
+        share = min(max((event.position().x() - area.left()) / area.width(), 0.0), 1.0)
+        return self.layer.x_scale.value(left + share * (right - left))
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at = event.position()
-        super().mousePressEvent(event)
+        if handle := self._under(event.position(), "drag"):
+            self._dragging = handle[0]
+        else:
+            super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._dragging is not None:
+            self._dragging(self._x_at(event), False)
+            return
         super().mouseMoveEvent(event)
         if not event.buttons():
-            found = self._under(event.position(), "pick")
-            self.setCursor(Qt.CursorShape.PointingHandCursor if found else Qt.CursorShape.ArrowCursor)
+            shapes = {"drag": Qt.CursorShape.SplitHCursor, "pick": Qt.CursorShape.PointingHandCursor}
+            offered = (shape for ability, shape in shapes.items() if self._under(event.position(), ability))
+            self.setCursor(next(offered, Qt.CursorShape.ArrowCursor))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag, self._dragging = self._dragging, None
+        if drag is not None:
+            drag(self._x_at(event), True)
+            return
         super().mouseReleaseEvent(event)
         moved = (event.position() - self._pressed_at).manhattanLength()
         if moved < QApplication.startDragDistance() and (found := self._under(event.position(), "pick")):

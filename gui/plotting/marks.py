@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from ...core.results.result import Floats
@@ -148,6 +148,25 @@ class Line(Mark):
             frame.taken += [QRectF(left, top, 1, 1) for left, top in path]
         for text in self.texts:
             frame.caption(painter, text, QPointF(x[-1], y[-1]), 4, self.colour)
+
+
+@dataclass
+class Handle(Mark):
+    """An upright line to drag along x. `drag` is given each new x, and whether the mouse has let go."""
+
+    x: float
+    drag: Callable[[float, bool], object]
+
+    def paint(self, painter: QPainter, frame: Frame) -> None:
+        x, top = round(float(frame.across(self.x))), frame.area.top()
+        painter.setPen(QPen(self.colour, 1, Qt.PenStyle.DashLine))
+        painter.drawLine(QLineF(x, top, x, frame.area.bottom()))
+        painter.fillRect(QRectF(x - 2, top, 5, frame.theme.px(16)), self.colour)
+        for text in self.texts:
+            frame.caption(painter, text, QPointF(x, top), 6, self.colour)
+
+    def find(self, point: QPointF, frame: Frame) -> int | None:
+        return 0 if abs(float(frame.across(self.x)) - point.x()) <= _REACH_PX / 2 else None
 
 
 def ink_on(colour: QColor) -> QColor:

@@ -14,6 +14,7 @@ from ..widgets.basics import tip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
+_LEAST_SQUEEZED_PX = 104
 _MEASURED_ROWS = 60  # the first, which set the columns' widths
 
 
@@ -132,8 +133,14 @@ class Table(QTableView):
         self._fit()
 
     def _fit(self) -> None:
-        spare = max(self.viewport().width() - sum(self._widths_px), 0) / max(len(self._widths_px), 1)
-        for at, width in enumerate(self._widths_px):
+        """Where there is too little room, the widest columns give way first, and then the table scrolls."""
+        room, widths = self.viewport().width(), self._widths_px
+        widest = max(widths, default=0.0)
+        while widest > self.session.theme.px(_LEAST_SQUEEZED_PX) and sum(min(w, widest) for w in widths) > room:
+            widest -= 4
+        widths = [min(width, widest) for width in widths]
+        spare = max(room - sum(widths), 0) / max(len(widths), 1)
+        for at, width in enumerate(widths):
             self.setColumnWidth(at, int(width + spare))
 
     def _select(self, key: object, reveal: bool) -> None:

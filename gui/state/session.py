@@ -20,6 +20,7 @@ from ...core.chip.physical import Physical
 from ...core.errors import SandboxError
 from ...core.formats.inputs import check_output, files_of
 from ...core.formats.workloads.loading import workload_presets
+from ...core.reports.drawings.svg import DESIGN_COLOURS
 from ...core.results.result import Result
 from ...core.studies.study.model import Study, changed_params
 from ..theme import Theme, colour_family
@@ -31,7 +32,6 @@ from .worker import Worker
 
 _PATIENCE_MS = 400  # a result that is only this late is not dimmed, or dragging would flicker
 _PAINT_FIRST_MS = 2  # from a result to the next simulation: painting gets the interpreter to itself
-_DESIGN_COLOURS = ("scratchpad", "matrix_unit", "dram", "sparse_core", "shared_scratchpad", "link", "cache")
 AdviceRule = Callable[[Design], bool]
 
 
@@ -249,8 +249,8 @@ class Session(QObject):
         """That of a design in `as_study()`. The baseline is grey."""
         if at == self.as_study().baseline and len(self.rivals) > 1:
             return self.theme.colour("muted")
-        families = len(_DESIGN_COLOURS)
-        shades = self.theme.parts[_DESIGN_COLOURS[at % families]]
+        families = len(DESIGN_COLOURS)
+        shades = self.theme.parts[DESIGN_COLOURS[at % families]]
         return QColor(shades[at // families % len(shades)])
 
     def _listen(self, document: Document) -> None:

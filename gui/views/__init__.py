@@ -13,11 +13,13 @@ from .costs import CostsView
 from .diagnosis.why import WhyPanel
 from .export.menu import Exporter
 from .memory import MemoryView
+from .menus import connect_views
 from .ops.view import OperationsView
 from .pipeline import PipelineView
 from .roofline import RooflineView
+from .serving.view import ServingView
 from .spread import SpreadView
-from .sweep.view import SweepView, add_sweep_button
+from .sweep.view import SweepView
 
 TABS: list[type[View]] = [
     PipelineView,
@@ -26,8 +28,9 @@ TABS: list[type[View]] = [
     MemoryView,
     CostsView,
     SpreadView,
+    ServingView,
     CompareView,
     SweepView,
 ]
 PANELS: list[type[View]] = [WhyPanel]
-EXTENSIONS: list[Callable[[Host], object]] = [add_sweep_button, Exporter]
+EXTENSIONS: list[Callable[[Host], object]] = [connect_views, Exporter]

@@ -8,6 +8,7 @@ from ...core import units
 from ...core.chip.costs import resolve
 from ...core.reports.sections import tag_energies_j
 from ...core.studies.comparison.compare import Run
+from ...core.studies.comparison.differences import counterparts
 from ..plotting.bars import Bar, BarChart
 from ..state.session import Session
 from ..widgets.basics import row, tip
@@ -54,11 +55,19 @@ class CostsView(View):
     def _colour(self, key: str) -> QColor:
         return self.session.colour(_part(key))
 
+    def _paired(self, old: Mapping[str, float]) -> dict[str, float]:
+        """The baseline's figures under the names of the design's like parts: its MXU beside a tensor core."""
+        pinned, design = self.session.baseline_chip, self.session.result_design
+        likes = dict(counterparts(pinned, design.chip)) if pinned and design else {}
+        return {likes.get(_part(key), _part(key)) + key.removeprefix(_part(key)): old[key] for key in old}
+
     def _bars(
         self, read: Callable[[Run], Mapping[str, float]], show: Callable[[float], str],
         title: Callable[[str], str], colour: Callable[[str], QColor], how: str,
     ) -> list[Bar]:  # fmt: skip
         now, old = (read(one) if one else {} for one in (shown_run(self.session), baseline_run(self.session)))
+        if old and read is not _op_energies:
+            old = self._paired(old)
         total, largest = sum(now.values()) or 1.0, max([*now.values(), *old.values()]) or 1.0
         bars = []
         for name in sorted({**now, **old}, key=lambda name: -now.get(name, 0.0))[:_MOST_OPS]:

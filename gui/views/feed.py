@@ -54,14 +54,15 @@ class Feed(QObject):
         self._resume_at_s = time.monotonic() + _QUIET_S
 
     def _read(self, stream: Stream, arrived: list[Any]) -> None:
-        self._await_quiet()
+        self.await_quiet()
         items: Any = stream()
         with contextlib.closing(items):
             for item in items:
                 arrived.append(item)
-                self._await_quiet()
+                self.await_quiet()
 
-    def _await_quiet(self) -> None:
+    def await_quiet(self) -> None:
+        """For the stream to call within a long item."""
         self._worker.report(0.0)  # raises once cancelled
         while (left_s := self._resume_at_s - time.monotonic()) > 0:
             time.sleep(left_s)

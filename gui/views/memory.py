@@ -1,5 +1,6 @@
 """What fills each scratchpad, tensor memory and register file over time, and how often each cache hits."""
 
+import functools
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,12 +11,12 @@ from ...core import units
 from ...core.chip.costs import resolve
 from ...core.chip.parts import Part
 from ...core.chip.physical import PartFigures
+from ...core.reports.drawings.scales import Scale
 from ...core.results.result import Floats, OpResult, Resident, residents_of
 from ...core.studies.comparison.compare import Run
 from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
 from ..plotting.marks import Boxes, Line, Mark
-from ..plotting.scales import Scale
 from ..state.session import Session
 from ..theme import blend
 from ..widgets.basics import row, tip
@@ -88,7 +89,7 @@ class MemoryView(View):
         pieces, kept = stack(residents, figures.copies, edges_s)
         tiles = np.array([op.tiling.footprint_bytes.get(part.name, 0.0) if op.tiling else 0.0 for op in ops])
         busy = np.flatnonzero(tiles)
-        sizes = [units.show_size(size) for size in tiles[busy]]
+        sizes = list(map(functools.cache(units.show_size), tiles[busy].tolist()))
         colour = session.colour(part.name)
         pale = blend(session.theme.colour("panel"), colour, 0.45)
         contents = _CONTENTS[part.kind]

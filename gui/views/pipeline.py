@@ -9,11 +9,11 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QApplication
 
 from ...core import units
+from ...core.reports.drawings.scales import Scale
 from ...core.results.result import Floats
 from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
 from ..plotting.marks import Boxes, Frame, Mark
-from ..plotting.scales import Scale
 from ..state.session import Session
 from ..state.slow_motion import BUFFER, END, SlowMotion, Steps
 from ..theme import blend

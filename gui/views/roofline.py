@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 from ...core import units
-from ...core.chip.costs import resolve
+from ...core.reports.drawings.scales import Scale
+from ...core.reports.roofline import intensity, roofs, show_flops, show_intensity
 from ...core.results.result import OpResult
 from ...core.studies.comparison.compare import Run
 from ...core.units import show_share
 from ..plotting.chart import ZOOM_HELP, Chart
 from ..plotting.legend import Entry
 from ..plotting.marks import Dots, Line, Mark
-from ..plotting.scales import Scale
 from ..state.session import Session
 from ..theme import faded
 from ..widgets.basics import column, tip
@@ -21,33 +20,11 @@ from ..widgets.view import View
 from ..widgets.wording import counted, part_title
 from .shown import WAITING, baseline_run, shown_run
 
-_LEVELS = ("scratchpad", "cache", "dram")
 _MOST_NAMED = 12
-
-
-def roofs(run: Run) -> dict[str, float]:
-    """Each memory level that the run uses, from the compute outward, with the bandwidth of all its copies."""
-    figures, used = resolve(run.chip).parts, run.result.parts
-    return {
-        part.name: figures[part.name].bandwidth_bytes_per_s * figures[part.name].copies
-        for part in run.chip.core + run.chip.shared
-        if part.kind in _LEVELS and used[part.name].read_bytes + used[part.name].write_bytes
-    }
-
-
-def intensity(op: OpResult, level: str) -> float:
-    """FLOPs for each byte that `level` moves; 0 if the op has no FLOPs or no such bytes."""
-    both_ways = op.read_bytes.get(level, 0.0), op.write_bytes.get(level, 0.0)
-    # A byte that misses both enters and leaves a cache, and takes up its bandwidth once.
-    moved_bytes = max(both_ways) if level in op.hit_rate else sum(both_ways)
-    return op.flops / moved_bytes if moved_bytes else 0.0
 
 
 def _rate(op: OpResult) -> float:
     return op.flops / op.time_s
-
-
-_show_flops = partial(units.show_si, unit="FLOP/s")
 
 
 class RooflineView(View):
@@ -94,8 +71,8 @@ class RooflineView(View):
             _decade(max(across + ridges) * 2, math.ceil),
         )
         lowest = min([*map(_rate, ops + old_ops), peaks[0] / 10])
-        x = Scale(low, high, lambda value: f"{value:,.10g} FLOP/B", log=True)
-        y = Scale(_decade(lowest / 1.5, math.floor, 2), max(peaks) * 1.8, _show_flops, log=True)
+        x = Scale(low, high, show_intensity, log=True)
+        y = Scale(_decade(lowest / 1.5, math.floor, 2), max(peaks) * 1.8, show_flops, log=True)
 
         marks: list[Mark] = []
         if old_levels:
@@ -108,7 +85,7 @@ class RooflineView(View):
         matrix = session.colour(next(part.name for part in run.chip.core if part.kind == "matrix_unit"))
         marks.append(Line(matrix, [min(ridges), x.high], [peaks[0]] * 2, width_px=2))
         marks += self._op_marks(run, ops, level, list(levels))
-        entries = [Entry("", f"Peak {_show_flops(peaks[0])}", matrix)]
+        entries = [Entry("", f"Peak {show_flops(peaks[0])}", matrix)]
         entries += [
             Entry(name, f"{part_title(name)} {units.show_rate(rate)}", session.colour(name))
             for name, rate in levels.items()
@@ -146,7 +123,7 @@ class RooflineView(View):
                 if intensity(op, name)
             ]
             return tip(
-                f"{_show_flops(_rate(op))}, for {show_share(shares[index])} of the run", *lines, title=op.name
+                f"{show_flops(_rate(op))}, for {show_share(shares[index])} of the run", *lines, title=op.name
             )
 
         for op, radius in zip(ops, radii, strict=True):

@@ -7,13 +7,13 @@ import numpy as np
 
 from ...core import units
 from ...core.chip.chip import Chip
+from ...core.reports.drawings.scales import Scale, around
 from ...core.results.result import Floats
 from ...core.studies.spread import Spread, stream_times
 from ...core.workload.workload import Workload
 from ..plotting.chart import Chart
 from ..plotting.legend import Entry
 from ..plotting.marks import Boxes, Line, Mark
-from ..plotting.scales import Scale, around
 from ..state.session import Session
 from ..theme import faded
 from ..widgets.basics import column, tip

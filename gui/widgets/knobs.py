@@ -16,6 +16,10 @@ from . import values
 from .wording import in_sentence, part_title
 
 _UNSWEPT = ("text", "path", "tile")
+_USUALLY_MOVED = {
+    "matrix_unit": ("count",), "vector_unit": ("lanes",), "scratchpad": ("capacity",), "cache": ("capacity",),
+    "dram": ("capacity", "bandwidth"), "link": ("bandwidth",),
+}  # fmt: skip
 _AREA_SETTINGS = ("capacity", "count", "cores", "columns", "tiles", "rows", "cols", "lanes")
 
 
@@ -44,7 +48,7 @@ def knob_titles(chip: Chip, works: Sequence[Workload] = ()) -> dict[str, str]:
 
 def area_titles(chip: Chip) -> dict[str, str]:
     """The settings that can give up or take up area: the capacities of memories on the die, then the rest."""
-    off_die = {part.name for part in chip.shared if part.kind in ("dram", "link")}
+    off_die = {part.name for part in chip.shared if part.off_die}
     found = {}
     for path, title in knob_titles(chip).items():
         owner, _, key = path.rpartition(".")
@@ -53,6 +57,22 @@ def area_titles(chip: Chip) -> dict[str, str]:
                 start_value(chip, path)
                 found[path] = title
     return dict(sorted(found.items(), key=lambda item: _AREA_SETTINGS.index(item[0].rpartition(".")[2])))
+
+
+def hardware_titles(chip: Chip) -> dict[str, str]:
+    """What a search for the best design may move: settings that are paid for, and no assumptions."""
+    paths = {"cores", "dies", "clock", "process", "power_limit"}
+    for part in chip.core + chip.shared:
+        paths |= {f"{part.name}.{key}" for key in (*part.size_settings, *part.growable, *part.alternatives)}
+        paths |= {f"{part.name}.technology"} if part.kind == "dram" else set()
+    return {path: title for path, title in knob_titles(chip).items() if path in paths}
+
+
+def usually_moved(chip: Chip) -> list[str]:
+    """The amounts of compute, of memory on the die, and of memory and links beside it."""
+    parts = chip.core + chip.shared
+    moved = [f"{part.name}.{key}" for part in parts for key in _USUALLY_MOVED.get(part.kind, ())]
+    return ["cores", "clock", *moved]
 
 
 def first_knob(chip: Chip, part: str | None, taken: Sequence[str]) -> str:
@@ -64,7 +84,7 @@ def first_knob(chip: Chip, part: str | None, taken: Sequence[str]) -> str:
     return next((path for path in choices if path not in taken), "cores")
 
 
-def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
+def suggested_values(chip: Chip, works: Sequence[Workload], path: str, fine: bool = False) -> str:
     """Every choice, or a range around the present value, as a user would type it."""
     knob = knob_at(chip, works, path)
     about = knob.about
@@ -87,7 +107,11 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
     factors: Sequence[float] = (
         (0.5, 0.75, 1, 1.25, 1.5) if about.kind == "frequency" else (0.25, 0.5, 1, 2, 4)
     )
-    if about.kind == "size":
+    if fine and not getattr(about, "power_of_two", False):
+        factors = (
+            (0.6, 0.8, 0.9, 1, 1.1, 1.2) if about.kind == "frequency" else (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2)
+        )
+    elif about.kind == "size":
         factors = (0.125, *factors)
     elif knob.of_workload and knob.whole and number < 16:
         factors = [4**power / number for power in range(5)]
@@ -95,7 +119,7 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str) -> str:
         factors = [count / number for count in (1, 2, 3, 4, 6, 8, 12, 16) if count <= 4 * number]
     texts = []
     for factor in factors:
-        value = round(number * factor) if knob.whole else float(f"{number * factor:.6g}")
+        value = max(round(number * factor), 1) if knob.whole else float(f"{number * factor:.6g}")
         with contextlib.suppress(SandboxError):
             texts.append(knob.text(resized(now, value)))
     return ", ".join(dict.fromkeys(texts))

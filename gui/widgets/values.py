@@ -6,6 +6,7 @@ from typing import Any
 from ...core import units
 from ...core.chip.chip import Chip, setting_at
 from ...core.chip.physical import Physical
+from ...core.chip.technology import DRAM_DEVICES, process_at
 from ...core.units import Delay, Rate
 
 _KINDS_WITH_UNITS = ("size", "rate", "delay", "frequency", "power", "energy")
@@ -21,13 +22,22 @@ def magnitude(chip: Chip, physical: Physical | None, path: str) -> float | None:
     if isinstance(value, Delay):
         return value.value / (chip.clock if value.in_clocks else 1)
     if value is None:
-        return None if physical is None else _automatic(physical, path)
+        return None if physical is None else _assumed(chip, physical).get(path) or _automatic(physical, path)
     return value if isinstance(value, int | float) and not isinstance(value, bool) else None
 
 
+def _assumed(chip: Chip, physical: Physical) -> dict[str, float]:
+    """The automatic values of the chip's own settings."""
+    process = process_at(chip.process)
+    found = {"idle_power": physical.idle_power_w}
+    found |= {"pricing.wafer": process.wafer_usd, "pricing.defects": process.defects_per_cm2}
+    for devices in reversed(physical.package.assembly.memories):
+        key = "pricing.hbm" if devices.mount == "interposer" else "pricing.dram"
+        found[key] = DRAM_DEVICES[devices.technology].usd_per_gib
+    return found
+
+
 def _automatic(physical: Physical, path: str) -> float | None:
-    if path == "idle_power":
-        return physical.idle_power_w
     owner, _, key = path.partition(".")
     if (figures := physical.parts.get(owner)) is None:
         return None
@@ -44,7 +54,7 @@ def show_magnitude(kind: str, number: float) -> str:
     shows: dict[str, Any] = {"rate": units.show_rate, "delay": units.show_time, "power": units.show_power}
     shows |= {"size": units.show_size, "frequency": units.format_frequency, "dollars": units.show_usd}
     shows |= {"area": units.show_area, "energy": lambda joules: f"{units.show_energy(joules)}/B"}
-    return shows.get(kind, units.format_number if kind == "number" else "{:,.0f}".format)(number)
+    return shows.get(kind, "{:.3g}".format if kind == "number" else "{:,.0f}".format)(number)
 
 
 def with_unit(typed: str, chip: Chip, physical: Physical | None, path: str) -> str:

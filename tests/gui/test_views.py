@@ -10,14 +10,14 @@ from support.views import click_bar, click_plot, finish
 from support.window import LEFT, NO_KEYS, settle, type_into
 
 from chipsandbox.core import load_chip, simulate
+from chipsandbox.core.reports.drawings.scales import Scale
+from chipsandbox.core.reports.roofline import intensity, roofs
 from chipsandbox.core.results.result import Resident
 from chipsandbox.core.units import show_time
 from chipsandbox.gui.plotting.marks import Boxes
-from chipsandbox.gui.plotting.scales import Scale
 from chipsandbox.gui.plotting.table import Cell, Column, Rows, Table
 from chipsandbox.gui.shell.tour import show_every_view
 from chipsandbox.gui.views.memory import stack
-from chipsandbox.gui.views.roofline import intensity, roofs
 from chipsandbox.gui.views.shown import shown_run
 from chipsandbox.gui.widgets.wording import part_title
 

@@ -47,9 +47,9 @@ def test_a_mix_at_equal_area_is_set_up_and_a_click_opens_a_design(window):
     QTest.mouseClick(setup.run, LEFT)
     finish(window)
     assert view.isVisible()
-    assert [point.area_mm2 for point in view.feed.items] == pytest.approx([300] * 3, rel=2e-3)
+    assert [point.area_mm2 for point in view.points] == pytest.approx([300] * 3, rel=2e-3)
 
-    point = view.feed.items[1]
+    point = view.points[1]
     click_plot(view.chart.plot, 3, point.time_s)
     prefill, chip = finish(window), window.session.chip
     decode = simulate(chip, before.workload.with_params(phase="decode"))
@@ -66,7 +66,7 @@ def test_the_set_up_explains_bad_input_and_links_columns_to_rows(window):
     for entry, text, complaint in (
         (setup.varied[0].values, "lots", "vmem.capacity"),
         (setup.works[0].params, "batch 8", "name=value"),
-        (setup.max_power, "-5", "power budget"),
+        (setup.aim.max_power, "-5", "power budget"),
     ):
         good = entry.text()
         fill(entry, text)
@@ -87,20 +87,21 @@ def test_a_cancelled_sweep_resumes_from_its_file(window, tmp_path):
     assert len(out.read_text().splitlines()) < 101
     QTest.mouseClick(view.resume, LEFT)
     finish(window)
-    assert sorted(point.index for point in view.feed.items) == list(range(100))
+    assert sorted(point.index for point in view.points) == list(range(100))
     assert len(out.read_text().splitlines()) == 101
 
 
 def test_a_large_sweep_runs_in_processes_that_end_with_it(window, monkeypatch):
-    monkeypatch.setattr("chipsandbox.gui.views.sweep.view.POOLED_FROM", 4)
+    monkeypatch.setattr("chipsandbox.gui.views.sweep.runner.POOLED_FROM", 4)
     view, design, workers = window.findChild(SweepView), window.session.design, set()
     view.run(plan_sweep(design.chip, design.workload, {"cores": "1..4"}))
     wait_until(
-        lambda: workers.update(multiprocessing.active_children()) or not view.feed.busy, COMPILE_TIMEOUT_S
+        lambda: workers.update(multiprocessing.active_children()) or not view.runner.feed.busy,
+        COMPILE_TIMEOUT_S,
     )
     assert workers and not any(worker.is_alive() for worker in workers)
     chips = [design.chip.with_values({"cores": cores}) for cores in range(1, 5)]
-    times_s = [point.time_s for point in sorted(view.feed.items, key=lambda point: point.index)]
+    times_s = [point.time_s for point in sorted(view.points, key=lambda point: point.index)]
     assert times_s == [simulate(chip, design.workload).time_s for chip in chips]
 
 

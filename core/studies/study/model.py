@@ -12,6 +12,7 @@ from ...chip.settings import Described, Setting
 from ...errors import SandboxError
 from ...limits import MAX_CHIPS, MAX_NAME_LENGTH, MAX_STUDY_DESIGNS
 from ...workload.workload import Workload
+from ..comparison.differences import settings_as_text
 from .imports import Copy
 from .sweeps import Sweep
 
@@ -75,6 +76,10 @@ class Study:
     def holds_the_same_as(self, other: "Study") -> bool:
         """Which design and workload are open makes no difference."""
         return replace(self, open_design=other.open_design, open_workload=other.open_workload) == other
+
+    def has_design(self, chip: Chip) -> bool:
+        """Under any name."""
+        return settings_as_text(chip) in map(settings_as_text, self.designs)
 
     def with_chip(self, chip: Chip, at: int | None = None) -> "Study":
         """In place of the open design, or of the one `at`."""

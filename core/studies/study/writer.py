@@ -64,8 +64,8 @@ def _tables(study: Study) -> dict[str, list[Table]]:
 
 
 def _workload(work: Workload) -> dict[str, object]:
-    paths = {one.name for one in work.parameters if one.kind == "path"}
     changed = changed_params(work)
+    paths = {name for name, value in changed.items() if isinstance(value, str) and os.path.isabs(value)}
     return {
         "source": work.source,
         "parameters": {name: value for name, value in changed.items() if name not in paths},

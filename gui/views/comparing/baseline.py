@@ -60,7 +60,7 @@ class BaselinePage(FedView):
         self.by.chosen.connect(self.invalidate)
         self._body = QWidget()
         body = row(self.figures, self.gains, self.settings, spacing=16)
-        for at, stretch in enumerate((12, 10, 12)):
+        for at, stretch in enumerate((14, 9, 12)):
             body.setStretch(at, stretch)
         self._body.setLayout(body)
         self._invitation = invitation(_NO_BASELINE, self.pin)

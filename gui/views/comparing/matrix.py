@@ -21,7 +21,10 @@ from ...widgets.wording import percent
 from ..feed import FedView
 from .baseline import TOO_CLOSE, margin_note
 
-_KEY = f"Factors are against the first row. ≈ is {TOO_CLOSE}; ⚠ does not fit; * is calibrated differently."
+_KEY = (
+    f"Factors are against the first row. ≈ is {TOO_CLOSE}; ⚠ does not fit or cannot be built; "
+    "* is calibrated differently."
+)
 
 
 class _Ticks(QMenu):
@@ -100,7 +103,7 @@ class MatrixPage(FedView):
         result, figure = cell.run.result, self.figure.currentData()
         texts = {"time": units.show_time(result.time_s), "energy": units.show_energy(result.energy_j)}
         text = texts.get(figure) or percent(result.share_of_peak)
-        if not (result.fits_memory and result.fits_reticle):
+        if not (result.fits_memory and result.buildable):
             return Cell(f"⚠ {text}", role="warning", note="\n".join(result.warnings))
         if cell.comparison is None or figure not in texts:
             return Cell(text)

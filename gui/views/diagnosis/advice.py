@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from ....core import units
+from ....core.reports.sections import ADVICE_KINDS
 from ....core.studies.diagnosis.advice import Advice, ranked, stream_advice
 from ...state.document import Design
 from ...state.session import AdviceRule, Session, any_design
@@ -37,7 +38,7 @@ class AdviceCard(QFrame):
     def show_advice(self, advice: Advice, design: Design) -> None:
         self.advice = advice
         name = titled(advice.edit.label, design.chip)
-        changes = {"time": 1 / advice.speedup - 1, "area": advice.area_change, "energy": advice.energy_change}
+        changes = {"time": 1 / advice.speedup - 1, "cost": advice.cost_change, "energy": advice.energy_change}
         said = [
             f"{change(1 + by, 1)}\N{NO-BREAK SPACE}{what}" for what, by in changes.items() if abs(by) >= 0.005
         ]
@@ -46,7 +47,9 @@ class AdviceCard(QFrame):
         self.setToolTip(
             tip(
                 f"Simulated: {units.show_time(advice.time_s)}, {advice.speedup:.2f}× as fast.",
-                f"Area {advice.area_change_mm2:+,.1f} mm², energy {advice.energy_change:+.1%}.",
+                f"Cost {advice.cost_change_usd:+,.0f} dollars, area {advice.area_change_mm2:+,.1f} mm², "
+                f"energy {advice.energy_change:+.1%}.",
+                f"Speed for a dollar: {change(advice.gain_for_cost, 1)}.",
                 title=name,
             )
         )
@@ -73,7 +76,10 @@ class AdviceList(FedView):
             tip("Each edit to the chip, the compiler or the precision is simulated in full.")
         )
         self.more = button("", self._toggle_all, "link")
-        self._column = column(spacing=4)
+        self._column = column(spacing=3)
+        self.kinds = {kind: label(title, "note") for kind, title in ADVICE_KINDS.items()}
+        self.kinds[False].setToolTip(tip("Ranked by the speed that a dollar of chip buys."))
+        self.kinds[True].setToolTip(tip("These change what is run, and perhaps its answers."))
         self.heading = label("What would help", "title")
         heading = row(self.heading, None, self.status, self.more, spacing=0)
         self.setLayout(column(heading, self.nothing, self._column, spacing=4))
@@ -105,7 +111,7 @@ class AdviceList(FedView):
             card.setEnabled(current)
 
     def _deal(self, design: Design) -> None:
-        shown = self.found if self._all else _varied(self.found)
+        shown = self.found if self._all else _first(self.found)
         while len(self.cards) < len(shown):
             self.cards.append(AdviceCard(self.session))
             self._column.addWidget(self.cards[-1])
@@ -113,6 +119,12 @@ class AdviceList(FedView):
             card.setVisible(at < len(shown))
             if at < len(shown):
                 card.show_advice(shown[at], design)
+        for heading in self.kinds.values():
+            self._column.removeWidget(heading)
+        for kind, heading in reversed(self.kinds.items()):
+            places = [at for at, one in enumerate(shown) if one.edit.changes_model == kind]
+            self._column.insertWidget(places[0] if places else -1, heading)
+            heading.setVisible(bool(places))
         self.more.setText("Fewer" if self._all else f"{len(self.found) - len(shown)} more")
 
     def _toggle_all(self) -> None:
@@ -130,8 +142,8 @@ def _allowed_advice(design: Design, allows: AdviceRule) -> Iterator[Advice | Non
         yield advice
 
 
-def _varied(found: list[Advice]) -> list[Advice]:
-    """The best of each kind of edit, in rank order, or narrower data types would fill the first cards."""
-    firsts = {one.edit.group: at for at, one in reversed(list(enumerate(found)))}.values()
-    chosen = sorted(range(len(found)), key=lambda at: at not in firsts)[:_FIRST_CARDS]
-    return [found[at] for at in sorted(chosen)]
+def _first(found: list[Advice]) -> list[Advice]:
+    """The best changes to the chip, and the best one to the model."""
+    of_model = [one for one in found if one.edit.changes_model]
+    of_chip = [one for one in found if not one.edit.changes_model][: _FIRST_CARDS - bool(of_model)]
+    return (of_chip + of_model)[:_FIRST_CARDS]

@@ -12,6 +12,7 @@ from ....core.formats.designs.chips import preset_name
 from ....core.formats.writing import write_atomically
 from ....core.studies.comparison.compare import Run, compare_runs
 from ....core.studies.diagnosis.advice import advise
+from ....core.studies.study.model import Study
 from ....core.studies.sweeps.file import save_points
 from ...plotting.bars import BarChart
 from ...plotting.chart import Chart
@@ -40,6 +41,7 @@ class Exporter(QObject):
         self._folder = Path()
         self._sweep = window.findChild(SweepView)
         self.menu = menu = window.menu["File"].addMenu("&Export")
+        self._study_action = add_action(menu, "The &study's report (HTML)…", self.save_study_report)
         self._run_actions = [
             add_action(menu, f"{text}…", partial(self.save_run, suffix))
             for suffix, text in _RUN_FILES.items()
@@ -97,6 +99,14 @@ class Exporter(QObject):
                 path = str(Path(path).with_suffix(suffix))
             self._write(path, partial(_export, run, pinned, path))
 
+    def save_study_report(self) -> None:
+        session = self._window.session
+        session.about_to_save.emit()
+        study = session.as_study()
+        if path := self._ask(".html", name=study.title):
+            self._window.notices.post("export", "Simulating the study for its report…").progress.show()
+            self._write(path, partial(_export_study, study, path))
+
     def save_sweep(self, suffix: str) -> None:
         view = self._sweep
         if view and view.plan and (path := self._ask(suffix, "sweep")):
@@ -104,6 +114,7 @@ class Exporter(QObject):
 
     def _enable(self) -> None:
         session = self._window.session
+        self._study_action.setVisible(session.document.is_study)
         for action in self._run_actions:
             action.setEnabled(session.result is not None and not session.stale)
         for action in self._sweep_actions:
@@ -114,9 +125,9 @@ class Exporter(QObject):
         for subject in self.subjects():
             add_action(menu, literal(f"{subject}…"), partial(self.save_picture, subject, suffix))
 
-    def _ask(self, suffix: str, subject: str = "") -> str:
+    def _ask(self, suffix: str, subject: str = "", name: str = "") -> str:
         design = self._window.session.design
-        name = preset_name(f"{design.chip.name} {design.workload.name} {subject}")[:100] or "export"
+        name = preset_name(name or f"{design.chip.name} {design.workload.name} {subject}")[:100] or "export"
         ending = Path(f"x{suffix}").suffix
         filters = f"{ending[1:].upper()} (*{ending})"
         path = dialogs.ask_save_path(self._window, "Export", filters, self._folder / f"{name}{suffix}")
@@ -142,6 +153,12 @@ class Exporter(QObject):
                 notices.explain("export", error)
 
         worker.submit(write, finish, finish)
+
+
+def _export_study(study: Study, path: str) -> None:
+    from ....core.reports.study import export_study  # tomlkit is slow to import
+
+    export_study(study, path)
 
 
 def _export(run: Run, pinned: Run | None, path: str) -> None:

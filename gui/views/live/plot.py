@@ -10,9 +10,9 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen, QTransform, QWheelEvent
 
 from ....core import units
+from ....core.reports.drawings.scales import Scale
 from ....core.results.result import Floats
 from ...plotting.base import BarePlot
-from ...plotting.scales import Scale
 from ...theme import Theme, blend, load_theme
 from .series import Ticks
 

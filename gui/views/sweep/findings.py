@@ -3,47 +3,48 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ....core import units
 from ....core.errors import SandboxError
 from ....core.studies.diagnosis.explain import USEFUL, cause_label
+from ....core.studies.study.figures import Figure, figure_in, figures_of, front_by
 from ....core.studies.sweeps.axes import magnitude
-from ....core.studies.sweeps.pareto import pareto_front
 from ....core.studies.sweeps.plan import Plan
 from ....core.studies.sweeps.point import Point
 from ...widgets.knobs import knob_titles
-from ...widgets.wording import in_sentence, percent, titled
-
-
-class Figure(NamedTuple):
-    title: str
-    field: str  # of `Point`
-    show: Callable[[float], str]
-    best: str  # what the best design is called
-    sign: int = 1  # -1 where more is better
-
-    def of(self, point: Point) -> float:
-        return float(getattr(point, self.field))
-
-
-TIME = Figure("Time", "time_s", units.show_time, "Fastest")
-ENERGY = Figure("Energy", "energy_j", units.show_energy, "Least energy")
-AREA = Figure("Area", "area_mm2", units.show_area, "Smallest")
-POWER = Figure("Power", "power_w", units.show_power, "Least power")
-PEAK = Figure("Share of peak", "share_of_peak", percent, "Nearest its peak", -1)
-THROUGHPUT = Figure("Throughput", "items_per_s", partial(units.show_si, unit="/s"), "Most throughput", -1)
-FIGURES = {figure.field: figure for figure in (TIME, ENERGY, AREA, POWER, PEAK, THROUGHPUT)}
+from ...widgets.wording import change, in_sentence, titled
 
 
 class Findings:
-    def __init__(self, plan: Plan, points: Sequence[Point]) -> None:
-        self.plan, self.points = plan, points
-        self.front = pareto_front(points)
-        self.ran = [point for point in points if math.isfinite(point.time_s)]
+    """`references` are the points of the baseline, or of the design that the sweep started from."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        points: Sequence[Point],
+        figure: str,
+        references: Sequence[Point],
+        reference_name: str,
+    ) -> None:
+        self.plan, self.points, self.figure = plan, points, figures_of(plan)[figure]
+        self.references, self.reference_name = references, reference_name
+        self.time, self.energy, self.area = (
+            figure_in(plan, one) for one in ("time_s", "energy_j", "area_mm2")
+        )
+        self.front = front_by(plan, points, self.figure)
+        self.ran = [point for point in points if math.isfinite(self.figure.of(point))]
         self._titles = knob_titles(plan.chip, plan.works)
+
+    @property
+    def traded(self) -> list[Figure]:
+        """The figures that the table shows, the chosen one first."""
+        others = (
+            (figure_in(self.plan, "cost_usd"), self.area)
+            if self.plan.serves
+            else (self.time, self.energy, self.area)
+        )
+        return list(dict.fromkeys((self.figure, *others)))
 
     def title(self, path: str) -> str:
         return self._titles.get(path, path)
@@ -66,14 +67,18 @@ class Findings:
         except SandboxError:
             return 0.0
 
-    def best(self, figure: Figure) -> Point | None:
-        """Of designs within 0.1% of the best, the smallest."""
-        allowed = [point for point in self.ran if point.status == "ok"]
-        if not allowed:
-            return None
-        least = min(figure.sign * figure.of(point) for point in allowed)
-        near = [point for point in allowed if figure.sign * figure.of(point) <= least + 1e-3 * abs(least)]
-        return min(near, key=lambda point: (point.area_mm2, point.index))
+    def best(self) -> Point | None:
+        """Of designs within 0.1% of the best, the smallest; but a search's own winner stays the winner."""
+        if self.figure.metric.name == self.plan.goal:
+            return next(iter(self.front), None)
+        badness = {
+            one.index: self.figure.metric.badness(self.figure.of(one))
+            for one in self.ran
+            if one.status == "ok"
+        }
+        least = min(badness.values(), default=0.0)
+        near = [one for one in self.ran if badness.get(one.index, math.inf) <= least + 1e-3 * abs(least)]
+        return min(near, key=lambda point: (point.area_mm2, point.index), default=None)
 
     def settings(self, point: Point) -> list[str]:
         return [f"{self.noun(path)} {self.value(point, path)}" for path in point.values]
@@ -82,23 +87,35 @@ class Findings:
         """What there is to say of a point, after its settings."""
         if point.status == "impossible":
             return [f"Impossible: {point.reason}"]
-        figures = ", ".join(figure.show(figure.of(point)) for figure in (TIME, ENERGY, POWER, AREA))
+        shown = dict.fromkeys(
+            (*self.traded, figure_in(self.plan, "power_w"), figure_in(self.plan, "cost_usd"))
+        )
+        figures = "\n".join(
+            f"{one.title}: {one.text(point)}" for one in shown if math.isfinite(one.of(point))
+        )
         limit = "Matrix units" if point.bottleneck == USEFUL else cause_label(point.bottleneck)
         excluded = f"Off the front: {point.reason}" if point.reason else ""
         return [
             figures,
+            point.deployment,
             f"Main limit: {titled(limit, self.plan.chip)}",
             excluded,
             "Click to open this design.",
         ]
 
-    def sentence(self, figure: Figure) -> str:
-        best, out = self.best(figure), [point for point in self.points if point.status != "ok"]
+    def sentence(self) -> str:
+        figure = self.figure
+        best, out = self.best(), [point for point in self.points if point.status != "ok"]
         said = []
         if best is not None:
-            said.append(
-                f"{figure.best}: {', '.join(self.settings(best))}, at {figure.show(figure.of(best))}."
+            like = next((one for one in self.references if one.task == best.task), None)
+            gain = (
+                f" ({change(figure.of(best), figure.of(like))} from the {self.reference_name.lower()})"
+                if like
+                else ""
             )
+            settings = ", ".join(self.settings(best))
+            said.append(f"Best {in_sentence(figure.title)}: {figure.text(best)}{gain}, with {settings}.")
         if out:
             reason = Counter(point.reason for point in out).most_common(1)[0][0].rstrip(".")
             said.append(f"{len(out):,} of {len(self.points):,} ruled out, such as: {reason}.")

@@ -3,12 +3,12 @@
 import re
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QWidget
 
 from ....core.errors import SandboxError
 from ....core.formats.workloads.loading import workload_presets
 from ....core.workload.workload import Workload
-from ...widgets.basics import button, label, row, tip
+from ...widgets.basics import button, column, frame, label, row, tip
 from ...widgets.inputs import Choice
 
 VALUES_HELP = (
@@ -25,6 +25,12 @@ def entry(name: str, placeholder: str = "", width: int = 0) -> QLineEdit:
     if width:
         widget.setFixedWidth(width)
     return widget
+
+
+def card(title: str, *lines: QWidget | QLayout) -> QWidget:
+    box = frame()
+    box.setLayout(column(label(title, "title"), *lines, spacing=4, margins=(10, 7)))
+    return box
 
 
 class Picker(Choice):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFileDialog, QLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QCheckBox, QDialog, QFileDialog, QWidget
 
 from ....core import units
 from ....core.chip.costs import resolve
@@ -17,14 +17,15 @@ from ....core.studies.sweeps.axes import WORKLOAD_PREFIX
 from ....core.studies.sweeps.plan import Plan, plan_sweep
 from ....core.workload.workload import Workload
 from ...state.session import Session
-from ...widgets.basics import button, column, frame, label, row, set_role, tip
+from ...widgets.basics import button, column, label, row, set_role, tip
 from ...widgets.knobs import area_titles, first_knob, knob_titles, suggested_values
 from ...widgets.values import with_units
 from ...widgets.wording import counted
-from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, entry
+from .goals import Aim
+from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, card, entry
 
 USUAL_SEARCH = 1000
-_MOST_LINES = 12  # of all kinds, which is what a small screen holds
+_MOST_LINES = 11  # of all kinds, which is what a small screen holds
 _PARTNERS = {"rows": "cols", "cols": "rows"}
 _MANY_CORES = 16  # enough for their number to follow an area closely
 
@@ -44,10 +45,8 @@ class SweepSetup(QDialog):
         self._vary_column, self._link_column, self._work_column = (column(spacing=4) for _ in range(3))
         self.hold, self.area = QCheckBox("Hold the area at"), entry("Area to hold", width=px(100))
         self.solve = Picker("Setting that holds the area")
-        self.max_area, self.max_power = (
-            entry("Area budget", "any", px(100)),
-            entry("Power budget", "any", px(80)),
-        )
+        self.aim = Aim(session)
+        self.aim.changed.connect(self.check)
         self.search = entry("Most designs to try", str(USUAL_SEARCH), px(80))
         self.search.setToolTip(tip("With more combinations than this, a search picks which to simulate."))
         self.out = entry("Output file", "Optional: a CSV file, from which the sweep can resume")
@@ -65,7 +64,7 @@ class SweepSetup(QDialog):
         ]
         self._lay_out()
         self.setMinimumWidth(min(px(700), self.screen().availableSize().width()))
-        for typed in (self.area, self.max_area, self.max_power, self.search):
+        for typed in (self.area, self.search):
             typed.textEdited.connect(self.check)
         self.hold.toggled.connect(self.check)
         self.solve.chosen.connect(self._hold_area)
@@ -73,11 +72,6 @@ class SweepSetup(QDialog):
         self.add_workload()
 
     def _lay_out(self) -> None:
-        def card(title: str, *lines: QWidget | QLayout) -> QWidget:
-            box = frame()
-            box.setLayout(column(label(title, "title"), *lines, spacing=4, margins=(10, 7)))
-            return box
-
         muted, close = partial(label, role="muted"), button("Cancel", self.reject)
         browse = button("Choose…", self._choose_file)
         last = row(self.status, close, self.run)
@@ -91,12 +85,8 @@ class SweepSetup(QDialog):
                 ),
                 card("On", self._work_column, row(self._adders[2], None)),
                 card(
-                    "Within",
-                    row(
-                        muted("Area"), self.max_area, muted("  Power"), self.max_power, None,
-                        muted("Try at most"), self.search, muted("designs"),
-                    ),
-                    row(self.out, browse),
+                    "Goal", self.aim,
+                    row(muted("Try at most"), self.search, muted("designs  "), self.out, browse),
                 ),
                 last, margins=(10, 10),
             )
@@ -162,6 +152,7 @@ class SweepSetup(QDialog):
     def _read(self) -> Plan:
         design, hold = self.session.design, self.hold.isChecked()
         self.session.check_output(self.out.text().strip())
+        aim = self.aim.arguments()
         mix: list[Any] = [line.read(design.workload) for line in self.works]
         self._offer_settings([work for work, _ in mix])
         usual_mm2 = _usual_area_mm2(self.session)
@@ -173,8 +164,7 @@ class SweepSetup(QDialog):
         return plan_sweep(
             design.chip, mix, vary, link=links, solve=self.solve.path if hold else None,
             area=(self.area.text().strip() or usual_mm2) if hold else None,
-            max_area=self.max_area.text().strip() or None, max_power=self.max_power.text().strip() or None,
-            search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=design.rotate,
+            search=units.parse_count(self.search.text().strip() or USUAL_SEARCH), rotate=design.rotate, **aim,
         )  # fmt: skip
 
     def _values(self, line: VaryLine) -> str:

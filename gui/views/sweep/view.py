@@ -1,7 +1,6 @@
 """The Sweep tab: points stream in, and a click opens one."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -9,99 +8,86 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from ....core.chip.chip import Chip
-from ....core.limits import MAX_STUDY_SWEEPS
-from ....core.studies.study.sweeps import Sweep
+from ....core.errors import SandboxError
+from ....core.studies.study.figures import figures_of
+from ....core.studies.study.sweeps import reference_points
 from ....core.studies.sweeps.plan import Plan
 from ....core.studies.sweeps.point import Point
-from ....core.studies.sweeps.pools import process_pool
-from ....core.studies.sweeps.run import run_sweep
 from ...plotting.chart import ZOOM_HELP, Chart
 from ...plotting.table import Cell, Column, Row, Table
-from ...state.document import Document
 from ...state.session import Session
 from ...widgets.basics import ElidedLabel, button, column, label, row, tip
-from ...widgets.host import Host, add_action
 from ...widgets.inputs import Choice
-from ...widgets.view import View
-from ..feed import Feed
+from ..feed import FedView
 from ..shown import invitation
-from .findings import AREA, ENERGY, FIGURES, THROUGHPUT, TIME, Findings
+from .best import BestSetup
+from .findings import Findings
 from .plots import Plotter
+from .runner import Runner
 from .setup import SweepSetup
 
-POOLED_FROM = 1500  # simulations; fewer are done before new processes would have started
+INVITATION = "Simulate many variants of this chip at once, and see which are worth their area and energy."
 _MOST_ROWS = 300
 _OUTDATED = "These points are from another version of the simulator."
-_INVITATION = "Simulate many variants of this chip at once, and see which are worth their area and energy."
 
 
-class SweepView(View):
+class SweepView(FedView):
+    """Its own feed gives the baseline's figures, and its runner's the sweep's."""
+
     title = "Sweep"
     started = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.plan: Plan | None = None
-        self.feed = Feed(session, self)
-        self._out = ""
-        self._running: Document | None = None  # whose sweep the feed holds, until that document keeps it
-        self._kept: Sweep | None = None  # the one on show, if it is in the study
+        self.runner = runner = Runner(session, self)
         self._opened: Point | None = None
         self._opened_chip: Chip | None = None
         self._drawn: object = None
-        self.figure = Choice({field: figure.title for field, figure in FIGURES.items()})
-        self.figure.setAccessibleName("Figure")
+        self.history, self.figure = Choice({}), Choice({})
         self.shape = Choice({"heat": "Heat map", "curves": "Curves"})
-        self.shape.setAccessibleName("Kind of plot")
+        for choice, name in ((self.history, "Sweep"), (self.figure, "Figure"), (self.shape, "Kind of plot")):
+            choice.setAccessibleName(name)
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.history.chosen.connect(lambda at: runner.turn_to(session.study.sweeps[int(at)]))
         self.progress, self.count = QProgressBar(textVisible=False), label(role="note")
         self.progress.setFixedWidth(70)
-        self.cancel = button("Cancel", self._cancel, "link")
+        self.cancel = button("Stop", self._stop, "link", "Keep the points so far")
         self.resume = button("Resume", self._start, "link", "Go on from the output file")
+        self.again = button("Run again", self._start, "link", _OUTDATED)
+        self.remove = button("Remove", runner.remove, "link", "Take this sweep out of the study")
         self.controls = QWidget()
-        self.history = Choice({})
-        self.history.setAccessibleName("Sweep")
-        self.history.chosen.connect(lambda at: self._turn_to(session.study.sweeps[int(at)]))
-        self.again = button("Run again", self._run_again, "link", _OUTDATED)
-        self.remove = button("Remove", self._remove, "link", "Take this sweep out of the study")
-        self.controls.setLayout(row(self.history, self.shape, self.figure))
+        self.controls.setLayout(row(self.shape, self.figure))
         self.sentence = ElidedLabel()
-        self.chart, self.front, self.table = (
-            Chart(session),
-            Chart(session, "xy"),
-            Table(session, sortable=True),
-        )
+        self.chart, self.front = Chart(session), Chart(session, "xy")
         self.front.setToolTip(
-            tip("No design beats one on the front in time, energy and area at once.", ZOOM_HELP)
+            tip("No design beats one on the front in the chosen figure, energy and area at once.", ZOOM_HELP)
         )
+        self.table = Table(session, sortable=True)
         self.table.chosen.connect(self.open_point)
         self._lay_out()
-        self.feed.changed.connect(self._keep_if_finished)
-        session.about_to_save.connect(self._keep)
-        session.study_changed.connect(self._follow_study)
-        self.follow(self.feed.changed, self.figure.chosen, self.shape.chosen)
+        runner.turned.connect(self._turn)
+        self.follow(runner.feed.changed, self.figure.chosen, self.shape.chosen, session.study_changed)
 
     def _lay_out(self) -> None:
-        self._invitation = invitation(_INVITATION, button("Set up a sweep…", self.set_up, "primary"))
-        self._results = QWidget()
-        change = button("Change…", self.set_up, "link", "Change the set-up and sweep again")
-        top = row(
-            self.sentence,
-            self.count,
-            self.progress,
-            self.cancel,
-            self.resume,
-            self.again,
-            self.remove,
-            change,
-        )
-        top.setStretch(0, 1)
+        offers = QWidget()
+        first = button("Set up a sweep…", self.set_up, "primary")
+        offers.setLayout(row(first, button("Find the best design…", self.find_best)))
+        self._invitation, self._results = invitation(INVITATION, offers), QWidget()
+        change = button("Change…", self._change, "link", "Change the set-up and sweep again")
+        links = self.cancel, self.resume, self.again, self.remove, change
+        top = row(self.history, self.sentence, self.count, self.progress, *links)
+        top.setStretch(1, 1)
         self._plots = row(self.chart, self.front, self.table, spacing=12)
         self._results.setLayout(column(top, self._plots, spacing=2, margins=(4, 0)))
         self.setLayout(column(self._invitation, self._results))
 
     @property
+    def plan(self) -> Plan | None:
+        return self.runner.plan
+
+    @property
     def points(self) -> Sequence[Point]:
-        return self.feed.items if self._running or self._kept is None else self._kept.points
+        return self.runner.points
 
     @cached_property
     def setup(self) -> SweepSetup:
@@ -109,41 +95,40 @@ class SweepView(View):
         dialog.run_asked.connect(self.run)
         return dialog
 
+    @cached_property
+    def best_setup(self) -> BestSetup:
+        dialog = BestSetup(self.session, self.window())
+        dialog.run_asked.connect(partial(self.run, out="", adds_winners=True))
+        return dialog
+
     def set_up(self) -> None:
         self.setup.present()
 
-    def run(self, plan: Plan, out: str = "") -> None:
-        """Goes on while the view is hidden, unlike the other views' simulations."""
-        self._keep()
-        self._show(plan, None, out)
-        self._start()
+    def find_best(self, goal: str = "") -> None:
+        self.best_setup.present(goal)
+
+    def run(self, plan: Plan, out: str = "", adds_winners: bool = False) -> None:
+        self.runner.run(plan, out, adds_winners)
         self.started.emit()
 
-    def _show(self, plan: Plan | None, kept: Sweep | None, out: str = "") -> None:
-        self.plan, self._kept, self._out, self._opened, self.front.plot.zoom = plan, kept, out, None, None
-        self.table.content.order = None
-        if plan is None:
-            return
-        # More work takes longer, so time says little where the workload itself is varied.
-        varies_work = any(knob.of_workload for knob in plan.knobs.values())
-        result = self.session.result
-        counts_items = plan.works == (self.session.design.workload,) and result and result.item_name
-        self.figure.show_value((THROUGHPUT if varies_work and counts_items else TIME).field)
-
     def open_point(self, point: Point) -> None:
+        """In a study it becomes a design, which the next point replaces unless it has been edited."""
         if self.plan is None or point.status == "impossible":
             return
         chip, works = self.plan.design(point.values)
-        current, self._opened = self.session.design.workload, point
-        document, work = self.session.document, current if current in works else works[0]
-        study = document.study.with_workload(work)
-        if document.is_study and study.chip is not self._opened_chip:  # a click must not replace other work
-            study = study.with_design(chip.with_values({"name": f"{chip.name[:80]}, swept"}))
+        document, current = self.session.document, self.session.design.workload
+        study = document.study.with_workload(current if current in works else works[0])
+        if not document.is_study:
+            study = study.with_chip(chip)
+        elif study.chip is self._opened_chip:
+            study = study.with_chip(chip.with_values({"name": study.chip.name}))
         else:
-            study = study.with_chip(
-                chip.with_values({"name": study.chip.name}) if document.is_study else chip
-            )
-        self._opened_chip = study.chip
+            try:
+                study = study.with_design(chip.with_values({"name": f"{chip.name[:80]}, swept"}))
+            except SandboxError as error:
+                self.sentence.setText(f"⚠  {error}")
+                return
+        self._opened, self._opened_chip = point, study.chip
         document.edit_study(
             "open a design from the sweep", replace(study, steady=self.plan.rotate is not None)
         )
@@ -153,124 +138,86 @@ class SweepView(View):
         self._drawn = None
 
     def refresh(self) -> None:
-        plan, feed, points, sweeps = self.plan, self.feed, self.points, self.session.study.sweeps
-        self.history.setVisible(len(sweeps) > 1)
-        self.history.offer({str(at): one.title[:40] for at, one in enumerate(sweeps)})
-        self.history.setCurrentIndex(sweeps.index(self._kept) if self._kept in sweeps else -1)
-        self.again.setVisible(self._kept is not None and self._kept.outdated)
-        self.remove.setVisible(self._kept is not None and self.session.document.is_study)
+        plan = self.plan
         self._invitation.setVisible(plan is None)
         for widget in (self._results, self.figure):
             widget.setVisible(plan is not None)
         self.shape.setVisible(plan is not None and len(plan.axes) == 2)
         if plan is None:
             return
-        unfinished = len(points) < plan.total
-        self.progress.setRange(0, plan.total if points else 0)
-        self.progress.setValue(len(points))
-        self.progress.setVisible(feed.busy)
-        self.cancel.setVisible(feed.busy)
-        self.resume.setVisible(unfinished and not feed.busy and bool(self._out))
-        self.count.setText(f"{len(points):,} of {plan.total:,}" if unfinished else f"{plan.total:,} designs")
-        opened = self._opened
-        if opened is not None and self._opened_chip != self.session.chip:
-            opened = None
-        state = (
-            id(plan),
-            len(points),
-            feed.problem,
-            opened,
-            self.figure.currentData(),
-            self.shape.currentData(),
-        )
-        if state != self._drawn:  # an edit changes none of this, so a drag costs nothing here
-            self._drawn = state
-            self._draw(Findings(plan, points), opened)
+        self._show_progress(plan)
+        baseline = self.session.study.baseline_chip or self.session.baseline_chip
+        self.study((id(plan), baseline), partial(reference_points, plan, baseline or plan.chip))
+        opened = self._opened if self._opened_chip == self.session.chip else None
+        choices = self.figure.currentData(), self.shape.currentData()
+        state = id(plan), len(self.points), self.runner.kept, self.runner.feed.problem, opened, choices
+        if (state, self.feed.items) != self._drawn:  # an edit changes none of this, so a drag costs nothing
+            self._drawn = state, self.feed.items
+            name = "Baseline" if baseline else "Start"
+            self._draw(Findings(plan, self.points, choices[0], self.feed.items, name), opened)
+
+    def _show_progress(self, plan: Plan) -> None:
+        runner, done, sweeps = self.runner, len(self.points), self.session.study.sweeps
+        busy, kept = runner.feed.busy, runner.kept
+        self.history.setVisible(len(sweeps) > 1 and not busy)
+        self.history.offer({str(at): one.title[:32] for at, one in enumerate(sweeps)})
+        self.history.setCurrentIndex(sweeps.index(kept) if kept in sweeps else -1)
+        self.progress.setRange(0, plan.total if done else 0)
+        self.progress.setValue(done)
+        self.progress.setVisible(busy)
+        self.cancel.setVisible(busy)
+        self.resume.setVisible(done < plan.total and not busy and bool(runner.out))
+        self.again.setVisible(kept is not None and kept.outdated and not busy)
+        self.remove.setVisible(kept is not None and self.session.document.is_study and not busy)
+        self.count.setText(f"{done:,} of {plan.total:,}" if done < plan.total else f"{plan.total:,} designs")
 
     def _draw(self, found: Findings, opened: Point | None) -> None:
-        plan, figure = found.plan, FIGURES[self.figure.currentData()]
-        said = f"⚠  {self.feed.problem}" if self.feed.problem else found.sentence(figure) or "Starting…"
-        said = f"⚠  {_OUTDATED} {said}" if self._kept is not None and self._kept.outdated else said
+        plan, problem, kept = found.plan, self.runner.feed.problem, self.runner.kept
+        said = f"⚠  {problem}" if problem else found.sentence() or "Starting…"
+        if kept is not None and kept.outdated and not self.runner.feed.busy:
+            said = f"{_OUTDATED} {said}"
         self.sentence.setText(said)
         self.sentence.setToolTip(tip(said))
-        plotter = Plotter(found, figure, self.session.theme, opened, self.open_point)
+        plotter = Plotter(found, self.session.theme, opened, self.open_point)
         self.chart.setVisible(len(plan.axes) <= 2)
-        for at, stretch in enumerate((12, 9, 13) if len(plan.axes) <= 2 else (0, 8, 10)):
+        for at, stretch in enumerate((12, 9, 13) if len(plan.axes) <= 2 else (0, 6, 11)):
             self._plots.setStretch(at, stretch)
         if len(plan.axes) <= 2:
             heat = len(plan.axes) == 2 and self.shape.currentData() == "heat"
             (plotter.heat_map if heat else plotter.curves)(self.chart)
         plotter.front(self.front)
-        paths, figures = [path for path in plan.knobs if path not in plan.links], (TIME, ENERGY, AREA)
+        paths, figures = [path for path in plan.knobs if path not in plan.links], found.traded
         columns = [
             Column(one.title, "Of the designs on the front. Click one to open it.", True) for one in figures
         ]
         columns += [Column(found.title(path), path, numeric=True) for path in paths]
         rows = []
         for point in found.front[:_MOST_ROWS]:
-            cells = [Cell(one.show(one.of(point)), one.of(point)) for one in figures]
+            cells = [Cell(one.text(point), one.of(point)) for one in figures]
             cells += [Cell(found.value(point, path), found.number(point, path), "muted") for path in paths]
             rows.append(Row(point, cells))
         self.table.set(columns, rows, opened)
 
+    def _turn(self) -> None:
+        self._opened = self._drawn = self.front.plot.zoom = self.table.content.order = None
+        if (plan := self.plan) is not None:
+            # More work takes longer, so time says little where the workload itself is varied.
+            varies_work = any(knob.of_workload for knob in plan.knobs.values())
+            result = self.session.result
+            counts_items = plan.works == (self.session.design.workload,) and result and result.item_name
+            usual = "items_per_s" if varies_work and counts_items else "time_s"
+            self.figure.offer({name: one.title for name, one in figures_of(plan).items()}, plan.goal or usual)
+        self.invalidate()
+
+    def _change(self) -> None:
+        searched = "best_setup" in self.__dict__ and self.best_setup.plan is self.plan
+        (self.find_best if searched else self.set_up)()
+
     def _start(self) -> None:
-        if self.plan is not None:
-            self._drawn, self._running = None, self.session.document
-            self.feed.start(partial(_points, self.plan, self._out or None))
-            self.invalidate()
-
-    def _cancel(self) -> None:
-        self.feed.cancel()
-        self._keep()
+        self._drawn = None
+        self.runner.start()
         self.invalidate()
 
-    def _keep_if_finished(self) -> None:
-        if not self.feed.busy:
-            self._keep()
-
-    def _keep(self) -> None:
-        """Puts the points so far into the study, in place of any that this sweep left there before."""
-        document, before = self._running, self._kept
-        if document is None or self.plan is None or not self.feed.items:
-            return
-        self._running = document if self.feed.busy else None
-        if before is None or before.points != tuple(self.feed.items) or before.outdated:
-            self._kept = Sweep(self.plan, tuple(self.feed.items))
-            sweeps = (*(one for one in document.study.sweeps if one is not before), self._kept)
-            sweeps = sweeps if document.is_study else sweeps[-MAX_STUDY_SWEEPS:]
-            document.edit_study("sweep", replace(document.study, sweeps=sweeps))
-
-    def _follow_study(self) -> None:
-        """Shows the latest sweep, once the one on show has left the study."""
-        sweeps = self.session.study.sweeps
-        if not self.feed.busy and self._kept not in sweeps and (sweeps or self._kept):
-            self._turn_to(sweeps[-1] if sweeps else None)
-
-    def _turn_to(self, kept: Sweep | None) -> None:
-        if self.feed.busy:
-            self._cancel()
-        self._running, self.feed.problem = None, ""
-        self._show(kept and kept.plan, kept)
+    def _stop(self) -> None:
+        self.runner.stop()
         self.invalidate()
-
-    def _run_again(self) -> None:
-        self._out = ""
-        self._start()
-
-    def _remove(self) -> None:
-        study = self.session.study
-        others = tuple(one for one in study.sweeps if one is not self._kept)
-        self.session.document.edit_study("remove the sweep", replace(study, sweeps=others))
-
-
-def add_sweep_button(window: Host) -> None:
-    for view in window.findChildren(SweepView):
-        view.started.connect(partial(window.docks.show, view.title))
-        window.add_button(button("Sweep…", view.set_up, hint=_INVITATION))
-        add_action(window.menu["Edit"], "&Sweep…", view.set_up, "Ctrl+R")
-
-
-def _points(plan: Plan, out: str | None) -> Iterator[Point]:
-    pooled = plan.total * len(plan.works) >= POOLED_FROM
-    with process_pool() if pooled else contextlib.nullcontext() as executor:
-        yield from run_sweep(plan, executor, out)

@@ -1,4 +1,4 @@
-"""The report's charts, as inline SVG. Parts have the colours of the window's light theme."""
+"""A run as bars and tracks: its losses, its timeline, and each part's share."""
 
 import tomllib
 from collections import Counter
@@ -6,63 +6,37 @@ from html import escape
 
 import numpy as np
 
-from ..chip.chip import Chip
-from ..formats.folders import shipped_folder
-from ..results.result import Floats, Timeline
-from ..studies.comparison.compare import Run
-from ..studies.diagnosis.explain import Cause, Explanation
-from ..units import show_area, show_energy, show_power, show_rate, show_share, show_time
+from ...chip.chip import Chip
+from ...formats.folders import shipped_folder
+from ...results.result import Floats, Timeline
+from ...studies.comparison.compare import Run
+from ...studies.diagnosis.explain import Cause, Explanation
+from ...units import show_area, show_energy, show_power, show_rate, show_share, show_time
+from .svg import WIDTH, box, label, part_colours, svg
 
-WIDTH, LEFT, RIGHT = 880, 170, 120  # pixels: the whole, and the margins for labels and figures
+LEFT, RIGHT = 170, 120  # pixels: the margins for labels and figures
 PLOT = WIDTH - LEFT - RIGHT
 ROW, TRACK = 26, 32
 BINS = 590
-CHARACTER = 7  # a generous width, for deciding whether a label fits
-_THEME = shipped_folder().parent / "resources" / "themes" / "light.toml"
-
-
-def part_colours(chip: Chip) -> dict[str, str]:
-    theme = tomllib.loads(_THEME.read_text(encoding="utf-8"))
-    colours, seen = {"other": theme["colours"]["idle"]}, Counter[str]()
-    for part in chip.core + chip.shared:
-        kind = "shared_scratchpad" if part.kind == "scratchpad" and part in chip.shared else part.kind
-        colours[part.name] = theme["parts"][kind][seen[kind] % len(theme["parts"][kind])]
-        seen[kind] += 1
-    return colours
-
-
-def _svg(title: str, height: float, shapes: list[str]) -> str:
-    return f'<svg viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{title}">{"".join(shapes)}</svg>'
-
-
-def _label(x: float, y: float, text: str, style: str = "", room: float = WIDTH) -> str:
-    most = int(room / CHARACTER)
-    text = text if len(text) <= most else f"{text[: most - 1]}…"
-    return f'<text x="{x:.1f}" y="{y:.1f}" class="{style}">{escape(text)}</text>' if most >= 3 else ""
 
 
 def _row_name(y: float, text: str) -> str:
-    return _label(LEFT - 10, y, text, "end", LEFT - 10)
-
-
-def _box(x: float, y: float, width: float, height: float, paint: str, tip: str = "") -> str:
-    place = f'x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height}"'
-    return f"<rect {place} {paint}><title>{escape(tip)}</title></rect>" if tip else f"<rect {place} {paint}/>"
+    return label(LEFT - 10, y, text, "end", LEFT - 10)
 
 
 def waterfall(why: Explanation) -> str:
     """From peak, down by each loss, to what was achieved."""
     shapes = []
 
-    def row(number: int, label: str, start: float, cause: Cause | None, style: str) -> None:
+    def row(number: int, name: str, start: float, cause: Cause | None, style: str) -> None:
         share, y = cause.share if cause else 1.0, number * ROW
         figure = f"{show_share(share)} · {show_time(cause.time_s)}" if cause else "100%"
         tip = cause.explanation if cause else "The matrix units' rate with nothing lost."
-        shapes.append(_row_name(y + ROW / 2, label) + _box(LEFT, y + 4, PLOT, ROW - 8, 'class="well"'))
+        shapes.append(_row_name(y + ROW / 2, name) + box(LEFT, y + 4, PLOT, ROW - 8, 'class="well"'))
         shapes.append(
-            _box(LEFT + start * PLOT, y + 4, max(share * PLOT, 1), ROW - 8, f'class="{style}"', tip)
+            box(LEFT + start * PLOT, y + 4, max(share * PLOT, 1), ROW - 8, f'class="{style}"', tip)
         )
-        shapes.append(_label(LEFT + PLOT + 10, y + ROW / 2, figure))
+        shapes.append(label(LEFT + PLOT + 10, y + ROW / 2, figure))
 
     row(0, "Peak", 0.0, None, "peak")
     left = 1.0
@@ -70,7 +44,7 @@ def waterfall(why: Explanation) -> str:
         left -= cause.share
         row(number, cause.label, max(left, 0.0), cause, "loss")
     row(len(why.causes) + 1, "Achieved", 0.0, why.useful, "achieved")
-    return _svg("From peak to achieved", (len(why.causes) + 2) * ROW, shapes)
+    return svg("From peak to achieved", (len(why.causes) + 2) * ROW, shapes)
 
 
 def _binned(steps: Timeline, curve: Floats) -> Floats:
@@ -94,8 +68,8 @@ def timeline(run: Run) -> str:
 
     def track(name: str, layers: dict[str, Floats], top: float, scale: str, height: float = TRACK) -> None:
         nonlocal y
-        shapes.append(_row_name(y + height / 2, name) + _box(LEFT, y, PLOT, height, 'class="well"'))
-        shapes.append(_label(LEFT + PLOT + 10, y + height / 2, f"0 to {scale}", "muted"))
+        shapes.append(_row_name(y + height / 2, name) + box(LEFT, y, PLOT, height, 'class="well"'))
+        shapes.append(label(LEFT + PLOT + 10, y + height / 2, f"0 to {scale}", "muted"))
         stacked = np.cumsum(list(layers.values()), axis=0) / top * height
         shapes.extend(
             reversed([_area(h, y + height, colours[p]) for p, h in zip(layers, stacked, strict=True)])
@@ -119,11 +93,11 @@ def timeline(run: Run) -> str:
     for op in run.result.ops:
         x, width = LEFT + op.start_s / length_s * PLOT, op.time_s / length_s * PLOT
         if width >= 1:
-            shapes.append(_box(x, y, width, 20, 'class="op"', f"{op.name}: {show_time(op.time_s)}"))
-            shapes.append(_label(x + width / 2, y + 10, op.name, "middle small", width))
+            shapes.append(box(x, y, width, 20, 'class="op"', f"{op.name}: {show_time(op.time_s)}"))
+            shapes.append(label(x + width / 2, y + 10, op.name, "middle small", width))
     for tick in np.linspace(0.0, 1.0, 5).tolist():
-        shapes.append(_label(LEFT + tick * PLOT, y + 36, show_time(tick * length_s), "middle muted"))
-    return _svg("Utilization, traffic and power over time", y + 48, shapes)
+        shapes.append(label(LEFT + tick * PLOT, y + 36, show_time(tick * length_s), "middle muted"))
+    return svg("Utilization, traffic and power over time", y + 48, shapes)
 
 
 def shares(run: Run) -> str:
@@ -132,12 +106,12 @@ def shares(run: Run) -> str:
     figures = (("Energy", "energy_j", show_energy), ("Area", "area_mm2", show_area))
     for number, (title, figure, show) in enumerate(figures):
         x, y, total = float(LEFT), number * (TRACK + 6), getattr(run.result, figure)
-        shapes.append(_row_name(y + TRACK / 2, title) + _label(LEFT + PLOT + 10, y + TRACK / 2, show(total)))
+        shapes.append(_row_name(y + TRACK / 2, title) + label(LEFT + PLOT + 10, y + TRACK / 2, show(total)))
         for part, result in run.result.parts.items():
             amount, name = getattr(result, figure), "idle" if (part, title) == ("other", "Energy") else part
             if amount:
                 width = amount / total * PLOT
-                shapes.append(_box(x, y, width, TRACK, f'fill="{colours[part]}"', f"{name}: {show(amount)}"))
-                shapes.append(_label(x + width / 2, y + TRACK / 2, name, "middle small inside", width))
+                shapes.append(box(x, y, width, TRACK, f'fill="{colours[part]}"', f"{name}: {show(amount)}"))
+                shapes.append(label(x + width / 2, y + TRACK / 2, name, "middle small inside", width))
                 x += width
-    return _svg("Energy and area by part", len(figures) * (TRACK + 6), shapes)
+    return svg("Energy and area by part", len(figures) * (TRACK + 6), shapes)

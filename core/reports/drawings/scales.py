@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.results.result import Floats
+from ...results.result import Floats
 
 Ticks = Sequence[tuple[float, str]]
 

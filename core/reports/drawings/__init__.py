@@ -1,0 +1,1 @@
+"""The reports' pictures, as inline SVG."""
