@@ -60,6 +60,10 @@ def report_html(
     return markup.page(sections.title(run), sections.conditions(run), body)
 
 
+def table_page(title: str, section: sections.Section) -> str:
+    return markup.page(title, "", [f"<section>{table(section)}</section>"])
+
+
 def _tags(run: Run) -> list[str]:
     spent = [f"{show_energy(joules)} in {name}" for name, joules in sections.tag_energies_j(run).items()]
     return [text(f"Of that energy, looking up tags takes {', '.join(spent)}.", "muted")] * bool(spent)

@@ -70,7 +70,8 @@ def test_trace_has_every_op_and_no_overlap_on_a_track(run, tmp_path):
 def test_report_is_self_contained_with_well_formed_charts(run, tmp_path):
     page = exported(run, tmp_path / "report.html")
     assert not re.search(r'src=|href="(?!data:)|url\(|@import|\bnan\b', page)
-    assert len([ElementTree.fromstring(chart) for chart in re.findall("<svg.*?</svg>(?!</svg>)", page)]) == 6
+    charts = [ElementTree.fromstring(chart) for chart in re.findall("<svg.*?</svg>(?!</svg>)", page)]
+    assert len(charts) == 5 + bool(run.result.flops)  # a roofline needs matrix work
 
 
 def test_report_reproduces_the_run_and_keeps_names_as_text(tmp_path):

@@ -26,7 +26,7 @@ TOO_CLOSE = "too close to call"
 _NO_BASELINE = (
     "Pin this chip as the baseline. Then edit it, or open another, and the differences appear here."
 )
-_OF_TIME = ("time", "throughput", "achieved")
+_OF_TIME = ("time", "throughput", "achieved", "dollars_per_pass", "dollars_per_million")
 _IS_BASELINE = "This design is the baseline. Open another, and the differences appear here."
 _SIDES = (Column("Baseline", numeric=True), Column("Design", numeric=True))
 _FIGURES = (Column("Figure"), *_SIDES, Column("Change", "From the baseline to the design.", numeric=True))
