@@ -33,5 +33,3 @@ show_flops = partial(units.show_si, unit="FLOP/s")
 
 def show_intensity(value: float) -> str:
     return f"{value / 1000:g}k FLOP/B" if value >= 1000 else f"{value:g} FLOP/B"
-
-

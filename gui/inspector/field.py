@@ -120,7 +120,9 @@ class Field(QWidget):
             box.clicked.connect(self._ticked)
             return box
         if setting.choices:
-            choice = Choice({one: choice_title(one) for one in (*[setting.auto_word] * setting.auto, *setting.choices)})
+            choice = Choice(
+                {one: choice_title(one) for one in (*[setting.auto_word] * setting.auto, *setting.choices)}
+            )
             choice.chosen.connect(self.commit)
             choice.setMinimumWidth(theme.px(130))
             return choice

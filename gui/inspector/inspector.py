@@ -70,7 +70,9 @@ class Inspector(View):
         self.show_sources.setToolTip(tip("Where these numbers come from"))
         self.price_all = button("Use these for every design", self._price_all, "link")
         contents = QWidget()
-        contents.setLayout(column(self._form_holder, self.price_all, self.summary, self.sources, None, margins=(12, 2)))
+        contents.setLayout(
+            column(self._form_holder, self.price_all, self.summary, self.sources, None, margins=(12, 2))
+        )
         self.scroll_area = scrolled(contents)
         card = frame()
         footer = column(

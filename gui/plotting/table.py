@@ -136,7 +136,9 @@ class Table(QTableView):
         """Where there is too little room, the widest columns give way first, and then the table scrolls."""
         room, widths = self.viewport().width(), self._widths_px
         widest = max(widths, default=0.0)
-        while widest > self.session.theme.px(_LEAST_SQUEEZED_PX) and sum(min(w, widest) for w in widths) > room:
+        while (
+            widest > self.session.theme.px(_LEAST_SQUEEZED_PX) and sum(min(w, widest) for w in widths) > room
+        ):
             widest -= 4
         widths = [min(width, widest) for width in widths]
         spare = max(room - sum(widths), 0) / max(len(widths), 1)

@@ -1,13 +1,7 @@
 """A run as bars and tracks: its losses, its timeline, and each part's share."""
 
-import tomllib
-from collections import Counter
-from html import escape
-
 import numpy as np
 
-from ...chip.chip import Chip
-from ...formats.folders import shipped_folder
 from ...results.result import Floats, Timeline
 from ...studies.comparison.compare import Run
 from ...studies.diagnosis.explain import Cause, Explanation
@@ -33,9 +27,7 @@ def waterfall(why: Explanation) -> str:
         figure = f"{show_share(share)} · {show_time(cause.time_s)}" if cause else "100%"
         tip = cause.explanation if cause else "The matrix units' rate with nothing lost."
         shapes.append(_row_name(y + ROW / 2, name) + box(LEFT, y + 4, PLOT, ROW - 8, 'class="well"'))
-        shapes.append(
-            box(LEFT + start * PLOT, y + 4, max(share * PLOT, 1), ROW - 8, f'class="{style}"', tip)
-        )
+        shapes.append(box(LEFT + start * PLOT, y + 4, max(share * PLOT, 1), ROW - 8, f'class="{style}"', tip))
         shapes.append(label(LEFT + PLOT + 10, y + ROW / 2, figure))
 
     row(0, "Peak", 0.0, None, "peak")

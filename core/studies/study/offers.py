@@ -45,12 +45,16 @@ def is_servable(work: Workload) -> bool:
 
 def served_model(work: Workload) -> Workload:
     """Without the parameters that a deployment chooses, so that opening one asks no new question."""
-    return work.with_params(**{one.name: one.default for one in work.parameters if one.name in _CHOSEN_BY_SERVING})
+    return work.with_params(
+        **{one.name: one.default for one in work.parameters if one.name in _CHOSEN_BY_SERVING}
+    )
 
 
 def frontier_of(chip: Chip, work: Workload, target: Target, progress: Progress | None = None) -> Offer:
     try:
-        points = serving_frontier(chip, work, target.prompt, target.output, target.max_chips, progress=progress)
+        points = serving_frontier(
+            chip, work, target.prompt, target.output, target.max_chips, progress=progress
+        )
     except SandboxError as error:
         return Offer(chip, problem=str(error))
     return Offer(chip, tuple(points))
@@ -64,7 +68,9 @@ def offer_at(chip: Chip, work: Workload, target: Target) -> Offer:
     return Offer(chip, (best,))
 
 
-def frontier_window(frontiers: Sequence[Offer], at_target: Sequence[Offer], speed: float) -> tuple[float, float, float]:
+def frontier_window(
+    frontiers: Sequence[Offer], at_target: Sequence[Offer], speed: float
+) -> tuple[float, float, float]:
     """The highest speed and the lowest and highest dollars worth plotting."""
     points = [point for offer in (*frontiers, *at_target) for point in offer.points]
     dollars = [point.usd_per_million_tokens for point in points]
@@ -86,8 +92,14 @@ def verdict(baseline: Offer, design: Offer) -> Verdict:
         margin *= min(abs(output) + abs(hour), 1.0)
     too_close = bool(abs(change) <= max(margin, LEAST_MARGIN))
     outcome = "is too close to call" if too_close else f"is {_by(change, 'dearer', 'cheaper')}"
-    tokens = f"makes {_by(output, 'more', 'fewer')} tokens" if abs(output) >= _NOTICEABLE else "makes as many tokens"
-    price = f"costs {_by(hour, 'more', 'less')} an hour" if abs(hour) >= _NOTICEABLE else "costs as much an hour"
+    tokens = (
+        f"makes {_by(output, 'more', 'fewer')} tokens"
+        if abs(output) >= _NOTICEABLE
+        else "makes as many tokens"
+    )
+    price = (
+        f"costs {_by(hour, 'more', 'less')} an hour" if abs(hour) >= _NOTICEABLE else "costs as much an hour"
+    )
     sentence = f"{name} {outcome}: a chip {tokens} and {price}."
     if not new.buildable:
         sentence += " It cannot be built."
