@@ -76,9 +76,13 @@ def faded(colour: QColor, alpha: float) -> QColor:
 
 def blend(back: QColor, front: QColor, share: float) -> QColor:
     """`front` laid thinly over `back`, as an opaque colour."""
-    pairs = ((back.red(), front.red()), (back.green(), front.green()), (back.blue(), front.blue()))
-    red, green, blue = (round(low + (high - low) * share) for low, high in pairs)
-    return QColor(red, green, blue)
+    return QColor(_blended(back.rgb(), front.rgb(), share))
+
+
+@functools.lru_cache(maxsize=1024)
+def _blended(back: int, front: int, share: float) -> int:
+    channels = ((back >> shift & 255, front >> shift & 255, shift) for shift in (0, 8, 16))
+    return sum(round(low + (high - low) * share) << shift for low, high, shift in channels)
 
 
 def style_sheet(theme: Theme) -> str:

@@ -15,6 +15,7 @@ class Level(View):
     """A view that paints itself. Its `caption` and `controls` stand in the bar above it."""
 
     hint: ClassVar[str] = ""
+    pace = 5
     captioned = Signal()
 
     def __init__(self, session: Session) -> None:

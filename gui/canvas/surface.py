@@ -33,7 +33,7 @@ from .picture import describe
 from .places import places_for
 
 Key = Qt.Key
-_LAG_MS = 60
+_LAG_MS = 120
 _ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
 _RESIZE_KEYS = {Key.Key_Plus: 2.0, Key.Key_Equal: 2.0, Key.Key_Minus: 0.5}
 _CORE_KEYS = {Key.Key_BracketLeft: -1, Key.Key_BracketRight: 1, Key.Key_PageDown: -1, Key.Key_PageUp: 1}
@@ -96,9 +96,10 @@ class Surface(Level):
 
     def _follow_edit(self) -> None:
         """While a slider moves, the results repaint the canvas often enough."""
-        if self._parts() != self._drawn_parts:
-            self.invalidate()
-        elif not self._lag.isActive():
+        if self._parts() != self._drawn_parts or self._gesture is not None:
+            self._outdated = True
+            self._catch_up_if_visible()
+        else:
             self._lag.start()
 
     def _arrange(self) -> None:

@@ -65,6 +65,8 @@ def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
 
 
 class Headline(View):
+    pace = 3
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.tiles = [Tile(session, card.title()) for card in _CARDS]

@@ -46,6 +46,9 @@ class Window(Host):
         self.canvas = self.stage.chip
         self.inspector = Inspector(session)
         self.panels = [panel(session) for panel in views.PANELS]
+        self.inspector.pace = 12  # it hears of each edit twice
+        for panel in self.panels:
+            panel.pace = 6
         self.live = LiveView(session)
         for view in (self.live, *(tab(session) for tab in views.TABS)):
             self.docks.add(view)

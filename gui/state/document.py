@@ -1,6 +1,8 @@
 """What is being edited. Every change goes through `Document.edit`, so every change can be undone."""
 
 import copy
+import math
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from ...core.studies.study.model import Study
 from ...core.workload.workload import Workload
 
 UNDO_STEPS = 500
+_GESTURE_PAUSE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Document(QObject):
         self.pinned: Chip | None = None  # a lone design's baseline
         self._saved: Study | None = self.study
         self._path, self._path_holds_study = path, False
+        self._gestured_at = -math.inf
         self.undo_stack = QUndoStack(self)
         self.undo_stack.setUndoLimit(UNDO_STEPS)
 
@@ -85,6 +89,11 @@ class Document(QObject):
         """Whether there are sweeps that only saving as a study would keep."""
         return bool(self.study.sweeps) and not self.is_study
 
+    @property
+    def mid_gesture(self) -> bool:
+        """Whether a slider or a handle has just moved, so that another edit is likely to follow at once."""
+        return time.monotonic() - self._gestured_at < _GESTURE_PAUSE_S
+
     def edit(
         self,
         text: str,
@@ -99,6 +108,7 @@ class Document(QObject):
         study = study if workload is None else study.with_workload(workload)
         study = study if steady is None else replace(study, steady=steady)
         if study != self.study:
+            self._gestured_at = -math.inf if gesture is None else time.monotonic()
             self.undo_stack.push(_Edit(self, text, study, gesture, workload))
 
     def edit_study(self, text: str, study: Study, gesture: object = None) -> None:

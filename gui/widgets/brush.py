@@ -10,6 +10,7 @@ from ..theme import Theme
 LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 CENTRE = Qt.AlignmentFlag.AlignCenter
+_DONT_CLIP = Qt.TextFlag.TextDontClip.value
 
 
 class Brush:
@@ -62,7 +63,7 @@ class Brush:
             text, width = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width() + 1), box.width()
         self.painter.setFont(self.theme.font(size, bold))
         self.painter.setPen(self.theme.colour(colour) if isinstance(colour, str) else colour)
-        self.painter.drawText(box, align | Qt.TextFlag.TextDontClip, text)
+        self.painter.drawText(box, align.value | _DONT_CLIP, text)
         return width
 
     def fitting(self, wordings: Sequence[str], room: float, size: float, bold: bool = False) -> str:

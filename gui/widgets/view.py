@@ -2,11 +2,13 @@
 
 from typing import ClassVar
 
-from PySide6.QtCore import SignalInstance
+from PySide6.QtCore import QTimer, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ..state.session import Session
+
+_REST_MS = 120
 
 
 class View(QWidget):
@@ -18,12 +20,16 @@ class View(QWidget):
     """
 
     title: ClassVar[str] = ""
+    pace = 1  # while a slider moves it shows only every so-manyth change, and the last one
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.controls: QWidget | None = None
         self._outdated = self._theme_outdated = True
+        self._skipped = 0
+        self._rest_timer = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest_timer.timeout.connect(self._catch_up_if_visible)
         self.follow(session.result_changed, session.baseline_changed)
         session.theme_changed.connect(self._invalidate_theme)
 
@@ -39,8 +45,11 @@ class View(QWidget):
 
     def invalidate(self) -> None:
         self._outdated = True
-        if self.isVisible():
-            self.catch_up()
+        self._skipped += 1
+        if self._skipped < self.pace and self.session.document.mid_gesture:
+            self._rest_timer.start()
+        else:
+            self._catch_up_if_visible()
 
     def catch_up(self) -> None:
         """Does what was put off while hidden; call it before exporting a view that is not in front."""
@@ -48,12 +57,16 @@ class View(QWidget):
             self._theme_outdated = False
             self.retheme()
         if self._outdated:
-            self._outdated = False
+            self._outdated, self._skipped = False, 0
             self.refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.catch_up()
+
+    def _catch_up_if_visible(self) -> None:
+        if self.isVisible():
+            self.catch_up()
 
     def _invalidate_theme(self) -> None:
         self._theme_outdated = True
