@@ -46,7 +46,8 @@ class ParameterStrip(QWidget):
         self.popup.setParent(self, Qt.WindowType.Popup)
         self._forms = row(spacing=22, margins=(12, 10))
         self.popup.setLayout(self._forms)
-        session.design_changed.connect(self._refresh)
+        self._workload: object = None
+        session.design_changed.connect(self._follow_edit)
         session.theme_changed.connect(self._refresh)
         self._refresh()
 
@@ -59,8 +60,12 @@ class ParameterStrip(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
 
+    def _follow_edit(self) -> None:
+        if self.session.design.workload is not self._workload:
+            self._refresh()
+
     def _refresh(self) -> None:
-        workload = self.session.design.workload
+        self._workload = workload = self.session.design.workload
         if workload.parameters != self._described:
             self._described = workload.parameters
             self.popup.hide()

@@ -57,16 +57,18 @@ class Track:
 
     def means(self, curves: list[Floats], edges: Floats) -> list[Floats]:
         """Each step curve's mean between neighbouring `edges`."""
+        if not curves:
+            return []
         block, lap, at_s = self._locate(edges)
-        lengths, widths = np.diff(self._edges), np.diff(edges)
-        means = []
-        for curve in curves:
-            area = np.concatenate([[0.0], np.cumsum(curve * lengths)])
-            per_lap = area[self._last] - area[self._first]
-            before = np.concatenate([[0.0], np.cumsum(per_lap * self._laps)])
-            within = np.interp(at_s, self._edges, area) - area[self._first][block]
-            means.append(np.maximum(np.diff(before[block] + lap * per_lap[block] + within) / widths, 0.0))
-        return means
+        values = np.array(curves)
+        area = np.zeros((len(curves), len(self._edges)))
+        np.cumsum(values * np.diff(self._edges), axis=1, out=area[:, 1:])
+        per_lap = area[:, self._last] - area[:, self._first]
+        before = np.cumsum(per_lap * self._laps, axis=1) - per_lap * self._laps
+        segment = np.minimum(np.searchsorted(self._edges, at_s, "right") - 1, values.shape[1] - 1)
+        within = area[:, segment] + values[:, segment] * (at_s - self._edges[segment])
+        total = before[:, block] + lap * per_lap[:, block] + within - area[:, self._first[block]]
+        return list(np.maximum(np.diff(total) / np.diff(edges), 0.0))
 
     def labels(self, start_s: float, end_s: float, most: int) -> list[tuple[float, float, str]]:
         """(start_s, end_s, name) of the ops in a stretch, or of its blocks if the ops are too many."""
