@@ -1,15 +1,15 @@
-"""Uses the real window, and writes the README's pictures into docs/images.
+"""Uses the real window, and writes the manual's pictures into docs/images.
 
-    uv run --with pillow python docs/make_pictures.py
+    uv run --with pillow python docs/make_pictures.py [NAME ...]
 
-Without a display it paints offscreen. The pointer and the tag that it carries are drawn in afterwards,
-as they are no part of the window.
+To add a picture, write a function under `@still` that sets a window up and returns the widget to show.
+Without a display it paints offscreen. The film's pointer is drawn in afterwards.
 """
 
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 if sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -27,6 +27,7 @@ from chipsandbox.gui.shell.app import open_window
 from chipsandbox.gui.shell.tour import wait_until_idle
 from chipsandbox.gui.shell.window import Window
 from chipsandbox.gui.state.document import Design
+from chipsandbox.gui.widgets.view import View
 
 IMAGES = Path(__file__).parent / "images"
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -34,14 +35,25 @@ ARROW = [(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)]
 FRAME_MS = 60
 
 
-def window_on(chip: str, size: tuple[int, int]) -> Window:
-    """Llama-3 8B on a preset, which is pinned as the baseline."""
+STILLS: dict[str, Callable[[], QWidget]] = {}
+
+
+def still(stage: Callable[[], QWidget]) -> Callable[[], QWidget]:
+    """The function's name, with hyphens, names the PNG file."""
+    STILLS[stage.__name__.replace("_", "-")] = stage
+    return stage
+
+
+def window_on(
+    chip: str, size: tuple[int, int] = (1366, 768), workload: str = "llama3-8b", **params: object
+) -> Window:
     window = open_window()
+    window.showNormal()
     window.resize(*size)
-    window.resizeDocks([window.docks.home], [round(0.3 * size[1])], Qt.Orientation.Vertical)
-    window.session.document.reset(Design(load_chip(chip), load_workload("llama3-8b")))
-    window.session.pin_baseline(window.session.chip)
+    window.session.document.reset(Design(load_chip(chip), load_workload(workload, **params)))
     settle(window)
+    for key in list(window.notices.shown.keys() - {"outcome"}):
+        window.notices.withdraw(key)
     return window
 
 
@@ -56,19 +68,60 @@ def close(window: Window) -> None:
     window.close()
 
 
-def snapshot(window: Window) -> QImage:
-    return window.grab().toImage().scaled(window.size(), mode=Qt.TransformationMode.SmoothTransformation)
+def snapshot(widget: QWidget) -> QImage:
+    return widget.grab().toImage().scaled(widget.size(), mode=Qt.TransformationMode.SmoothTransformation)
 
 
-def still() -> None:
+def save_still(name: str) -> None:
+    widget = STILLS[name]()
+    window = widget.window()
+    while not isinstance(window, Window):  # a dialog
+        window = window.parentWidget().window()
+    settle(window)
+    QTest.qWait(500)  # for views that wait for a pause
+    settle(window)
+    image = snapshot(widget).convertToFormat(QImage.Format.Format_RGBX8888)
+    frame = Image.frombytes("RGBX", (image.width(), image.height()), bytes(image.constBits())).convert("RGB")
+    frame.save(IMAGES / f"{name}.png", optimize=True)
+    close(window)
+
+
+@still
+def window() -> QWidget:
     window = window_on("tpu-v4", (1600, 960))
+    window.session.pin_baseline(window.session.chip)
     for path, value in (("mxu.count", 6), ("vmem.capacity", "32 MiB")):
         window.inspector.reveal(path).commit(value)
     settle(window)
     window.live.transport.seek(0.45)
+    return window
+
+
+@still
+def package() -> QWidget:
+    window = window_on("tpu-v4", (1500, 900))
+    window.stage.show_level("Package")
+    window.session.select_part("cmem")
+    return window.stage
+
+
+@still
+def system() -> QWidget:
+    split = {"chips": 32, "pipeline": 4, "data": 2, "batch": 16, "micro_batch": 1}
+    window = window_on("tpu-v5p", (1500, 900), "llama3-70b", phase="train", **split)
+    window.stage.show_level("System")
+    return window.stage
+
+
+@still
+def slow_motion() -> QWidget:
+    window = window_on("h100", (1366, 860), "gemm")
+    motion = window.session.slow_motion
+    motion.play()
     settle(window)
-    snapshot(window).save(str(IMAGES / "window.png"))
-    close(window)
+    assert motion.steps is not None
+    motion.seek(motion.steps.events.multiply[6, :2].mean())
+    return window
 
 
 class Film:
@@ -83,6 +136,9 @@ class Film:
 
     def shoot(self, duration_ms: int = FRAME_MS) -> None:
         settle(self.window)
+        for view in self.window.findChildren(View):  # some would skip the frames of a drag
+            if view.isVisible():
+                view.catch_up()
         image = snapshot(self.window).convertToFormat(QImage.Format.Format_RGBX8888)
         image.setDevicePixelRatio(1)
         with QPainter(image) as painter:
@@ -161,6 +217,7 @@ def _handle(slider: QSlider, value: int) -> QPoint:
 
 def demo() -> None:
     window = window_on("tpu-v5e", (1366, 800))
+    window.session.pin_baseline(window.session.chip)
     film = Film(window)
     film.shoot(900)
     film.drag_in("Cache level")
@@ -177,8 +234,8 @@ def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
         os.environ["CHIPSANDBOX_HOME"] = home
-        still()
-        demo()
+        for name in sys.argv[1:] or [*STILLS, "demo"]:
+            demo() if name == "demo" else save_still(name)
 
 
 if __name__ == "__main__":

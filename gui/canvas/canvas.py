@@ -7,12 +7,12 @@ from PySide6.QtGui import QPainter
 
 from ..state.session import Session
 from ..widgets.basics import tip
+from .editing.places import items_of
 from .layout import arrange
 from .motion.controls import MotionControls
 from .motion.overlay import Overlay
 from .painting import Picture, Screen, paint
 from .picture import caption_of, part_tip
-from .places import items_of
 from .surface import Surface
 from .wiring import wire_up
 

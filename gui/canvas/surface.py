@@ -23,14 +23,14 @@ from ...core.chip.parts import KINDS
 from ..state.session import Session
 from ..widgets.basics import tip
 from ..widgets.wording import in_sentence
-from .editor import Editor
-from .gestures import Gesture, MovePart, ResizePart, StepCores
+from .editing.editor import Editor
+from .editing.gestures import Gesture, MovePart, ResizePart, StepCores
+from .editing.places import places_for
 from .layout import Place
 from .level import Level
 from .painting import Picture, handle_box, remove_box, stepper_box
 from .palette import Stock, stock_in
 from .picture import describe
-from .places import places_for
 
 Key = Qt.Key
 _LAG_MS = 120
@@ -97,8 +97,7 @@ class Surface(Level):
     def _follow_edit(self) -> None:
         """While a slider moves, the results repaint the canvas often enough."""
         if self._parts() != self._drawn_parts or self._gesture is not None:
-            self._outdated = True
-            self._catch_up_if_visible()
+            self.invalidate()
         else:
             self._lag.start()
 

@@ -40,16 +40,13 @@ class View(QWidget):
         """Takes colours and sizes from `session.theme`. `refresh` follows."""
 
     def follow(self, *signals: SignalInstance) -> None:
+        edits = (self.session.result_changed, self.session.design_changed)
         for signal in signals:
-            signal.connect(self.invalidate)
+            signal.connect(self._invalidate_at_pace if signal in edits else self.invalidate)
 
     def invalidate(self) -> None:
         self._outdated = True
-        self._skipped += 1
-        if self._skipped < self.pace and self.session.document.mid_gesture:
-            self._rest_timer.start()
-        else:
-            self._catch_up_if_visible()
+        self._catch_up_if_visible()
 
     def catch_up(self) -> None:
         """Does what was put off while hidden; call it before exporting a view that is not in front."""
@@ -63,6 +60,14 @@ class View(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.catch_up()
+
+    def _invalidate_at_pace(self) -> None:
+        self._skipped += 1
+        if self._skipped < self.pace and self.session.document.mid_gesture:
+            self._outdated = True
+            self._rest_timer.start()
+        else:
+            self.invalidate()
 
     def _catch_up_if_visible(self) -> None:
         if self.isVisible():

@@ -96,6 +96,16 @@ def test_the_newest_edit_wins_while_the_window_stays_alive(window, monkeypatch):
     assert (simulated, window.session.result_design.chip.cores) == ([2, 8], 8)
 
 
+def test_the_cards_skip_some_results_of_a_drag_but_never_the_last(window):
+    session, gesture = window.session, object()
+    for cores in (2, 3):
+        session.document.edit("cores", session.chip.with_values({"cores": cores}), gesture=gesture)
+        result = settle(window)
+        assert window.live.track.result is result
+    wait_until(lambda: window.headline.tiles[0].value == show_time(result.time_s))
+    wait_until(lambda: window.canvas.picture.cores == 3)
+
+
 def test_edits_leave_no_results_or_widgets_behind(window):
     session = window.session
 

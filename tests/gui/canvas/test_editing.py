@@ -8,10 +8,10 @@ from support.window import LEFT, drag_over, drop, pull, settle
 from chipsandbox.core import load_chip, simulate
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.gui.canvas.editing.places import items_of, places_for
 from chipsandbox.gui.canvas.layout import arrange
 from chipsandbox.gui.canvas.painting import handle_box, remove_box, stepper_box
 from chipsandbox.gui.canvas.palette import STOCK
-from chipsandbox.gui.canvas.places import items_of, places_for
 
 Key = Qt.Key
 

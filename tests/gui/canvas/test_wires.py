@@ -3,8 +3,8 @@ from support.window import settle
 
 from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.formats.designs.chips import chip_presets
+from chipsandbox.gui.canvas.editing.places import items_of
 from chipsandbox.gui.canvas.layout import arrange
-from chipsandbox.gui.canvas.places import items_of
 from chipsandbox.gui.canvas.traffic import activity_of
 from chipsandbox.gui.canvas.wiring import staging_memory, wire_up
 

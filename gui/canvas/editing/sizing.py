@@ -2,12 +2,12 @@
 
 import math
 
-from ...core import units
-from ...core.chip.chip import Chip
-from ...core.chip.parts import MatrixUnit, Part
-from ...core.chip.settings import setting_of
-from ...core.units import Rate
-from ..widgets.ladder import ladder, nearest
+from ....core import units
+from ....core.chip.chip import Chip
+from ....core.chip.parts import MatrixUnit, Part
+from ....core.chip.settings import setting_of
+from ....core.units import Rate
+from ...widgets.ladder import ladder, nearest
 
 
 def size_settings(part: Part) -> tuple[str, ...]:

@@ -1,10 +1,10 @@
 """Where a part can be put, as the canvas shows it: positions that look and work the same count once."""
 
-from ...core.chip.chip import ZONES, Chip
-from ...core.chip.edits import zone_of
-from ...core.chip.parts import Cache, Part, Zone
-from ...core.chip.rules import drop_positions
-from .layout import ON_CHIP_MEMORY, Item, Place
+from ....core.chip.chip import ZONES, Chip
+from ....core.chip.edits import zone_of
+from ....core.chip.parts import Cache, Part, Zone
+from ....core.chip.rules import drop_positions
+from ..layout import ON_CHIP_MEMORY, Item, Place
 from .sizing import size_share
 
 

@@ -6,11 +6,11 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
-from ..state.session import Session
-from ..widgets.wording import part_title
+from ...state.session import Session
+from ...widgets.wording import part_title
+from ..layout import Place
+from ..painting import Picture
 from .editor import Editor
-from .layout import Place
-from .painting import Picture
 from .places import places_for, present_place
 from .sizing import size_text
 

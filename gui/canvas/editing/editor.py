@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from ...core.chip.chip import Chip
-from ...core.chip.edits import move_part
-from ...core.chip.rules import why_not, zones_for
-from ...core.errors import SandboxError
-from ...core.limits import MAX_CORES
-from ..state.session import Session
-from ..widgets.wording import part_title, titled
-from .layout import Place
-from .palette import Stock
+from ....core.chip.chip import Chip
+from ....core.chip.edits import move_part
+from ....core.chip.rules import why_not, zones_for
+from ....core.errors import SandboxError
+from ....core.limits import MAX_CORES
+from ...state.session import Session
+from ...widgets.wording import part_title, titled
+from ..layout import Place
+from ..palette import Stock
 from .places import places_for, present_place
 from .sizing import resized
 
