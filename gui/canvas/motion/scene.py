@@ -93,7 +93,8 @@ class Script:
         steps, loads, uses = self.steps, self.steps.events.load, self.steps.uses
         asked = int(np.searchsorted(loads[:, START], time_s, "right"))
         first = max(asked - steps.buffers, 0)
-        pieces, buffers, begun = [], [Buffer()] * steps.buffers, first * PIECES
+        pieces: list[Piece] = []
+        buffers, begun = [Buffer()] * steps.buffers, first * PIECES
         for step in range(first, asked):
             start_s, end_s, _, slot = loads[step].tolist()
             use_s, freed_s = uses[step, :2].tolist() if step < len(uses) else (math.inf, math.inf)
