@@ -38,7 +38,7 @@ UNUSED_MODULES = [
 UNUSED_FILES = re.compile(
     r"PySide6/(Qt/)?translations/|opengl32sw|Qt6?(Qml|Quick|Pdf|Network|Virtual|EglF)"
     r"|plugins/(egldeviceintegrations|generic|tls|networkinformation|platformthemes/libqgtk3"
-    r"|imageformats/(?!(lib)?q(svg|ico))|platforms/libq(eglfs|linuxfb|minimal|vkkhr|vnc)"
+    r"|imageformats/(?!(lib)?q(svg|ico|jpeg))|platforms/libq(eglfs|linuxfb|minimal|vkkhr|vnc)"
     r"|platforminputcontexts/(lib)?qtvirtual)"
     # The system's own are used: its graphics drivers need them to be at least as new as themselves.
     r"|^lib(stdc\+\+|gcc_s|expat|gbm)\."

@@ -67,7 +67,7 @@ class Browser(QDialog):
         self.hand_in = button(
             "Hand in…", partial(self._ask, self.hand_in_asked), hint="Save your work as one file"
         )
-        opening, teaching = button("Open"), button("Teach")
+        opening, teaching = button("Open", role="picker"), button("Teach", role="picker")
         opening.setMenu(QMenu(opening))
         add_action(opening.menu(), "A lesson…", self._browse_lesson)
         add_action(opening.menu(), "A pack: a folder of lessons, chips and workloads…", self._browse_pack)

@@ -121,5 +121,5 @@ class Leaderboard(QDialog):
 
 
 def _cell(title: str, text: str) -> Cell:
-    role = {"Result": _COLOURS.get(text, "text"), "Remarks": "warning"}.get(title, "text")
+    role = {"Result": _COLOURS.get(text, "text"), "Same as": "warning"}.get(title, "text")
     return Cell(text, role=role, note=text)

@@ -12,7 +12,7 @@ from ...reports.sections import Section
 from ..lessons import Lesson
 from .ranking import Entry
 
-_MOST_TWINS = 3  # named in a remark
+_MOST_TWINS = 3  # named in one cell
 
 
 def leaderboard(lesson: Lesson, entries: Sequence[Entry]) -> Section:
@@ -23,6 +23,7 @@ def leaderboard(lesson: Lesson, entries: Sequence[Entry]) -> Section:
     questions = sum(
         step.answer is not None or bool(step.estimate and not lesson.hand_out) for step in lesson.steps
     )
+    names = {one.file: one.student or one.file for one in entries}
     columns = {
         ">Place": [str(one.place or "") for one in entries],
         "Student": [one.student for one in entries],
@@ -42,7 +43,8 @@ def leaderboard(lesson: Lesson, entries: Sequence[Entry]) -> Section:
             )
             for one in entries
         ],
-        "Remarks": [_remarks(one) for one in entries],
+        "Same as": [_twins(one, names) for one in entries],
+        "Rejected because": [one.rejection for one in entries],
     }
     kept = {title: cells for title, cells in columns.items() if any(cells)}
     return Section(tuple(kept), list(zip(*kept.values(), strict=True)))
@@ -52,11 +54,10 @@ def _tally(marks: Iterable[bool | None], out_of: int) -> str:
     return f"{sum(map(bool, marks))} of {out_of}" if out_of else ""
 
 
-def _remarks(entry: Entry) -> str:
-    more = len(entry.same_as) - _MOST_TWINS
-    twins = f"same as {', '.join(entry.same_as[:_MOST_TWINS])}" + f" and {more} more" * (more > 0)
-    remarks = (entry.rejection, twins * bool(entry.same_as), "the lesson's own solution" * entry.is_solution)
-    return "; ".join(filter(None, remarks))
+def _twins(entry: Entry, names: dict[str, str]) -> str:
+    twins = ["the solution"] * entry.is_solution + [names.get(file, file) for file in entry.same_as]
+    more = len(twins) - _MOST_TWINS
+    return ", ".join(twins[:_MOST_TWINS]) + f" and {more} more" * (more > 0)
 
 
 def as_data(entry: Entry) -> dict[str, object]:

@@ -75,7 +75,13 @@ class OperationsView(View):
         found = explain(run.chip, op)
         worst = found.causes[0] if found.causes else found.useful
         time_s, lost_s, energy_j = op.time_s * op.repeat, wasted_s(op), op.energy_j * op.repeat
-        bar = lost_s / worst_s, faded(cause_colour(self.session, worst), 0.4)
+        loss, colour = Cell(""), self.session.theme.colour("idle")
+        if found.causes and not self.session.diagnosis_hidden:
+            loss, colour = (
+                Cell(titled(worst.label, run.chip), note=found.sentence),
+                cause_colour(self.session, worst),
+            )
+        bar = lost_s / worst_s, faded(colour, 0.4)
         tile = plan = Cell("")
         if op.tiling is not None and has_tile(op):
             forced = op.name in run.chip.compiler.op_tiles
@@ -93,7 +99,7 @@ class OperationsView(View):
             Cell(units.show_time(lost_s), lost_s, bar=bar),
             Cell(show_share(found.useful.share) if op.flops else "–", found.useful.share),
             Cell(units.show_energy(energy_j), energy_j),
-            Cell(titled(worst.label, run.chip) if found.causes else "", note=found.sentence),
+            loss,
             tile,
             plan,
         )
