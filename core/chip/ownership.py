@@ -34,7 +34,8 @@ class Ownership(Described):
         ),
     ] = 0.2  # fmt: skip
     lifetime: Annotated[
-        float, Setting("Lifetime", "number", "Years over which the price is spread.", (0.01, 100), (1, 10))
+        float,
+        Setting("Lifetime, years", "number", "Years over which the price is spread.", (0.01, 100), (1, 10)),
     ] = 5.0
     system_power: Annotated[
         float, Setting("System power", "number", "The server's power over its chips'.", (1, 100), (1, 3))
@@ -43,12 +44,12 @@ class Ownership(Described):
         float, Setting("PUE", "number", "The building's power over its servers'.", (1, 10), (1, 2))
     ] = 1.25
     electricity: Annotated[
-        float, Setting("Electricity", "dollars", "For a kilowatt-hour.", (0, 100), (0.02, 0.5))
+        float, Setting("Electricity, a kWh", "dollars", "For a kilowatt-hour.", (0, 100), (0.02, 0.5))
     ] = 0.08
     rent: Annotated[
         float | None,
         Setting(
-            "Rent", "dollars", "For an hour of one chip. It replaces all the other assumptions.",
+            "Rent, an hour", "dollars", "For an hour of one chip. It replaces all the other assumptions.",
             (1e-6, 1e6), (0.2, 20), auto=True, auto_word="none",
         ),
     ] = None  # fmt: skip

@@ -17,7 +17,9 @@ class Pricing(Described):
     ] = None
     defects: Annotated[
         float | None,
-        Setting("Defects", "number", "In a cm². Auto follows the process.", (0, 10), (0.02, 0.5), auto=True),
+        Setting(
+            "Defects a cm²", "number", "In a cm². Auto follows the process.", (0, 10), (0.02, 0.5), auto=True
+        ),
     ] = None
     spare_cores: Annotated[
         float,
@@ -28,14 +30,16 @@ class Pricing(Described):
     ] = 0.09  # fmt: skip
     hbm: Annotated[
         float | None,
-        _dollars("HBM", "For a GiB, beyond each stack's base die. Auto follows its kind.", (5, 40), True),
+        _dollars(
+            "HBM, a GiB", "For a GiB, beyond each stack's base die. Auto follows its kind.", (5, 40), True
+        ),
     ] = None
     dram: Annotated[
         float | None,
-        _dollars("Other DRAM", "For a GiB of GDDR, LPDDR or DDR. Auto follows its kind.", (1, 15), True),
+        _dollars("DRAM, a GiB", "For a GiB of GDDR, LPDDR or DDR. Auto follows its kind.", (1, 15), True),
     ] = None
-    layer: Annotated[float, _dollars("3D layer", "For a mm² of one layer of 3D DRAM.", (0.1, 1))] = 0.3
-    interposer: Annotated[float, _dollars("Interposer", "For a mm², with assembly.", (0.1, 1))] = 0.4
+    layer: Annotated[float, _dollars("3D layer, a mm²", "For a mm² of one layer of 3D DRAM.", (0.1, 1))] = 0.3
+    interposer: Annotated[float, _dollars("Interposer, a mm²", "For a mm², with assembly.", (0.1, 1))] = 0.4
     largest_interposer: Annotated[
         float,
         Setting(
@@ -49,7 +53,10 @@ class Pricing(Described):
             (0.5, 1), (0.9, 1),
         ),
     ] = 0.98  # fmt: skip
-    test: Annotated[float, _dollars("Test", "For each 100 mm² of die.", (1, 30))] = 8.0
+    test: Annotated[float, _dollars("Test, 100 mm²", "For each 100 mm² of die.", (1, 30))] = 8.0
     board: Annotated[
-        float, _dollars("Board", "Regulators and air cooling, for a watt. Liquid costs half more.", (0.1, 2))
+        float,
+        _dollars(
+            "Board, a watt", "Regulators and air cooling, for a watt. Liquid costs half more.", (0.1, 2)
+        ),
     ] = 0.35

@@ -11,8 +11,8 @@ from ..studies.comparison.compare import Comparison, Gap, Run
 from ..studies.diagnosis.advice import Advice
 from ..studies.diagnosis.explain import Explanation, explain
 from ..studies.spread import Spread
+from ..studies.study.model import changed_params as changed_params
 from ..units import show_area, show_bytes, show_energy, show_share, show_time
-from ..workload.parameters import Value
 from ..workload.workload import Workload
 
 if TYPE_CHECKING:
@@ -30,12 +30,6 @@ HEADLINE = metrics(
 class Section(NamedTuple):
     columns: tuple[str, ...]  # one that starts with ">" holds numbers, and is aligned to the right
     rows: list[tuple[str, ...]]
-
-
-def changed_params(work: Workload) -> dict[str, Value]:
-    return {
-        one.name: work.params[one.name] for one in work.parameters if work.params[one.name] != one.default
-    }
 
 
 def workload_name(work: Workload) -> str:

@@ -140,7 +140,9 @@ class Inspector(View):
 
     def find_idle_settings(self) -> None:
         session = self.session
-        if session.settled and session.result is not None and not session.stale and self.isVisible():
+        if session.diagnosis_hidden:
+            self._mark_idle_settings({})
+        elif session.settled and session.result is not None and not session.stale and self.isVisible():
             work = partial(
                 idle_settings, session.design, session.result, list(self.fields), self._prober.report
             )

@@ -11,8 +11,9 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from ... import core
 from ...core.chip.chip import Chip
+from ...core.formats.workloads.loading import workload_presets
 from ...core.results.result import Result
-from ...core.studies.study.model import Study
+from ...core.studies.study.model import Study, changed_params
 from ...core.workload.workload import Workload
 
 UNDO_STEPS = 500
@@ -53,7 +54,7 @@ class Document(QObject):
         self.design = design
         self.study = lone(design)
         self.scratch = scratch
-        self.pinned: Chip | None = None  # a lone design's baseline
+        self._pinned: Chip | None = None  # a lone design's baseline
         self._saved: Study | None = self.study
         self._path, self._path_holds_study = path, False
         self._gestured_at = -math.inf
@@ -94,6 +95,45 @@ class Document(QObject):
         """Whether a slider or a handle has just moved, so that another edit is likely to follow at once."""
         return time.monotonic() - self._gestured_at < _GESTURE_PAUSE_S
 
+    @property
+    def baseline_chip(self) -> Chip | None:
+        """What the open design is compared with: nothing, while a study's baseline is itself open."""
+        if not self.is_study:
+            return self._pinned
+        return None if self.study.baseline == self.study.open_design else self.study.baseline_chip
+
+    def as_study(self) -> Study:
+        """The study, or the one that a lone design would become, with its pinned chip as the baseline."""
+        study, presets = self.study, workload_presets()
+        if self.is_study:
+            return study
+        works = [
+            work
+            for work in study.workloads
+            if work is study.workload or work.source not in presets or changed_params(work)
+        ]
+        title = f"{study.chip.name[:80]} study"
+        study = replace(study, title=title, workloads=tuple(works), open_workload=works.index(study.workload))
+        if self._pinned is not None:
+            study = study.with_chip(self._pinned).with_design(study.chip)
+        return replace(study, baseline=0)
+
+    def pin_baseline(self, chip: Chip | None) -> None:
+        """In a study, the open design becomes the baseline and editing goes on in a copy of it."""
+        study = self.study
+        if not self.is_study:
+            self._pinned = chip
+            self.study_changed.emit()
+        elif chip is None:
+            self.edit_study("unpin the baseline", replace(study, baseline=None))
+        elif chip == study.chip:
+            self.edit_study("pin the baseline", replace(study.with_design(chip), baseline=study.open_design))
+        else:
+            added = study.with_design(chip)
+            self.edit_study(
+                "pin the baseline", replace(added, baseline=added.open_design, open_design=study.open_design)
+            )
+
     def edit(
         self,
         text: str,
@@ -123,9 +163,9 @@ class Document(QObject):
         """Starts afresh, with nothing to undo. Between lone designs, workloads and sweeps stay."""
         workload = start.workload if isinstance(start, Design) else None
         if isinstance(start, Study):
-            study, self.pinned = start, None
+            study, self._pinned = start, None
         elif self.is_study:
-            study, self.pinned = lone(start, self.study), None
+            study, self._pinned = lone(start, self.study), None
         else:
             study = replace(
                 self.study.with_chip(start.chip).with_workload(start.workload), steady=start.steady

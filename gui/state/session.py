@@ -6,7 +6,6 @@ scratch document with `set_document`, and the user's own comes back untouched wi
 """
 
 import functools
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,11 +18,10 @@ from ...core.chip.costs import resolve
 from ...core.chip.physical import Physical
 from ...core.errors import SandboxError
 from ...core.formats.inputs import check_output, files_of
-from ...core.formats.workloads.loading import workload_presets
-from ...core.reports.drawings.svg import DESIGN_COLOURS
 from ...core.results.result import Result
-from ...core.studies.study.model import Study, changed_params
-from ..theme import Theme, colour_family
+from ...core.studies.study.model import Study
+from ..theme import Theme
+from .colours import Shade, assign_shades, design_colour, part_colour
 from .document import Design, Document
 from .playhead import Moment
 from .slow_motion import SlowMotion
@@ -79,7 +77,7 @@ class Session(QObject):
         self.design_files: set[str] = set()  # those of them that saving a design may replace
         self._baseline_run: _Run | None = None
         self._filing: object = None  # what `document_changed` last announced
-        self._colours: dict[str, tuple[str, int]] = {}
+        self._shades: dict[str, Shade] = {}
         self._worker = Worker(self)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self._run_overdue)
@@ -170,38 +168,17 @@ class Session(QObject):
         self.set_document(self.own_document)
 
     def pin_baseline(self, chip: Chip | None) -> None:
-        """Compares with `chip` from now on; None unpins. In a study, editing then goes on in a copy."""
-        document, study = self.document, self.study
-        if not document.is_study:
-            document.pinned = chip
-            self._study_edited()
-        elif chip is None and self.baseline_chip is not None:
-            document.edit_study("unpin the baseline", replace(study, baseline=None))
-        elif chip is not None and chip is not self.baseline_chip:
-            pinned = study.with_design(chip)
-            baseline = study.open_design if chip == study.chip else pinned.open_design
-            opened = pinned.open_design if chip == study.chip else study.open_design
-            document.edit_study("pin the baseline", replace(pinned, baseline=baseline, open_design=opened))
+        """Compares with `chip` from now on; None unpins."""
+        if chip is not self.baseline_chip:
+            self.document.pin_baseline(chip)
 
     def as_study(self) -> Study:
-        """The study, or the one that a lone design would become, with its pinned chip as the baseline."""
-        study, pinned = self.study, self.document.pinned
-        if self.document.is_study:
-            return study
-        presets = workload_presets()
-        works = [
-            work
-            for work in study.workloads
-            if work is study.workload or work.source not in presets or changed_params(work)
-        ]
-        title = f"{study.chip.name[:80]} study"
-        study = replace(study, title=title, workloads=tuple(works), open_workload=works.index(study.workload))
-        if pinned is not None:
-            study = study.with_chip(pinned).with_design(study.chip)
-        return replace(study, baseline=0)
+        return self.document.as_study()
 
     def add_designs(self, *chips: Chip) -> None:
-        """Opens the last. A lone design becomes a study. Raises SandboxError if the study is full."""
+        """Opens the last. A lone design becomes a study. Raises SandboxError if it cannot."""
+        if self.document.scratch:
+            raise SandboxError("Leave the lesson first, to compare designs in a study.")
         study = functools.reduce(Study.with_design, chips, self.as_study())
         self.document.edit_study(f"add {chips[0].name if len(chips) == 1 else 'designs'}", study)
 
@@ -239,19 +216,10 @@ class Session(QObject):
 
     def colour(self, part: str) -> QColor:
         """A part's colour, the same in every view. "other" and unknown names are grey."""
-        if part not in self._colours:
-            return self.theme.colour("idle")
-        family, rank = self._colours[part]
-        shades = self.theme.parts[family]
-        return QColor(shades[rank % len(shades)])
+        return part_colour(self.theme, self._shades.get(part))
 
     def design_colour(self, at: int) -> QColor:
-        """That of a design in `as_study()`. The baseline is grey."""
-        if at == self.as_study().baseline and len(self.rivals) > 1:
-            return self.theme.colour("muted")
-        families = len(DESIGN_COLOURS)
-        shades = self.theme.parts[DESIGN_COLOURS[at % families]]
-        return QColor(shades[at // families % len(shades)])
+        return design_colour(self.theme, self.as_study(), at)
 
     def _listen(self, document: Document) -> None:
         document.changed.connect(self._design_edited)
@@ -278,9 +246,7 @@ class Session(QObject):
 
     def _read_baseline(self) -> bool:
         """Says whether it has changed."""
-        study, chip = self.study, self.document.pinned
-        if self.document.is_study:
-            chip = None if study.baseline == study.open_design else study.baseline_chip
+        chip = self.document.baseline_chip
         if chip is self.baseline_chip:
             return False
         self.baseline_chip, self._baseline_run = chip, None
@@ -307,20 +273,8 @@ class Session(QObject):
             self.physical = None
 
     def _assign_colours(self) -> None:
-        """A part keeps its shade while others of its kind come, go or move."""
-        chips = [self.chip, self.baseline_chip, self.result_design.chip if self.result_design else None]
-        families: dict[str, str] = {}
-        for chip in filter(None, chips):
-            for part in chip.shared + chip.core:
-                families.setdefault(part.name, colour_family(part.kind, part in chip.shared))
-        kept = {name: shade for name, shade in self._colours.items() if families.get(name) == shade[0]}
-        own = {part.name for part in self.chip.core + self.chip.shared}
-        for name, family in families.items():
-            if name not in kept:
-                taken = Counter(shade for other, shade in kept.items() if other in own)
-                ranks = range(len(self.theme.parts[family]))
-                kept[name] = min(((family, rank) for rank in ranks), key=taken.__getitem__)
-        self._colours = kept
+        others = self.baseline_chip, self.result_design.chip if self.result_design else None
+        self._shades = assign_shades(self._shades, self.chip, filter(None, others), self.theme)
 
     def _simulate(self) -> None:
         if not self._started:

@@ -11,6 +11,7 @@ from ...chip.chip import Chip
 from ...chip.settings import Described, Setting
 from ...errors import SandboxError
 from ...limits import MAX_CHIPS, MAX_NAME_LENGTH, MAX_STUDY_DESIGNS
+from ...workload.parameters import Value
 from ...workload.workload import Workload
 from ..comparison.differences import settings_as_text
 from .imports import Copy
@@ -125,7 +126,7 @@ def _shifted(place: int, removed: int) -> int:
     return max(place - (place >= removed), 0)
 
 
-def changed_params(work: Workload) -> dict[str, object]:
+def changed_params(work: Workload) -> dict[str, Value]:
     return {
         one.name: work.params[one.name] for one in work.parameters if work.params[one.name] != one.default
     }

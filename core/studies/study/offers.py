@@ -60,9 +60,10 @@ def frontier_of(chip: Chip, work: Workload, target: Target, progress: Progress |
     return Offer(chip, tuple(points))
 
 
-def offer_at(chip: Chip, work: Workload, target: Target) -> Offer:
+def offer_at(chip: Chip, work: Workload, target: Target, progress: Progress | None = None) -> Offer:
+    traffic = Traffic(target.prompt, target.output)
     try:
-        best = best_serving(chip, work, Traffic(target.prompt, target.output), target.speed, target.max_chips)
+        best = best_serving(chip, work, traffic, target.speed, target.max_chips, progress=progress)
     except SandboxError as error:
         return Offer(chip, problem=str(error))
     return Offer(chip, (best,))

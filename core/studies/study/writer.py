@@ -124,4 +124,4 @@ def _value(value: object) -> str:
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
-    return str(tomlkit.item(value).as_string())  # type: ignore[call-overload]
+    return str(tomlkit.item(value).as_string())

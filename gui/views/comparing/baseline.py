@@ -92,7 +92,9 @@ class BaselinePage(FedView):
         if found.calibration:
             self.study((session.result_design, session.baseline_chip), partial(_weighed, found))
             sentence = next((one.sentence for one in self.feed.items), sentence)
+        sentence = "" if session.diagnosis_hidden else sentence
         self.sentence.setText(titled(sentence, found.baseline.chip, found.design.chip))
+        self.gains.setVisible(not session.diagnosis_hidden)
         self.figures.set(_FIGURES, _figure_rows(found), dim=session.stale)
         rows = [
             Row(one.path, (Cell(one.path, role=role), Cell(one.baseline, role="muted"), Cell(one.design)))

@@ -47,10 +47,8 @@ class Offers:
     def _answer(self, questions: list[Question]) -> Iterator[tuple[Question, Offer]]:
         for question in questions:
             chip, work, target, whole = question
-            if whole:
-                yield question, frontier_of(chip, work, target, lambda share: self._feed.await_quiet())
-            else:
-                yield question, offer_at(chip, work, target)
+            answer = frontier_of if whole else offer_at
+            yield question, answer(chip, work, target, lambda share: self._feed.await_quiet())
 
 
 def _questions(study: Study, whole: bool) -> list[Question]:

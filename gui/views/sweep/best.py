@@ -84,6 +84,8 @@ class BestSetup(QDialog):
 
     def _read(self) -> Plan:
         design, aim = self.session.design, self.aim.arguments()
+        if self.session.document.scratch:
+            raise SandboxError("in a lesson, the design is yours to find; leave it to search")
         usual = _USUAL_TRIES_SERVED if aim["serving"] else _USUAL_TRIES
         self.tries.setPlaceholderText(str(usual))
         aim["goal"] = aim["goal"] or "time"

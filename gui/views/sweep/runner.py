@@ -65,7 +65,7 @@ class Runner(QObject):
         if self.feed.busy:
             self.stop()
         self._running, self.feed.problem = None, ""
-        self.plan, self.kept, self.out = kept and kept.plan, kept, ""
+        self.plan, self.kept, self.out = kept.plan if kept else None, kept, ""
         self.turned.emit()
 
     def remove(self) -> None:
@@ -83,8 +83,9 @@ class Runner(QObject):
         if document is None or self.plan is None or not points:
             return
         self._running = document if self.feed.busy else None
-        if before is None or before.points != points or before.outdated:
-            self.kept = Sweep(self.plan, points)
+        self.kept = (
+            before if before and before.points == points and not before.outdated else Sweep(self.plan, points)
+        )
         sweeps = (*(one for one in document.study.sweeps if one is not before), self.kept)
         study = replace(document.study, sweeps=sweeps if document.is_study else sweeps[-MAX_STUDY_SWEEPS:])
         if self._adds_winners and not self.feed.busy and document is self._session.document:
@@ -92,7 +93,7 @@ class Runner(QObject):
         document.edit_study("find the best design" if self._adds_winners else "sweep", study)
 
     def _with_winners(self, study: Study) -> Study:
-        found = winners(self.kept) if self.kept and not self._session.document.scratch else []
+        found = winners(self.kept) if self.kept else []
         grown = replace(self._session.as_study(), sweeps=study.sweeps)
         first = len(grown.designs)
         for chip in [chip for chip in found if not grown.has_design(chip)][: MAX_STUDY_DESIGNS - first]:
