@@ -10,6 +10,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -32,6 +33,8 @@ from numba.core.runtime import rtsys  # noqa: E402
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS: list[Any] = []  # every entry point from Python that has been imported
+_USES_JIT = re.compile(rb"from \.+jit import")
+_RELATIVE_IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _STALE_S = 30 * 24 * 3600
 
 
@@ -65,13 +68,25 @@ def _prune(caches: Path) -> None:
                 shutil.rmtree(folder)
 
 
+def kernel_sources(root: Path = Path(__file__).parent) -> list[Path]:
+    """The modules that have kernels, and all that they import: a constant is compiled into what reads it."""
+    waiting = [file for file in root.rglob("*.py") if _USES_JIT.search(file.read_bytes())]
+    found: set[Path] = set()
+    while waiting:
+        file = waiting.pop()
+        if file not in found and file.is_file():
+            found.add(file)
+            for dots, module, names in _RELATIVE_IMPORT.findall(file.read_text(encoding="utf-8")):
+                target = file.parents[len(dots) - 1].joinpath(*module.split("."))
+                waiting += [target.with_suffix(".py"), target / "__init__.py"]
+                waiting += [target / f"{name}.py" for name in re.findall(r"\w+", names) if target.is_dir()]
+    return sorted(found)
+
+
 def _source_hash() -> str:
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    core = Path(__file__).parent
-    for file in sorted([*core.glob("compiler/*.py"), *core.glob("engine/*.py"), Path(__file__)]):
-        source = file.read_bytes()
-        if b"jit import" in source or b"np.dtype(" in source or file.name == "jit.py":
-            digest.update(source)
+    for file in kernel_sources():
+        digest.update(file.read_bytes())
     return f"kernels-{digest.hexdigest()[:16]}"
 
 

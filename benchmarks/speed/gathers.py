@@ -6,8 +6,8 @@ import time
 import numpy as np
 
 from chipsandbox.core import load_chip, load_workload, simulate
-from chipsandbox.core.engine.gather_counts import forget_counts
-from chipsandbox.core.engine.lines import POLICIES
+from chipsandbox.core.engine.gathers.counts import forget_counts
+from chipsandbox.core.engine.memory.lines import POLICIES
 
 CHIPS = ("h100", "a100", "v100", "b200", "chiplets", "tpu-v4", "tpu-v6e")
 

@@ -21,7 +21,7 @@ from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.compiler.machine import forget_machines
 from chipsandbox.core.compiler.program import forget_programs
-from chipsandbox.core.engine.gather_counts import forget_counts
+from chipsandbox.core.engine.gathers.counts import forget_counts
 from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.workload import Workload
 

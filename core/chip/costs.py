@@ -31,7 +31,7 @@ def resolve(chip: Chip) -> Physical:
     site, parts, copies = site_of(chip), chip.core + chip.shared, copies_of(chip)
     sizes = {part.name: part.size(site) for part in parts}
     floor = plan_floor(chip, site, sizes, copies)
-    delays = timing.latencies(site, sizes, floor.span)
+    delays = timing.latencies(site, sizes)
     figures = _figures(chip, site, sizes, floor, delays)
     other = floor.other.copy()
     other["wiring"] += sum(_haste(site, part, delays[part.name]) * floor.by_rule[part.name] for part in parts)

@@ -7,7 +7,7 @@ from .settings import Described, FrozenMap, Setting, Tile
 
 
 class Compiler(Described):
-    """Choices that the compiler makes for itself unless they are forced here."""
+    """The chip's own software: what its compiler is forced to do, and the habits of its kernel library."""
 
     tile: Annotated[
         Tile | None,
@@ -38,10 +38,11 @@ class Compiler(Described):
         Literal["powers_of_two", "halves", "fitted"],
         Setting(
             "Tile menu", "choice",
-            "The tile sides on offer: powers of two, those and 1.5 times them, or any multiple of the array.",
+            "The tile sides that the library has kernels for: powers of two, those and 1.5 times them, or "
+            "any. A forced tile runs in the next kernel up.",
             choices=("powers_of_two", "halves", "fitted"), advanced=True,
         ),
-    ] = "halves"  # fmt: skip
+    ] = "fitted"  # fmt: skip
     preload_weights: Annotated[
         int | None,
         Setting(
@@ -61,6 +62,30 @@ class Compiler(Described):
             advanced=True,
         ),
     ] = True  # fmt: skip
+    attention: Annotated[
+        Literal["auto", "streamed", "blocks"],
+        Setting(
+            "Attention kernel", "choice",
+            "Tiles stream with a group's heads stacked, or each block of one head's queries has a core to "
+            "itself, as in FlashAttention. Auto takes the faster.",
+            choices=("auto", "streamed", "blocks"), advanced=True,
+        ),
+    ] = "auto"  # fmt: skip
+    attention_rows: Annotated[
+        int,
+        Setting(
+            "Attention rows", "count",
+            "The library pads a block of queries to a multiple of this, or of half of it when decoding.",
+            (1, 1024), (1, 256), advanced=True,
+        ),
+    ] = 1  # fmt: skip
+    cache_write_ops: Annotated[
+        float,
+        Setting(
+            "KV write", "number", "The library's vector operations to put an element in the KV cache.",
+            (0, 1000), (1, 100), advanced=True,
+        ),
+    ] = 1.0  # fmt: skip
     softmax_overlap: Annotated[
         bool,
         Setting(
@@ -114,7 +139,9 @@ class Calibration(Described):
     ] = Delay(0.0)
     regroup_overhead: Annotated[
         Delay,
-        _overhead("Regroup overhead", "To stack a group's query heads for decoding, and to unstack them."),
+        _overhead(
+            "Regroup overhead", "Software: the library's time to stack a group's query heads for decoding."
+        ),
     ] = Delay(0.0)
     burst: Annotated[
         Delay, _overhead("Burst", "How long the power controller takes to hold a run to the power limit.")

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from .floor_plan import mean_hops
 from .parts import Cache, Part, Site
+from .parts.circuits import array_clocks
 from .parts.part import Size
 
-_FABRIC_S_PER_MM = 3.3e-9  # there and back, arbitration included: from A100's L2
+# There and back, with arbitration, between a memory and the cores near it: about half of the mean on A100.
+# Work that waits on latency can keep to those cores, so a larger die does not lengthen it.
+_FABRIC_S = 60e-9
 _DIE_CROSSING_S = 150e-9  # about 300 clocks on B200
 _MISS_MARGIN = 1.5  # latency under load is longer than at rest
 
@@ -28,7 +31,7 @@ def crossing_share(site: Site, part: Part) -> float:
     return max(1 - part.places / site.dies, 0)
 
 
-def latencies(site: Site, sizes: dict[str, Size], span_mm2: float) -> dict[str, Latency]:
+def latencies(site: Site, sizes: dict[str, Size]) -> dict[str, Latency]:
     """Load to use for each memory, and the delay of a copy engine or a link."""
     found = {}
     for parts in (site.core, site.shared):
@@ -36,7 +39,7 @@ def latencies(site: Site, sizes: dict[str, Size], span_mm2: float) -> dict[str, 
         passed: Latency | None = None
         for part in parts:
             size, far = sizes[part.name], site.is_far(part)
-            travel = _FABRIC_S_PER_MM * trip_mm(site, part, span_mm2) if far else 0.0
+            travel = _FABRIC_S if far else 0.0
             before = Latency(0.0, 0.0)
             if passed and part.in_series:
                 before, travel = passed, travel / 2
@@ -47,7 +50,11 @@ def latencies(site: Site, sizes: dict[str, Size], span_mm2: float) -> dict[str, 
             crossing = _DIE_CROSSING_S * crossing_share(site, part) * mean_hops(site.dies) if far else 0.0
             found[part.name] = Latency(seconds + crossing, usual)
             if part.in_series and not part.off_die:
-                passed = Latency(seconds, usual)
+                # A miss reads the tags and not the data, so it does not wait for a large array.
+                array_s = (
+                    0.0 if pinned else (array_clocks(size.capacity_bytes) - array_clocks(0)) / site.clock_hz
+                )
+                passed = Latency(seconds - array_s, usual - array_s)
     return found
 
 

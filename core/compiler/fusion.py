@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..workload.ops import Attention, Block, Gather, Graph, Matmul, Op, Tensor, Vector
-from .records import EXTRA, OUT, A, B
+from .tiling.records import EXTRA, OUT, A, B
 
 _UNFUSED_SOFTMAX_ALU_OPS = 5.0  # mask, maximum, subtract, sum and scale
-_CACHE_WRITE_ALU_OPS = 48.0  # to find an element's place in a paged cache; fitted to GPU attention times
 
 
 class Use(NamedTuple):
@@ -25,10 +24,12 @@ class Launch:
     block: int
     block_name: str
     repeat: int
+    passes: int
     flops: float
     uses: list[Use]
     alu_ops: float = 0.0  # in all, beside the products and softmax
     exp_ops: float = 0.0
+    cache_writes: float = 0.0  # elements whose place in the KV cache must be found
     fused: list[str] = field(default_factory=list)
 
 
@@ -36,9 +37,12 @@ def launches(graph: Graph, fusion: bool, bucketed: bool) -> list[Launch]:
     result: list[Launch] = []
     for number, block in enumerate(graph.blocks):
         for op, flops in _bucketed(block) if bucketed else ((op, op.flops) for op in block.ops):
-            pieces = [(op, flops)]
+            pieces = [(op, 0.0 if block.recomputed else flops)]
             if isinstance(op, Attention):
-                pieces = _cache_write(op) + (pieces if fusion else _unfused(op, flops))
+                pieces = pieces if fusion and op.fused else _unfused(op, pieces[0][1])
+                if write := _cache_write(op):
+                    result.append(_launch(write, number, block, 0.0))
+                    result[-1].cache_writes = write.elements
             result += [_launch(piece, number, block, useful) for piece, useful in pieces]
     return _fused(result) if fusion else result
 
@@ -55,7 +59,7 @@ def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
     elif isinstance(op, Gather):
         slots = [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
     uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in slots if tensor.elements]
-    launch = Launch(op, number, block.name, block.repeat, float(flops), uses)
+    launch = Launch(op, number, block.name, block.repeat, block.passes, float(flops), uses)
     if isinstance(op, Vector):
         launch.alu_ops, launch.exp_ops = op.elements * op.alu_ops, op.elements * op.exp_ops
     return launch
@@ -97,13 +101,11 @@ def _bucketed(block: Block) -> Iterator[tuple[Op, float]]:
         yield padded, op.flops
 
 
-def _cache_write(op: Attention) -> list[tuple[Op, float]]:
+def _cache_write(op: Attention) -> Vector | None:
     if op.new_kv is None:
-        return []
+        return None
     written = replace(op.kv, name=f"{op.kv.name}.new", elements=min(op.new_kv.elements, op.kv.elements))
-    return [
-        (Vector(f"{op.name}.kv_write", (op.new_kv,), (written,), written.elements, _CACHE_WRITE_ALU_OPS), 0.0)
-    ]
+    return Vector(f"{op.name}.kv_write", (op.new_kv,), (written,), written.elements, 0.0)
 
 
 def _unfused(op: Attention, flops: float) -> list[tuple[Op, float]]:
@@ -152,6 +154,7 @@ def _fused(unfused: list[Launch]) -> list[Launch]:
         host.uses = uses + list(written.values())
         host.alu_ops += launch.alu_ops
         host.exp_ops += launch.exp_ops
+        host.cache_writes += launch.cache_writes
         host.fused.append(op.name)
     return result
 

@@ -1,18 +1,15 @@
 """Lowers a chip to the records that the kernels read, with its time calibration applied."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
-from typing import TypeVar
-
-import numpy as np
+from functools import cached_property
+from typing import Any, TypeVar
 
 from ..chip.chip import Chip
-from ..chip.costs import energy_factor, resolve
+from ..chip.costs import energy_factor, idle_factor, resolve
 from ..chip.parts import (
     Cache,
     CopyEngine,
-    Dram,
     MatrixUnit,
     Part,
     RegisterFile,
@@ -20,56 +17,92 @@ from ..chip.parts import (
     TensorMemory,
     VectorUnit,
 )
-from ..chip.physical import Physical
+from ..chip.physical import PartFigures, Physical
 from ..chip.rules import main_memory
-from . import records
-from .records import MACHINE, MEMORY, NO_PART, Record, Table
+from ..records import Table, table_of
+from .memories import MemoryPath, memory_path, stream_latency_s
+from .tiling import hardware
+from .tiling.hardware import ABSENT, CLOCK_SHARES, Core
 
 Kind = TypeVar("Kind", bound=Part)
+Fields = dict[str, Any]  # some of a `Core`'s
 
 _DATAFLOWS = {
-    "ws": records.WEIGHT_STATIONARY,
-    "os": records.OUTPUT_STATIONARY,
-    "is": records.INPUT_STATIONARY,
+    "ws": hardware.WEIGHT_STATIONARY,
+    "os": hardware.OUTPUT_STATIONARY,
+    "is": hardware.INPUT_STATIONARY,
 }
-_MENUS = {"powers_of_two": records.POWERS_OF_TWO, "halves": records.HALVES, "fitted": records.FITTED}
+_MENUS = {"powers_of_two": hardware.POWERS_OF_TWO, "halves": hardware.HALVES, "fitted": hardware.FITTED}
+_STAGES = {Scratchpad: hardware.IN_SCRATCHPAD, Cache: hardware.IN_CACHE, RegisterFile: hardware.IN_REGISTERS}
 _UNLIMITED = 1e30
 _LOAD_BYTES_PER_LANE = 1.0  # per clock, with no copy engine: Volta's 64 lanes go with a 64 B/clk port
 _LEAST_LOAD_BYTES = 64.0
 _TILE_SHARE_OF_CACHE = 0.5  # tiles share a core's cache with the lines that they evict
-# Lines fall into sets at random, so a set's load has a deviation of 1 / sqrt(ways) of its mean. A
-# straight ramp of this half-width has the same slope as that distribution.
-_SOFTNESS = math.sqrt(2 * math.pi) / 2
-_MOST_SOFTNESS = 0.9
-_THROTTLED_CLOCK = 0.8  # a typical share, at which to take the slope of the voltage curve
-_CACHE_WRITE_COST = 2.0  # a write holds a bank twice: to check and read the line, then to write it
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Machine:
+    """A chip with every "auto" settled. A part's place in `parts` is its column in every per-part table."""
+
     chip: Chip
     physical: Physical
-    parts: tuple[Part, ...]  # a part's index in every per-part array
-    unit: MatrixUnit
-    core: Table  # one MACHINE record
-    memories: Table  # MEMORY records
-    stage: Part
-    stage_bytes: float
-    main: Part
+
+    @cached_property
+    def parts(self) -> tuple[Part, ...]:
+        return self.chip.core + self.chip.shared
+
+    @cached_property
+    def units(self) -> tuple[MatrixUnit, ...]:
+        return tuple(part for part in self.chip.core if isinstance(part, MatrixUnit))
+
+    @cached_property
+    def main(self) -> Part:
+        return main_memory(self.chip)
+
+    @cached_property
+    def stage(self) -> Part:
+        """Where operands wait in a core."""
+        return next(part for kind in _STAGES for part in self.chip.core if type(part) is kind)
+
+    @property
+    def stage_bytes(self) -> float:
+        return self.figures(self.stage).capacity_bytes * (
+            _TILE_SHARE_OF_CACHE if type(self.stage) is Cache else 1
+        )
+
+    @cached_property
+    def copy_engine(self) -> CopyEngine | None:
+        """It needs a scratchpad to copy into."""
+        return self.find(CopyEngine) if type(self.stage) is Scratchpad else None
+
+    @cached_property
+    def path(self) -> MemoryPath:
+        """That tiles take."""
+        return memory_path(self.chip, self.physical, False) if self.copy_engine else self.load_path
+
+    @cached_property
+    def load_path(self) -> MemoryPath:
+        """That the lanes' own loads take."""
+        return memory_path(self.chip, self.physical, True)
+
+    @cached_property
+    def cores(self) -> tuple[Core, ...]:
+        """One for each of `units`."""
+        shared = _vector(self) | _storage(self) | _port(self) | _options(self) | _supply(self)
+        return tuple(Core(**shared, **_matrix(self, unit)) for unit in self.units)
+
+    @cached_property
+    def hardware(self) -> tuple[Table[Core], Table[hardware.Memory]]:
+        return table_of(Core, self.cores), self.path.table
 
     def find(self, kind: type[Kind]) -> Kind | None:
-        return _first(self.parts, kind)
+        return next((part for part in self.parts if type(part) is kind), None)
 
-    def index(self, part: Part | None) -> int:
-        return _index(self.parts, part)
+    def column(self, part: Part | None) -> int:
+        return next((index for index, other in enumerate(self.parts) if other is part), ABSENT)
 
-
-def _first(parts: tuple[Part, ...], kind: type[Kind]) -> Kind | None:
-    return next((part for part in parts if type(part) is kind), None)
-
-
-def _index(parts: tuple[Part, ...], part: Part | None) -> int:
-    return next((index for index, other in enumerate(parts) if other is part), NO_PART)
+    def figures(self, part: Part) -> PartFigures:
+        return self.physical.parts[part.name]
 
 
 _RECENT: deque[Machine] = deque(maxlen=4)
@@ -84,145 +117,108 @@ def machine_of(chip: Chip) -> Machine:
     for machine in tuple(_RECENT):
         if machine.chip is chip:
             return machine
-    machine = _lower(chip, resolve(chip))
+    machine = Machine(chip, resolve(chip))
     _RECENT.append(machine)
     return machine
 
 
-def _lower(chip: Chip, physical: Physical) -> Machine:
-    parts = chip.core + chip.shared
-    unit = _first(chip.core, MatrixUnit)
-    pad, registers = _first(chip.core, Scratchpad), _first(chip.core, RegisterFile)
-    stage = pad or _first(chip.core, Cache) or registers
-    assert unit is not None and stage is not None
-    # A copy engine needs a scratchpad to copy into.
-    engine = _first(chip.core, CopyEngine) if pad else None
-    main = main_memory(chip)
-
-    table = np.zeros(1, MACHINE)
-    core = table[0]
-    _lower_compute(core, chip, physical, unit)
-    _lower_storage(core, chip, physical, stage)
-    _lower_port(core, chip, physical, engine)
-    _lower_options(core, chip)
-    _lower_power(core, chip, physical, stage)
-
-    caches: list[Part] = [part for part in (chip.shared if engine else parts) if type(part) is Cache]
-    chain = [] if main is pad else [*caches, main]
-    sites: list[Part] = [part for part in chip.shared if type(part) is Scratchpad and part is not main]
-    sites += [pad] if pad else []
-    memories = np.zeros(len(chain) + len(sites), MEMORY)
-    for level, part in enumerate(chain + sites):
-        memory = memories[level]
-        memory["part"] = _index(parts, part)
-        _lower_memory(memory, chip, physical, part, last_cache=level == len(chain) - 2)
-        if 0 < level < len(chain):
-            _limit_misses(memory, physical, chain[level - 1])
-    core["chain"] = len(chain)
-    core["prefetch_site"] = len(chain) if engine and chain else NO_PART
-    core["matrix_part"], core["stage_part"] = _index(parts, unit), _index(parts, stage)
-    core["register_part"], core["copy_part"] = _index(parts, registers), _index(parts, engine)
-    core["vector_part"] = _index(parts, _first(chip.core, VectorUnit))
-    core["tmem_part"] = _index(parts, _first(chip.core, TensorMemory))
-    core["port_part"] = _index(parts, engine or stage)
-
-    stage_bytes = physical.parts[stage.name].capacity_bytes
-    stage_bytes *= _TILE_SHARE_OF_CACHE if type(stage) is Cache else 1.0
-    return Machine(chip, physical, parts, unit, table, memories, stage, stage_bytes, main)
+def _matrix(machine: Machine, unit: MatrixUnit) -> Fields:
+    return {
+        "units": unit.count,
+        "rows": unit.rows,
+        "cols": unit.cols,
+        "dataflow": _DATAFLOWS[unit.dataflow],
+        "overlap_weights": unit.overlap_weights,
+        "weight_rows": unit.weight_rows,
+        "operands_in_registers": unit.operands == "registers",
+        "asynchronous": unit.asynchronous,
+        "matrix_part": machine.column(unit),
+    }
 
 
-def _lower_compute(core: Record, chip: Chip, physical: Physical, unit: MatrixUnit) -> None:
-    core["cores"], core["clock_hz"] = chip.cores, chip.clock
-    core["units"], core["rows"], core["cols"] = unit.count, unit.rows, unit.cols
-    core["dataflow"] = _DATAFLOWS[unit.dataflow]
-    core["overlap_weights"], core["asynchronous"] = unit.overlap_weights, unit.asynchronous
-    core["weight_rows"] = unit.weight_rows
-    core["operands_in_registers"] = unit.operands == "registers"
-    core["matrix_efficiency"] = chip.calibration.matrix_efficiency
-    if vector := _first(chip.core, VectorUnit):
-        usable_hz = chip.clock * chip.calibration.vector_efficiency
-        core["alu_per_s"], core["exp_per_s"] = vector.lanes * usable_hz, vector.exp_rate * usable_hz
+def _vector(machine: Machine) -> Fields:
+    chip, vector = machine.chip, machine.find(VectorUnit)
+    usable_hz = chip.clock * chip.calibration.vector_efficiency
+    return {
+        "cores": chip.cores,
+        "clock_hz": chip.clock,
+        "alu_per_s": vector.lanes * usable_hz if vector else 0.0,
+        "exp_per_s": vector.exp_rate * usable_hz if vector else 0.0,
+        "alu_j": machine.figures(vector).op_j if vector else 0.0,
+        "exp_j": machine.figures(vector).exp_j if vector else 0.0,
+        "vector_part": machine.column(vector),
+    }
 
 
-def _lower_storage(core: Record, chip: Chip, physical: Physical, stage: Part) -> None:
-    kinds = {Scratchpad: records.IN_SCRATCHPAD, Cache: records.IN_CACHE, RegisterFile: records.IN_REGISTERS}
-    figures = physical.parts[stage.name]
-    core["stage"] = core["accumulators"] = kinds[type(stage)]
-    core["stage_bytes_per_s"] = figures.bandwidth_bytes_per_s or _UNLIMITED
-    core["stage_latency_s"] = figures.latency_s if type(stage) is Scratchpad else 0.0
-    if registers := _first(chip.core, RegisterFile):
-        core["register_bytes"], core["accumulators"] = registers.capacity, records.IN_REGISTERS
-    if tmem := _first(chip.core, TensorMemory):
-        core["tmem_lanes"], core["tmem_columns"] = tmem.lanes, tmem.columns
-        core["tmem_bytes_per_s"] = physical.parts[tmem.name].bandwidth_bytes_per_s
-        core["accumulators"] = records.IN_TENSOR_MEMORY
+def _storage(machine: Machine) -> Fields:
+    stage, registers, tmem = (
+        machine.figures(machine.stage),
+        machine.find(RegisterFile),
+        machine.find(TensorMemory),
+    )
+    pads = machine.path.scratchpads
+    return {
+        "stage": _STAGES[type(machine.stage)],
+        "stage_bytes_per_s": stage.bandwidth_bytes_per_s,
+        "stage_latency_s": stream_latency_s(machine.chip, machine.physical, machine.stage)
+        if type(machine.stage) is Scratchpad
+        else 0.0,
+        "stage_j_per_byte": stage.read_j_per_byte,
+        "register_bytes": registers.capacity if registers else 0.0,
+        "register_bytes_per_s": machine.figures(registers).bandwidth_bytes_per_s if registers else _UNLIMITED,
+        "tmem_lanes": tmem.lanes if tmem else 0,
+        "tmem_columns": tmem.columns if tmem else 0,
+        "tmem_bytes_per_s": machine.figures(tmem).bandwidth_bytes_per_s if tmem else _UNLIMITED,
+        "caches": machine.path.caches,
+        "staging_level": pads[0] if pads else ABSENT,
+        "stage_part": machine.column(machine.stage),
+        "register_part": machine.column(registers),
+        "tmem_part": machine.column(tmem),
+    }
 
 
-def _lower_port(core: Record, chip: Chip, physical: Physical, engine: CopyEngine | None) -> None:
+def _port(machine: Machine) -> Fields:
+    chip, engine, vector = machine.chip, machine.copy_engine, machine.find(VectorUnit)
     if engine:
-        port_bytes_per_s = physical.parts[engine.name].bandwidth_bytes_per_s
-        core["has_copy_engine"] = True
-        core["startup_s"], core["issue_s"] = (
-            engine.startup.at(chip.clock),
-            engine.issue_interval.at(chip.clock),
-        )
-        core["max_transfer_bytes"], core["granule_bytes"] = engine.max_transfer, engine.granule
-        core["in_flight"], core["multicast"] = engine.in_flight, min(engine.multicast, chip.cores)
+        bytes_per_s = machine.figures(engine).bandwidth_bytes_per_s
     else:
-        vector = _first(chip.core, VectorUnit)
-        port_bytes_per_s = max(vector.lanes * _LOAD_BYTES_PER_LANE if vector else 0, _LEAST_LOAD_BYTES)
-        port_bytes_per_s *= chip.clock
-        core["max_transfer_bytes"], core["granule_bytes"] = _UNLIMITED, 1.0
-        core["in_flight"], core["multicast"] = 2**40, 1
-    core["port_bytes_per_s"] = port_bytes_per_s * chip.calibration.port_factor
-    core["store_bytes_per_s"] = port_bytes_per_s * chip.calibration.store_factor
+        bytes_per_s = (
+            max(vector.lanes * _LOAD_BYTES_PER_LANE if vector else 0, _LEAST_LOAD_BYTES) * chip.clock
+        )
+    return {
+        "has_copy_engine": engine is not None,
+        "port_bytes_per_s": bytes_per_s * chip.calibration.port_factor,
+        "store_bytes_per_s": bytes_per_s * chip.calibration.store_factor,
+        "startup_s": engine.startup.at(chip.clock) if engine else 0.0,
+        "issue_s": engine.issue_interval.at(chip.clock) if engine else 0.0,
+        "max_transfer_bytes": engine.max_transfer if engine else _UNLIMITED,
+        "granule_bytes": engine.granule if engine else 1.0,
+        "in_flight": engine.in_flight if engine else 2**40,
+        "multicast": min(engine.multicast, chip.cores) if engine else 1,
+        "copy_part": machine.column(engine),
+    }
 
 
-def _lower_options(core: Record, chip: Chip) -> None:
-    compiler, calibration = chip.compiler, chip.calibration
-    core["tile_menu"], core["forced_buffers"] = _MENUS[compiler.tile_menu], compiler.buffers or 0
-    core["may_split"], core["softmax_overlap"] = compiler.split_k, compiler.softmax_overlap
-    core["split_ungrouped"] = compiler.split_ungrouped
-    core["barrier_s"] = calibration.barrier_clocks / chip.clock
-    core["launch_s"] = calibration.launch.at(chip.clock)
-    core["attention_setup_s"] = calibration.attention_setup.at(chip.clock)
-    core["regroup_s"] = calibration.regroup_overhead.at(chip.clock)
-    core["split_s"] = calibration.split_overhead.at(chip.clock)
+def _options(machine: Machine) -> Fields:
+    compiler, calibration, clock_hz = machine.chip.compiler, machine.chip.calibration, machine.chip.clock
+    return {
+        "tile_menu": _MENUS[compiler.tile_menu],
+        "forced_buffers": compiler.buffers or 0,
+        "softmax_overlap": compiler.softmax_overlap,
+        "barrier_s": calibration.barrier_clocks / clock_hz,
+        "launch_s": calibration.launch.at(clock_hz),
+        "split_s": calibration.split_overhead.at(clock_hz),
+    }
 
 
-def _lower_power(core: Record, chip: Chip, physical: Physical, stage: Part) -> None:
-    core["limit_w"], core["idle_w"] = chip.power_limit or _UNLIMITED, physical.idle_power_w
-    core["burst_s"] = chip.calibration.burst.at(chip.clock)
-    # Power goes with the clock to this exponent, through the voltage.
-    core["power_exponent"] = 1.0 + math.log(energy_factor(chip, _THROTTLED_CLOCK), _THROTTLED_CLOCK)
-    core["stage_j_per_byte"] = physical.parts[stage.name].read_j_per_byte
-
-
-def _lower_memory(memory: Record, chip: Chip, physical: Physical, part: Part, last_cache: bool) -> None:
-    figures = physical.parts[part.name]
-    in_core = any(part is other for other in chip.core)
-    rated = figures.bandwidth_bytes_per_s * figures.copies
-    memory["rated_bytes_per_s"] = rated
-    memory["bytes_per_s"] = rated * (chip.calibration.dram_efficiency if type(part) is Dram else 1.0)
-    memory["latency_s"] = figures.latency_s * chip.calibration.latency_factor
-    memory["capacity_bytes"], memory["domains"] = max(figures.capacity_bytes, 1.0), 1
-    memory["remote_share"] = 1.0 - 1.0 / chip.cores if in_core and type(part) is Scratchpad else 1.0
-    memory["is_dram"], memory["j_per_byte"] = type(part) is Dram, figures.read_j_per_byte
-    memory["write_cost"] = _CACHE_WRITE_COST if type(part) is Cache and not in_core else 1.0
-    if isinstance(part, Cache):
-        memory["is_cache"], memory["is_private"], memory["write_back"] = True, in_core, part.write_back
-        memory["domains"] = chip.cores if in_core else min(part.partitions, chip.cores)
-        memory["softness"] = min(_SOFTNESS / math.sqrt(part.ways), _MOST_SOFTNESS)
-        if not in_core:
-            # The last cache is where the chip agrees on a line's value, so its partitions ask each other.
-            memory["capacity_bytes"] /= part.partitions
-            memory["peers"] = last_cache
-
-
-def _limit_misses(memory: Record, physical: Physical, cache: Part) -> None:
-    """Little's law: a cache draws no more than its misses in flight for each round trip."""
-    assert isinstance(cache, Cache)
-    figures = physical.parts[cache.name]
-    in_flight_bytes = figures.misses_in_flight * cache.line * figures.copies
-    if cache.misses_in_flight is not None and in_flight_bytes < memory["bytes_per_s"] * memory["latency_s"]:
-        memory["bytes_per_s"], memory["latency_bound"] = in_flight_bytes / memory["latency_s"], True
+def _supply(machine: Machine) -> Fields:
+    chip, physical = machine.chip, machine.physical
+    slower = CLOCK_SHARES[1:] if chip.power_limit else ()
+    unused = (1.0,) * (len(CLOCK_SHARES) - len(slower))
+    idle_factors = (*unused, *(idle_factor(chip, physical, share) for share in slower))
+    return {
+        "limit_w": chip.power_limit or _UNLIMITED,
+        "burst_s": chip.calibration.burst.at(chip.clock),
+        "energy_factors": (*unused, *(energy_factor(chip, share) for share in slower)),
+        "idle_w": tuple(physical.idle_power_w * factor for factor in idle_factors),
+    }

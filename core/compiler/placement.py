@@ -1,85 +1,97 @@
-"""Decides which tensors live in scratchpads: activations by lifetime, then weights in what is left."""
+"""Decides where tensors live: activations in scratchpads, weights in what is left, the rest in DRAM."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..chip.parts import Scratchpad
+from ..records import Floats, Ints
 from .machine import Machine
 from .program import Program
-from .records import NO_PART, Table
 
-# Tiles keep a third of a core's scratchpad, and at least enough to feed its matrix units: 16 MiB for
-# four 128 x 128 arrays is XLA's default on such chips.
-_TILE_SHARE = 1 / 3
-_TILE_BYTES_PER_CELL = 256
+LOCAL = -1  # the last column of `Placement.shares`: the cores' own scratchpads
+_TILE_SHARE = 1 / 3  # of a scratchpad, kept for tiles or for the panels that they share
 _LEAST_TILE_BYTES = 2**20
 _PREFETCH_SHARE = 0.5  # one op's weights are in use while the next one's arrive
 
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    shares: Table  # tensors x memories: the share of each that is kept in each scratchpad
-    budget_bytes: Table | float  # for each op, what its tiles may take of a core's stage
-    prefetch_bytes: Table | float  # for each op, the room for its weights to arrive early
-    prefetch_from: Table | int  # for each op, the first op during which they may
+    """All but `shares` have a value for each op."""
+
+    shares: Floats  # tensors x (memories, LOCAL): the share of each that lives in each
+    budget_bytes: Floats  # what its tiles may take of a core's stage
+    staging_bytes: Floats  # and its panels of the shared scratchpad
+    prefetch_bytes: Floats  # room for its weights to arrive early
+    prefetch_from: Ints  # the first op during which they may
 
 
-def place(program: Program, machine: Machine, rotate: int | None) -> Placement:
-    core, memories = machine.core[0], machine.memories
-    chain, cores = int(core["chain"]), machine.chip.cores
-    shares = np.zeros((len(program.tensors), len(memories)))
-    tile_bytes = _tile_bytes(machine)
-    if chain == 0:  # the cores' own scratchpads are the main memory
-        shares[:, 0] = 1.0
-        held = sum(life.size_bytes * life.copies for life in program.tensors) / cores
-        return Placement(shares, max(machine.stage_bytes - held, tile_bytes), 0.0, 0)
+def place(program: Program, machine: Machine, rotate: int | None, footprint_bytes: float) -> Placement:
+    path, cores, ops = machine.path, machine.chip.cores, len(program.launches)
+    shares = np.zeros((len(program.tensors), len(path.levels) + 1))
+    placement = Placement(
+        shares, np.full(ops, machine.stage_bytes), np.zeros(ops), np.zeros(ops), np.arange(ops)
+    )
+    tile_bytes = min(max(machine.stage_bytes * _TILE_SHARE, _LEAST_TILE_BYTES), machine.stage_bytes)
+    if not path.tiers:  # the cores' own scratchpads are the main memory
+        shares[:, LOCAL] = 1.0
+        placement.budget_bytes[:] = max(machine.stage_bytes - footprint_bytes / cores, tile_bytes)
+        return placement
 
-    room = {level: float(memories[level]["capacity_bytes"]) for level in range(chain, len(memories))}
-    own = len(memories) - 1 if type(machine.stage) is Scratchpad else None
-    if own is not None:
-        room[own] = (machine.stage_bytes - tile_bytes) * cores
-    free = {level: np.full(len(program.launches), size) for level, size in room.items() if size > 0}
-    if not free:
-        return Placement(shares, machine.stage_bytes, 0.0, 0)
+    room = {LOCAL: (machine.stage_bytes - tile_bytes) * cores} if type(machine.stage) is Scratchpad else {}
+    room |= {level: machine.figures(path.parts[level]).capacity_bytes for level in path.scratchpads}
+    landing = path.scratchpads[0] if path.scratchpads else LOCAL
+    # Staging pays only as far as other cores' tiles can share a panel.
+    panel_bytes = min(room[landing] * _TILE_SHARE, (cores - 1) * tile_bytes) if path.scratchpads else 0.0
+    free = {
+        level: np.full(ops, size - panel_bytes * (level == landing)) for level, size in room.items() if size
+    }
+    if free:
+        _keep_activations(program, free, shares)
+        if rotate:
+            _keep_weights(program, free, shares, rotate)
+        if machine.copy_engine and landing in free:
+            _reserve_prefetch(program, free[landing], placement)
+        if LOCAL in free:
+            placement.budget_bytes[:] = tile_bytes + free[LOCAL] / cores
+        if path.scratchpads:
+            placement.staging_bytes[:] = panel_bytes + free[landing]
 
-    _keep_activations(program, free, shares)
-    if rotate:
-        _keep_weights(program, free, shares, rotate)
-    prefetch_bytes, prefetch_from = _reserve_prefetch(program, free.get(int(core["prefetch_site"])), shares)
-    budget = tile_bytes + free[own] / cores if own in free else machine.stage_bytes
-    return Placement(shares, budget, prefetch_bytes, prefetch_from)
+    outside = np.maximum(1.0 - shares.sum(axis=1), 0.0)
+    shares[:, path.tiers[0]] = outside
+    if len(path.tiers) > 1:
+        overflow_bytes = footprint_bytes - machine.figures(machine.main).capacity_bytes
+        shares[:, path.tiers[1]] = outside * _overflow(program, footprint_bytes, overflow_bytes)
+        shares[:, path.tiers[0]] -= shares[:, path.tiers[1]]
+    return placement
 
 
-def _tile_bytes(machine: Machine) -> float:
-    cells = machine.unit.count * machine.unit.rows * machine.unit.cols
-    least = max(cells * _TILE_BYTES_PER_CELL, _LEAST_TILE_BYTES)
-    return min(max(machine.stage_bytes * _TILE_SHARE, least), machine.stage_bytes)
-
-
-def _keep_activations(program: Program, free: dict[int, Table], shares: Table) -> None:
+def _keep_activations(program: Program, free: dict[int, Floats], shares: Floats) -> None:
     """Those that spare the most traffic for the space and time they take come first, nearest memory first."""
     waiting = [(number, life) for number, life in enumerate(program.tensors) if life.role == "activation"]
     waiting.sort(
         key=lambda each: each[1].size_bytes * (each[1].last_op - each[1].first_op + 1) / each[1].touches
     )
-    nearest_first = sorted(free, key=lambda level: (level != shares.shape[1] - 1, level))
+    spaces = {level: space.tolist() for level, space in free.items()}
     for number, life in waiting:
-        for level in nearest_first:
-            span = free[level][life.first_op : life.last_op + 1]
-            if span.min() >= life.size_bytes:
-                span -= life.size_bytes
+        span = slice(life.first_op, life.last_op + 1)
+        for level, space in spaces.items():
+            if min(space[span]) >= life.size_bytes:
+                space[span] = [left - life.size_bytes for left in space[span]]
                 shares[number, level] = 1.0
                 break
+    for level, space in spaces.items():
+        free[level][:] = space
 
 
-def _keep_weights(program: Program, free: dict[int, Table], shares: Table, rotate: int) -> None:
+def _keep_weights(program: Program, free: dict[int, Floats], shares: Floats, rotate: int) -> None:
     """In a loop, weights stay between passes: tables whole, and the same share of all the others."""
     weights = [(number, life) for number, life in enumerate(program.tensors) if life.role == "weight"]
     dense = [number for number, life in weights if not life.whole]
     dense_bytes = rotate * sum(life.size_bytes * life.copies for _, life in weights if not life.whole)
     kept = 0.0
-    for level, space in free.items():
+    for level in sorted(free, key=lambda level: level == LOCAL):
+        space = free[level]
         for number, life in weights:
             size_bytes = life.size_bytes * life.copies * rotate
             if life.whole and not shares[number].any() and size_bytes <= space.min():
@@ -95,23 +107,35 @@ def _keep_weights(program: Program, free: dict[int, Table], shares: Table, rotat
             kept += share
 
 
-def _reserve_prefetch(program: Program, space: Table | None, shares: Table) -> tuple[Table, Table]:
+def _reserve_prefetch(program: Program, space: Floats, placement: Placement) -> None:
     """A product's weights may arrive while the ops since the last product with weights run."""
-    count = len(program.launches)
-    room, since = np.zeros(count), np.full(count, NO_PART, np.int64)
-    if space is None or count == 1:
-        return room, since
-    most = float(space.max()) * _PREFETCH_SHARE
-    outside = dict(zip((life.name for life in program.tensors), 1.0 - shares.sum(axis=1), strict=True))
-    previous = 0
-    for index, launch in enumerate(program.launches):
-        if program.has_weights[index]:
-            first = max(previous, program.block_spans[index][0])
-            if first < index:
-                span = space[first : index + 1]
-                weights = launch.op.reads[1]
-                wanted = weights.size_bytes * outside[weights.name]
-                room[index], since[index] = max(min(wanted, span.min(), most), 0.0), first
-                span -= room[index]
-            previous = index
-    return room, since
+    left, previous = space.tolist(), 0
+    most = max(left) * _PREFETCH_SHARE
+    outside = dict(
+        zip((life.name for life in program.tensors), 1.0 - placement.shares.sum(axis=1), strict=True)
+    )
+    for index in program.with_weights:
+        first, previous = max(previous, program.block_spans[index][0]), index
+        if first < index:
+            weights, span = program.launches[index].op.reads[1], slice(first, index + 1)
+            size_bytes = max(min(weights.size_bytes * outside[weights.name], *left[span], most), 0.0)
+            placement.prefetch_bytes[index], placement.prefetch_from[index] = size_bytes, first
+            left[span] = [each - size_bytes for each in left[span]]
+    space[:] = left
+
+
+def _overflow(program: Program, footprint_bytes: float, overflow_bytes: float) -> Floats:
+    """The share of each tensor that the first tier of DRAM has no room for.
+
+    What is read least for its size leaves first: lookup tables, then weights, state such as the KV cache,
+    and the rest. Weights include those that this pass skips, since the next may need any of the experts.
+    """
+    groups = np.array(
+        [0 if life.whole else {"weight": 1, "state": 2}.get(life.role, 3) for life in program.tensors]
+    )
+    stored = [life.size_bytes * life.stored for life in program.tensors]
+    sizes = np.bincount(groups, stored, 4)
+    sizes[3] = max((size for size, group in zip(stored, groups, strict=True) if group == 3), default=0.0)
+    sizes[1 if sizes[1] else 2] += max(footprint_bytes - sizes.sum(), 0.0)
+    before = np.cumsum(sizes) - sizes
+    return np.clip((overflow_bytes - before) / np.maximum(sizes, 1.0), 0.0, 1.0)[groups]

@@ -1,16 +1,18 @@
 """A graph compiled as far as it can be without a chip, and remembered for the next edit."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..dtypes import ELEMENT_BYTES, DType
-from ..workload.ops import Attention, Gather, Graph, Matmul, Role, Vector
-from . import records
+from ..dtypes import DType
+from ..records import Floats, Ints, Table, zeros
+from ..workload.ops import Attention, Collective, Gather, Graph, Matmul, Role, Vector
 from .fusion import Launch, launches
-from .records import OUT, TASK, Table
+from .tiling.records import ATTENTION, COLLECTIVE, GATHER, MATMUL, OUT, VECTOR, A, Task
+
+_KINDS = {Matmul: MATMUL, Attention: ATTENTION, Vector: VECTOR, Gather: GATHER, Collective: COLLECTIVE}
 
 
 @dataclass(slots=True)
@@ -23,27 +25,42 @@ class Lifetime:
     first_op: int
     last_op: int
     copies: int  # weights and state have one for each repeat
+    stored: int = 1  # of the copies, those that differ: a block may run again with the same weights
     touches: float = 0.0  # bytes read and written in a pass
     whole: bool = False  # a table of lookups, which is in one memory or another
+
+
+class Operands(NamedTuple):
+    """What a product multiplies."""
+
+    a: DType
+    b: DType
+    sparse: bool  # b is 2:4
+    blocks_per_element: float  # along K, each with a scale of its own
+
+
+class Uses(NamedTuple):
+    """A row for each use of a tensor by an op, in order."""
+
+    op: Ints
+    slot: Ints
+    tensor: Ints
+    size_bytes: Floats
+    share: Floats  # of its operand's bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
     launches: list[Launch]
-    tasks: Table  # the fields that do not depend on the chip
-    repeats: Table
-    flops: Table
-    has_weights: Table  # products whose second operand is a weight
+    tasks: Table[Task]  # with the fields that do not depend on the chip
+    repeats: Floats
+    blocks: Ints
+    block_spans: list[tuple[int, int]]  # for each op, the first and last of its block
     tensors: list[Lifetime]
-    # A row for each use of a tensor, in order.
-    use_op: Table
-    use_slot: Table
-    use_tensor: Table
-    use_bytes: Table
-    use_share: Table  # of its operand's bytes
-    types: dict[tuple[DType, DType], list[int]]  # the ops that multiply each pair of types
-    block_spans: list[tuple[int, int]]  # first and last op
-    notes: dict[Any, Any] = field(default_factory=dict)  # what later stages remember about this program
+    uses: Uses
+    products: dict[Operands, list[int]]  # the ops that multiply each pair
+    with_weights: list[int]  # the products whose second operand is a weight
+    distances: dict[object, tuple[Floats, Floats]] = field(default_factory=dict)  # the latest, for `routes`
 
 
 _PROGRAMS: WeakKeyDictionary[Graph, dict[tuple[bool, bool], Program]] = WeakKeyDictionary()
@@ -62,55 +79,73 @@ def program_of(graph: Graph, fusion: bool, bucketed: bool) -> Program:
 
 def _build(ops: list[Launch]) -> Program:
     spans: dict[int, tuple[int, int]] = {}
+    products: dict[Operands, list[int]] = {}
     for index, launch in enumerate(ops):
         spans[launch.block] = (spans.get(launch.block, (index, index))[0], index)
-    tensors, numbers = _lifetimes(ops, spans)
-    uses = [(index, use) for index, launch in enumerate(ops) for use in launch.uses]
-    use_op = np.array([index for index, _ in uses], np.int64)
-    use_slot = np.array([use.slot for _, use in uses], np.int64)
-    use_tensor = np.array([numbers[use.tensor.name] for _, use in uses], np.int64)
-    use_bytes = np.array([use.size_bytes for _, use in uses], np.float64)
-
-    tasks = np.zeros(len(ops), TASK)
-    np.add.at(tasks["size_bytes"], (use_op, use_slot), use_bytes)
-    shapes = [_shape(launch) for launch in ops]
-    for name in {name for shape in shapes for name in shape}:
-        tasks[name] = [shape.get(name, 0) for shape in shapes]
-    types: dict[tuple[DType, DType], list[int]] = {}
-    for index, launch in enumerate(ops):
         if isinstance(launch.op, Matmul | Attention):
-            first, second = launch.op.reads[:2]
-            types.setdefault((first.dtype, second.dtype), []).append(index)
-    use_share = use_bytes / tasks["size_bytes"][use_op, use_slot]
-    repeats = np.array([launch.repeat for launch in ops], np.float64)
-    flops = 2.0 * tasks["useful_macs"]
-    has_weights = np.array([isinstance(each.op, Matmul) and each.op.b.role == "weight" for each in ops])
-    block_spans = [spans[launch.block] for launch in ops]
+            a, b = launch.op.reads[:2]
+            block = min(a.scale_block, b.scale_block) or max(a.scale_block, b.scale_block)
+            operands = Operands(a.dtype, b.dtype, b.sparse, 1 / block if block else 0.0)
+            products.setdefault(operands, []).append(index)
+    tensors, numbers = _lifetimes(ops, spans)
+    rows = [
+        (index, use.slot, numbers[use.tensor.name]) for index, each in enumerate(ops) for use in each.uses
+    ]
+    use_op, use_slot, use_tensor = np.array(rows, np.int64).reshape(-1, 3).T
+    use_bytes = np.array([use.size_bytes for launch in ops for use in launch.uses], np.float64)
+
+    tasks = zeros(Task, len(ops))
+    np.add.at(tasks["size_bytes"], (use_op, use_slot), use_bytes)
+    for name, column in zip(_Shape._fields, zip(*map(_shape, ops), strict=True), strict=True):
+        tasks[name] = column
     return Program(
-        ops, tasks, repeats, flops, has_weights, tensors,
-        use_op, use_slot, use_tensor, use_bytes, use_share, types, block_spans,
-    )  # fmt: skip
+        launches=ops,
+        tasks=tasks,
+        repeats=np.array([launch.repeat for launch in ops], np.float64),
+        blocks=np.array([launch.block for launch in ops]),
+        block_spans=[spans[launch.block] for launch in ops],
+        tensors=tensors,
+        uses=Uses(use_op, use_slot, use_tensor, use_bytes, use_bytes / tasks["size_bytes"][use_op, use_slot]),
+        products=products,
+        with_weights=[
+            at for at, each in enumerate(ops) if type(each.op) is Matmul and each.op.b.role == "weight"
+        ],
+    )
 
 
-def _shape(launch: Launch) -> dict[str, float]:
+class _Shape(NamedTuple):
+    """The fields of a `Task` that an op gives."""
+
+    kind: int
+    useful_macs: float
+    alu_ops: float
+    exp_ops: float
+    a_element_bytes: float = 0.0
+    b_element_bytes: float = 0.0
+    out_element_bytes: float = 0.0
+    m: int = 1
+    n: int = 1
+    k: int = 1
+    batch: int = 1
+    key_dim: int = 0
+    q_len: int = 0
+    window: int = 0
+    causal: bool = False
+    backward: bool = False
+
+
+def _shape(launch: Launch) -> _Shape:
     op = launch.op
-    shape: dict[str, float] = {"m": 1, "n": 1, "k": 1, "batch": 1, "passes": 1, "block": launch.block}
-    shape |= {"alu_ops": launch.alu_ops, "exp_ops": launch.exp_ops, "useful_macs": launch.flops / 2}
-    if isinstance(op, Gather):
-        return shape | {"kind": records.GATHER}
-    if not isinstance(op, Matmul | Attention):
-        elements = op.elements if isinstance(op, Vector) else op.out.elements
-        return shape | {"kind": records.VECTOR, "m": elements}
-    first, second = op.reads[:2]
-    shape["a_element_bytes"] = ELEMENT_BYTES[first.dtype]
-    shape["b_element_bytes"] = ELEMENT_BYTES[second.dtype]
-    shape["out_element_bytes"] = ELEMENT_BYTES[op.out.dtype]
+    work = (_KINDS[type(op)], launch.flops / 2, launch.alu_ops, launch.exp_ops)
     if isinstance(op, Matmul):
-        return shape | {"kind": records.MATMUL, "m": op.m, "n": op.n, "k": op.k, "batch": op.batch}
-    # The query heads of a group are stacked into one tile, so that they share each read of keys and values.
-    shape |= {"m": op.q_len * (op.heads // op.kv_heads), "n": op.value_dim, "k": op.kv_len}
-    shape |= {"batch": op.batch * op.kv_heads, "depth": op.head_dim, "q_len": op.q_len, "window": op.window}
-    return shape | {"kind": records.ATTENTION, "causal": op.causal, "passes": 1 + op.backward}
+        sizes = (op.a.element_bytes, op.b.element_bytes, op.out.element_bytes)
+        return _Shape(*work, *sizes, op.m, op.n, op.k, op.batch)
+    if isinstance(op, Attention):
+        # The query heads of a group are stacked in one tile, where they share each read of keys and values.
+        sizes = (op.q.element_bytes, op.kv.element_bytes, op.out.element_bytes)
+        extents = (op.q_len * (op.heads // op.kv_heads), op.value_dim, op.kv_len, op.batch * op.kv_heads)
+        return _Shape(*work, *sizes, *extents, op.head_dim, op.q_len, op.window, op.causal, op.backward)
+    return _Shape(*work, m=op.elements if isinstance(op, Vector) else 1)
 
 
 def _lifetimes(ops: list[Launch], spans: dict[int, tuple[int, int]]) -> tuple[list[Lifetime], dict[str, int]]:
@@ -127,11 +162,12 @@ def _lifetimes(ops: list[Launch], spans: dict[int, tuple[int, int]]) -> tuple[li
             life.size_bytes = max(life.size_bytes, use.size_bytes)
             life.last_op = max(life.last_op, index)
             life.touches += use.size_bytes * launch.repeat
-            life.whole |= isinstance(launch.op, Gather) and use.slot == records.A
+            life.whole |= isinstance(launch.op, Gather) and use.slot == A
             if role != "activation":
                 life.role = role  # a tensor that must be in main memory at any time is there throughout
             if role in ("weight", "state"):
                 life.copies = max(life.copies, launch.repeat)
+                life.stored = max(life.stored, launch.repeat // launch.passes)
             if use.slot == OUT:
                 written_in[name] = launch.block
             elif launch.repeat > 1 and written_in.get(name) != launch.block:

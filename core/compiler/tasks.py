@@ -1,21 +1,19 @@
-"""Completes a program's tasks for one chip: data types, forced tiles and room in the scratchpad."""
+"""Completes a program's tasks for one chip: types and rates, room, forced tiles and the library's habits."""
 
-from dataclasses import dataclass
+from typing import cast
 
-from ..chip.parts import MatrixUnit, VectorUnit
+import numpy as np
+
+from ..chip.parts import MatrixUnit
 from ..dtypes import DTYPES, ELEMENT_BYTES, DType
 from ..errors import SandboxError
+from ..records import Table
 from .machine import Machine
-from .placement import Placement
-from .program import Program
-from .records import ATTENTION, B, Table
+from .placement import LOCAL, Placement
+from .program import Operands, Program
+from .tiling.records import ATTENTION, EXTRA, MATMUL, OUT, B, Task
 
-
-@dataclass(frozen=True, slots=True)
-class Tasks:
-    table: Table
-    peak_flops_per_s: Table  # for each op; for ops with no products, that of the chip's default type
-    warnings: list[str]
+_VECTOR_WORK = Operands("bf16", "bf16", False, 0.0)  # what ops with no products give their peak for
 
 
 def compute_type(unit: MatrixUnit, first: DType, second: DType) -> DType:
@@ -30,45 +28,114 @@ def compute_type(unit: MatrixUnit, first: DType, second: DType) -> DType:
     return min(fitting or wide_enough, key=ELEMENT_BYTES.__getitem__, default=offered[0])
 
 
-def complete_tasks(program: Program, machine: Machine, placement: Placement) -> Tasks:
-    chip, unit = machine.chip, machine.unit
-    table = program.tasks.copy()
-    table["budget_bytes"] = placement.budget_bytes
-    table["prefetch_bytes"], table["prefetch_from"] = placement.prefetch_bytes, placement.prefetch_from
-    table["rate"] = unit.rate(compute_type(unit, "bf16", "bf16"))
-    warnings = []
-    for (first, second), ops in program.types.items():
-        dtype = compute_type(unit, first, second)
-        table["rate"][ops] = unit.rate(dtype)
-        table["mac_j"][ops] = machine.physical.parts[unit.name].mac_j[dtype]
-        for column, given in (("convert_a", first), ("convert_b", second)):
-            if given != dtype:
-                # A type of the same width is stored converted; a narrower one is widened tile by tile.
-                table[column][ops] = ELEMENT_BYTES[given] != ELEMENT_BYTES[dtype]
-                if not unit.rate(given):
-                    warnings.append(f"{unit.name} has no {given}, so {given} is converted to {dtype}.")
-    if chip.compiler.tile or chip.compiler.op_tiles:
-        _force_tiles(program, machine, table)
-    if chip.compiler.preload_weights and machine.core["has_copy_engine"][0]:
-        # A matrix-vector product uses each weight once, so it has nothing to gain and always streams.
-        small = table["size_bytes"][:, B] <= chip.compiler.preload_weights
-        table["preloads"] = program.has_weights & small & (table["m"] > 1)
-    if machine.find(VectorUnit) is None:
+def complete_tasks(
+    program: Program, machine: Machine, placement: Placement
+) -> tuple[Table[Table[Task]], list[str]]:
+    """A row for each op and a column for each kind of matrix unit; and warnings."""
+    tasks, uses = program.tasks.copy(), program.uses
+    tasks["budget_bytes"], tasks["staging_bytes"] = placement.budget_bytes, placement.staging_bytes
+    tasks["prefetch_bytes"], tasks["efficiency"] = (
+        placement.prefetch_bytes,
+        machine.chip.calibration.matrix_efficiency,
+    )
+    np.add.at(tasks["local"], (uses.op, uses.slot), placement.shares[uses.tensor, LOCAL] * uses.share)
+    _follow_library(program, machine, tasks)
+    if machine.chip.compiler.tile or machine.chip.compiler.op_tiles:
+        _force_tiles(program, machine, tasks)
+
+    table = np.repeat(cast(np.ndarray, tasks)[:, None], len(machine.units), axis=1)
+    peak = _rates(machine, _VECTOR_WORK)[1]
+    table["peak_macs_per_s"], table["rate"][:, 0] = peak, 1.0
+    warnings: list[str] = []
+    for operands, ops in program.products.items():
+        rates, table["peak_macs_per_s"][ops] = _rates(machine, operands)
+        for column, (unit, rate) in enumerate(zip(machine.units, rates, strict=True)):
+            table["rate"][ops, column] = rate
+            fields, notes = _multiplying(machine, unit, operands)
+            for name, value in fields.items():
+                table[name][ops, column] = value
+            warnings += notes if rate == max(rates) else []
+    if not machine.cores[0].alu_per_s:
         _refuse_vector_work(program, table)
-    peak = table["rate"] * (2.0 * chip.cores * unit.count * unit.rows * unit.cols * chip.clock)
-    return Tasks(table, peak, list(dict.fromkeys(warnings)))
+    return cast("Table[Table[Task]]", table), list(dict.fromkeys(warnings))
 
 
-def _force_tiles(program: Program, machine: Machine, table: Table) -> None:
+def _rates(machine: Machine, operands: Operands) -> tuple[list[float], float]:
+    """Each unit's products a cell a clock, or 0 if another keeps more precision; and the chip's peak."""
+    wanted_bytes = max(ELEMENT_BYTES[operands.a], ELEMENT_BYTES[operands.b])
+    types = [compute_type(unit, operands.a, operands.b) for unit in machine.units]
+    kept_bytes = min(max(ELEMENT_BYTES[dtype] for dtype in types), wanted_bytes)
+    rates = [
+        unit.rate(dtype) * (1 + _skips_zeros(unit, operands)) * (ELEMENT_BYTES[dtype] >= kept_bytes)
+        for unit, dtype in zip(machine.units, types, strict=True)
+    ]
+    most = max(rate * unit.cells for rate, unit in zip(rates, machine.units, strict=True))
+    return rates, most * machine.chip.cores * machine.chip.clock
+
+
+def _skips_zeros(unit: MatrixUnit, operands: Operands) -> bool:
+    return operands.sparse and unit.sparsity == "2:4"
+
+
+def _multiplying(
+    machine: Machine, unit: MatrixUnit, operands: Operands
+) -> tuple[dict[str, float], list[str]]:
+    """The fields of a task that follow from its types, and warnings."""
+    dtype, skips = compute_type(unit, operands.a, operands.b), _skips_zeros(unit, operands)
+    lacked = (given for given in (operands.a, operands.b) if not unit.rate(given))
+    warnings = [f"{unit.name} has no {given}, so {given} is converted to {dtype}." for given in lacked]
+    expands = operands.sparse and not skips
+    if expands:
+        warnings.append(f"{unit.name} has no 2:4 sparsity, so the vector unit expands sparse weights.")
+    # A type of the same width is stored converted; a narrower one is widened, and scaled, tile by tile.
+    widens_a, widens_b = (ELEMENT_BYTES[given] != ELEMENT_BYTES[dtype] for given in operands[:2])  # type: ignore[index]
+    rescales = not (unit.block_scales or widens_a or widens_b)
+    fields = {
+        "mac_j": machine.figures(unit).mac_j[dtype] / (1 + skips),
+        "operand_bytes": ELEMENT_BYTES[dtype] / (1 + skips),
+        "convert_a": widens_a,
+        "convert_b": widens_b or expands,
+        "rescale_ops": operands.blocks_per_element * rescales,
+    }
+    return fields, warnings
+
+
+def _follow_library(program: Program, machine: Machine, tasks: Table[Task]) -> None:
+    chip, compiler = machine.chip, machine.chip.compiler
+    may_split = compiler.split_k and chip.cores > 1 and machine.cores[0].alu_per_s > 0.0
+    tasks["may_split"], tasks["may_stream"] = may_split & (tasks["kind"] == MATMUL), True
+    tasks["alu_ops"] += [launch.cache_writes * compiler.cache_write_ops for launch in program.launches]
+    for index in np.flatnonzero(tasks["kind"] == ATTENTION).tolist():
+        task = tasks[index]
+        decodes, grouped = task.q_len == 1, task.m > task.q_len
+        task.may_stream, task.may_block = compiler.attention != "blocks", compiler.attention != "streamed"
+        task.may_split = may_split and (grouped or compiler.split_ungrouped) and (decodes or task.may_stream)
+        task.block_rows = max(compiler.attention_rows // (1 + decodes), 1)
+        task.block_setup_s = chip.calibration.attention_setup.at(chip.clock)
+        if decodes and grouped and (regroup_s := chip.calibration.regroup_overhead.at(chip.clock)):
+            copied_bytes = 2 * (
+                task.size_bytes[EXTRA] + task.size_bytes[OUT]
+            )  # each is read and written again
+            task.regroup_s = regroup_s + copied_bytes / machine.figures(machine.main).bandwidth_bytes_per_s
+    for index in program.with_weights if compiler.preload_weights and machine.copy_engine else ():
+        # A matrix-vector product uses each weight once, so it has nothing to gain and always streams.
+        task = tasks[index]
+        task.preloads = task.size_bytes[B] <= compiler.preload_weights and task.m > 1
+
+
+def _force_tiles(program: Program, machine: Machine, tasks: Table[Task]) -> None:
+    """A forced tile is run as it is, with no split."""
     compiler = machine.chip.compiler
-    for index in (index for ops in program.types.values() for index in ops):
+    for index in (index for ops in program.products.values() for index in ops):
         if tile := compiler.op_tiles.get(program.launches[index].op.name, compiler.tile):
-            table["tile_m"][index], table["tile_n"][index], table["tile_k"][index] = tile
+            task = tasks[index]
+            task.tile_m, task.tile_n, task.tile_k, task.may_split = *tile, False
 
 
-def _refuse_vector_work(program: Program, table: Table) -> None:
-    converts = table["convert_a"] + table["convert_b"]
-    needs = (table["alu_ops"] + table["exp_ops"] + converts > 0) | (table["kind"] == ATTENTION)
-    if needs.any():
-        name = program.launches[int(needs.argmax())].op.name
+def _refuse_vector_work(program: Program, table: np.ndarray) -> None:
+    fields = ("alu_ops", "exp_ops", "convert_a", "convert_b", "rescale_ops")
+    needs = (sum(table[name] for name in fields) > 0) | (table["kind"] == ATTENTION)
+    table["rate"][needs] = 0.0
+    if (stuck := ~table["rate"].any(axis=1)).any():
+        name = program.launches[int(stuck.argmax())].op.name
         raise SandboxError(f"The op {name!r} has vector work, and the core has no vector unit: add one")

@@ -1,28 +1,31 @@
-"""Exchanges among chips. The engine has already run each one's reads and writes as a vector op."""
+"""The cost of an exchange among chips: its time on the wires, and its reads and writes on this chip."""
 
-from ..compiler.machine import Machine
-from ..compiler.program import Program
+import numpy as np
+
+from ..compiler.plan import Plan
+from ..compiler.tiling.records import FIRST, OUT
 from ..workload.ops import Collective
-from .ledger import BANDWIDTH, BUSY, COLLECTIVES, LAUNCHING, READ, WRITTEN, Ledger
+from .costs import COLLECTIVES, LAUNCH, WHOLE, Costs
+from .memory.traffic import enter_traffic
 from .network import exchange_cost
-from .waves import LAST_WAVE
 
 
-def run_collectives(machine: Machine, program: Program, ledger: Ledger) -> None:
-    """Recursive halving and doubling: log2(chips) hops a phase, in which a chip sends all but its share."""
-    for index, launch in enumerate(program.launches):
-        op = launch.op
-        if not isinstance(op, Collective):
-            continue
-        exchange = exchange_cost(machine.chip, machine.physical, op)
-        totals, parts = ledger.totals[index], ledger.parts[index]
-        launch_s = totals["loss_s"][LAUNCHING]
-        added_s = max(launch_s + exchange.time_s - totals["time_s"], 0.0)
-        totals["time_s"] += added_s
-        totals["slack_s"] += added_s
-        ledger.runs[index]["segment_s"][LAST_WAVE] += added_s
-        totals["loss_s"], parts[BANDWIDTH:] = 0.0, 0.0
-        totals["loss_s"][[LAUNCHING, COLLECTIVES]] = launch_s, totals["time_s"] - launch_s
-        for name, sent_bytes in exchange.sent_bytes.items():
-            column = machine.index(machine.chip.part(name))
-            parts[[READ, WRITTEN, BUSY], column] = sent_bytes, sent_bytes, exchange.busy_s[name]
+def cost_collective(plan: Plan, index: int, op: Collective, costs: Costs) -> None:
+    machine, row = plan.machine, plan.rows[index]
+    core, task, cost, parts = machine.cores[0], plan.tasks[row][0], costs.ops[WHOLE], costs.parts[WHOLE]
+    exchange = exchange_cost(machine.chip, machine.physical, op)
+    reaching = task.size_bytes[:, None] * plan.routes[row, FIRST]
+    enter_traffic(machine.path.table, np.array([reaching[:OUT].sum(axis=0), reaching[OUT]]), parts)
+    local_bytes, stage = task.size_bytes * task.local, parts[core.stage_part]
+    stage.read_bytes += local_bytes[:OUT].sum()
+    stage.write_bytes += local_bytes[OUT]
+    stage.busy_s = stage.held_s = stage.held_s + local_bytes.max() / core.stage_bytes_per_s / core.cores
+
+    time_s = max(exchange.time_s, parts["held_s"].max())
+    for name, sent_bytes in exchange.sent_bytes.items():
+        part = parts[machine.column(machine.chip.part(name))]
+        part.read_bytes = part.write_bytes = sent_bytes
+        part.busy_s, part.held_s = exchange.busy_s[name], time_s
+    cost.time_s = core.launch_s + time_s
+    cost.loss_s[LAUNCH], cost.loss_s[COLLECTIVES] = core.launch_s, time_s
+    costs.run_beside(core.launch_s)

@@ -1,33 +1,36 @@
-"""The parts of a result that are read from the ledger only when someone looks."""
+"""The parts of a result that are read from the schedule only when someone looks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiler import records
 from ..compiler.machine import Machine
-from ..engine import pipeline
-from ..engine.execute import Execution, replay
-from ..engine.ledger import ASKED, BANDWIDTH, BUSY, CAUSES, ENERGY, LATENCY, MISSED, READ, WRITTEN
-from ..workload.ops import Attention, Matmul, Vector
+from ..compiler.tiling.hardware import ABSENT
+from ..compiler.tiling.records import GATHER
+from ..engine.costs import CAUSES
+from ..engine.run import Execution
+from ..engine.tiles import pipeline
+from ..engine.tiles.driver import chosen_job, chosen_jobs, replay
 from .result import OpResult, Pipeline, Resident, Tiling, Timeline
 from .timeline import timeline_of
 
 MOST_EVENTS = 6000
-_WAITED_FOR = ("scratchpad", "cache", "dram")
 
 
 def hit_rate(asked_bytes: float, missed_bytes: float) -> float:
     return min(max(1.0 - missed_bytes / asked_bytes, 0.0), 1.0) if asked_bytes else 0.0
 
 
-def named_losses(machine: Machine, causes_s: list[float], layers: list[list[float]]) -> dict[str, float]:
+def named_losses(
+    machine: Machine, causes_s: Sequence[float], bandwidth_s: Sequence[float], latency_s: Sequence[float]
+) -> dict[str, float]:
     """Every fixed cause, both causes of every memory, and those of any other part that cost time."""
     losses = dict(zip(CAUSES, causes_s, strict=True))
-    for column, part in enumerate(machine.parts):
-        for cause, layer in (("bandwidth", BANDWIDTH), ("latency", LATENCY)):
-            if part.kind in _WAITED_FOR or layers[layer][column]:
-                losses[f"{cause}:{part.name}"] = layers[layer][column]
+    for part, *lost_s in zip(machine.parts, bandwidth_s, latency_s, strict=False):
+        for cause, time_s in zip(("bandwidth", "latency"), lost_s, strict=True):
+            if part.is_memory or time_s:
+                losses[f"{cause}:{part.name}"] = time_s
     return losses
 
 
@@ -39,92 +42,105 @@ class RunDetails:
         return timeline_of(self.execution)
 
     def ops(self) -> tuple[OpResult, ...]:
-        run = self.execution
-        names = [part.name for part in run.machine.parts]
+        plan, schedule = self.execution.plan, self.execution.schedule
+        names = [part.name for part in plan.machine.parts]
         caches = [
-            (column, part.name) for column, part in enumerate(run.machine.parts) if part.kind == "cache"
+            (column, part.name) for column, part in enumerate(plan.machine.parts) if part.kind == "cache"
         ]
-        times_s, causes_s = run.ledger.totals["time_s"].tolist(), run.ledger.totals["loss_s"].tolist()
-        ops, start_s = [], 0.0
-        for index, (launch, layers) in enumerate(
-            zip(run.program.launches, run.ledger.parts.tolist(), strict=True)
-        ):
-            time_s = times_s[index]
-            ops.append(
-                OpResult(
-                    name=launch.op.name,
-                    kind=type(launch.op).__name__.lower(),
-                    block=launch.block_name,
-                    repeat=launch.repeat,
-                    fused=tuple(launch.fused),
-                    start_s=start_s,
-                    time_s=time_s,
-                    energy_j=sum(layers[ENERGY]) + run.power.idle_w * time_s,
-                    flops=launch.flops,
-                    peak_flops_per_s=float(run.tasks.peak_flops_per_s[index]),
-                    losses=named_losses(run.machine, causes_s[index], layers),
-                    read_bytes=dict(zip(names, layers[READ], strict=False)),
-                    write_bytes=dict(zip(names, layers[WRITTEN], strict=False)),
-                    utilization={
-                        name: busy_s / time_s for name, busy_s in zip(names, layers[BUSY], strict=False)
-                    },
-                    hit_rate={name: hit_rate(layers[ASKED][at], layers[MISSED][at]) for at, name in caches},
-                    tiling=self._tiling(index)
-                    if isinstance(launch.op, Matmul | Attention | Vector)
-                    else None,
-                )
+        tilings = [self._tiling(row) for row in range(len(plan.examples))]
+        peaks = (2.0 * plan.tasks["peak_macs_per_s"][:, 0]).tolist()
+        times_s, parts = schedule.ops["time_s"], schedule.parts
+        columns = (
+            plan.rows, times_s, np.cumsum(times_s) - times_s,
+            schedule.energy_j.sum(axis=1) + schedule.throttle.idle_w * times_s, schedule.ops["loss_s"],
+            parts["bandwidth_s"], parts["latency_s"], parts["read_bytes"], parts["write_bytes"],
+            parts["busy_s"] / np.maximum(times_s, 1e-300)[:, None],
+            parts["asked_bytes"], parts["missed_bytes"],
+        )  # fmt: skip
+        return tuple(
+            OpResult(
+                name=launch.op.name,
+                kind=type(launch.op).__name__.lower(),
+                block=launch.block_name,
+                repeat=launch.repeat,
+                fused=tuple(launch.fused),
+                start_s=start_s,
+                time_s=time_s,
+                energy_j=energy_j,
+                flops=launch.flops,
+                peak_flops_per_s=peaks[row],
+                losses=named_losses(plan.machine, *losses),
+                read_bytes=dict(zip(names, reads, strict=False)),
+                write_bytes=dict(zip(names, writes, strict=False)),
+                utilization=dict(zip(names, busy, strict=False)),
+                hit_rate={name: hit_rate(asked[column], missed[column]) for column, name in caches},
+                tiling=tilings[row],
             )
-            start_s += time_s
-        return tuple(ops)
+            for launch, row, time_s, start_s, energy_j, *losses, reads, writes, busy, asked, missed in zip(
+                plan.program.launches, *(column.tolist() for column in columns), strict=True
+            )
+        )
 
-    def _tiling(self, index: int) -> Tiling:
-        machine = self.execution.machine
-        job, core = self.execution.ledger.jobs[index], machine.core[0]
-        spaces = (
-            (core["stage_part"], job["stage_space_bytes"]),
-            (core["register_part"], job["register_space_bytes"]),
-            (core["tmem_part"], job["tmem_space_bytes"]),
-        )
+    def _tiling(self, row: int) -> Tiling | None:
+        plan = self.execution.plan
+        if plan.tasks[row][0].kind >= GATHER:
+            return None
+        job, core = chosen_job(plan, self.execution.tiled, row), plan.machine.cores[0]
+        spaces = {core.stage_part: job.stage_space_bytes, core.register_part: job.register_space_bytes}
+        spaces[core.tmem_part] = job.tmem_space_bytes
         footprint = {
-            machine.parts[part].name: float(size) for part, size in spaces if part != records.NO_PART
+            plan.machine.parts[part].name: float(size) for part, size in spaces.items() if part != ABSENT
         }
-        tile = (int(job["tile_m"]), int(job["tile_n"]), int(job["tile_k"]))
-        counts = (
-            int(job[name])
-            for name in ("split", "buffers", "resident", "group_rows", "tiles", "steps", "waves")
-        )
-        split, buffers, resident, group_rows, tiles, steps, waves = counts
+        counts = (job.split, job.buffers, job.resident, job.group_rows, job.tiles, job.steps, job.waves)
+        split, buffers, resident, group_rows, tiles, steps, waves = map(int, counts)
+        tile = (int(job.tile_m), int(job.tile_n), int(job.tile_k))
         return Tiling(tile, split, buffers, resident, group_rows, tiles, steps, waves, footprint)
 
     def residents(self) -> tuple[Resident, ...]:
-        run = self.execution
-        names = [run.machine.parts[part].name for part in run.machine.memories["part"]]
+        plan, path = self.execution.plan, self.execution.plan.machine.path
+        holders, last_op = (*path.parts, plan.machine.stage), len(plan.rows) - 1
         residents = []
-        for tensor, level in zip(*np.nonzero(run.placement.shares), strict=True):
-            life = run.program.tensors[tensor]
-            size_bytes = life.size_bytes * life.copies * float(run.placement.shares[tensor, level])
-            span = (
-                (life.first_op, life.last_op)
-                if life.role == "activation"
-                else (0, len(run.program.launches) - 1)
-            )
-            residents.append(Resident(names[level], life.name, size_bytes, *span))
-        prefetched_bytes = run.ledger.totals["prefetched_bytes"]
-        for index in np.flatnonzero(prefetched_bytes).tolist():
-            site, first = (
-                names[run.machine.core["prefetch_site"][0]],
-                int(run.tasks.table["prefetch_from"][index]),
-            )
-            name = f"{run.program.launches[index].op.reads[1].name} (prefetched)"
-            residents.append(Resident(site, name, float(prefetched_bytes[index]), first, index))
+        for tensor, level in zip(*np.nonzero(plan.placement.shares), strict=True):
+            life = plan.program.tensors[tensor]
+            if level not in path.tiers:
+                size_bytes = life.size_bytes * life.copies * float(plan.placement.shares[tensor, level])
+                span = (life.first_op, life.last_op) if life.role == "activation" else (0, last_op)
+                residents.append(Resident(holders[level].name, life.name, size_bytes, *span))
+        landing = holders[path.scratchpads[0] if path.scratchpads else -1].name
+        early_bytes = (
+            self.execution.schedule.moved * self.execution.tiled.choices["prefetch_bytes"][plan.rows]
+        )
+        for index in np.flatnonzero(early_bytes).tolist():
+            name = f"{plan.program.launches[index].op.reads[1].name} (prefetched)"
+            first = int(plan.placement.prefetch_from[index])
+            residents.append(Resident(landing, name, float(early_bytes[index]), first, index))
+        for index in (index for ops in plan.program.products.values() for index in ops if path.scratchpads):
+            if (job := chosen_job(plan, self.execution.tiled, plan.rows[index])).staged:
+                name = f"{plan.program.launches[index].op.name} (staged panels)"
+                residents.append(Resident(landing, name, float(job.staged_space_bytes), index, index))
         return tuple(residents)
 
     def pipeline(self, op_index: int) -> Pipeline:
         """Times are at the nominal clock, from the op's launch."""
-        events = np.zeros((0, 5))
-        if isinstance(self.execution.program.launches[op_index].op, Matmul | Attention | Vector):
-            events = replay(self.execution, op_index, MOST_EVENTS)
-            events[:, 1:3] += self.execution.machine.core["launch_s"][0]
-        kinds = (pipeline.LOAD_EVENT, pipeline.MULTIPLY_EVENT, pipeline.VECTOR_EVENT, pipeline.STORE_EVENT)
-        load, multiply, vector, store = (events[events[:, 0] == kind, 1:] for kind in kinds)
-        return Pipeline(load, multiply, vector, store, complete=len(events) < MOST_EVENTS)
+        plan, row = self.execution.plan, int(self.execution.plan.rows[op_index])
+        rows, kinds = np.zeros((0, 4)), np.zeros(0)
+        if plan.tasks[row][0].kind < GATHER:
+            events, launch_s = (
+                replay(plan, self.execution.tiled, row, MOST_EVENTS),
+                plan.machine.cores[0].launch_s,
+            )
+            rows = np.column_stack(
+                (events["start_s"] + launch_s, events["end_s"] + launch_s, events["tile"], events["buffer"])
+            )
+            kinds = events["kind"]
+        lanes = (pipeline.LOAD, pipeline.MULTIPLY, pipeline.VECTOR_WORK, pipeline.STORE)
+        load, multiply, vector, store = (rows[kinds == lane] for lane in lanes)
+        return Pipeline(load, multiply, vector, store, complete=len(rows) < MOST_EVENTS)
+
+    def unbuffered_s(self) -> float:
+        """The time of the ops that hold only one step at once, and have more than one to take."""
+        plan, times_s = self.execution.plan, self.execution.schedule.ops["time_s"]
+        jobs = chosen_jobs(plan, self.execution.tiled)[plan.rows]
+        return float(
+            (times_s * plan.program.repeats) @ ((jobs["depth"] == 1) & (jobs["steps"] * jobs["waves"] > 1))
+        )

@@ -113,6 +113,7 @@ class Details(Protocol):
     def timeline(self) -> Timeline: ...
     def residents(self) -> tuple[Resident, ...]: ...
     def pipeline(self, op_index: int) -> Pipeline: ...
+    def unbuffered_s(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,9 @@ class Result:
     time_s: float
     energy_j: float
     idle_power_w: float
+    clock_share: float  # of the nominal clock, under the power limit
+    sustained_clock_share: float  # if the pass were repeated for long: lower if it is a burst
+    sustained_power_w: float
     area_mm2: float
     flops: float
     peak_flops_per_s: float
@@ -168,6 +172,11 @@ class Result:
         return self._fit.chips_needed
 
     @property
+    def weight_bytes(self) -> float:
+        """The whole model as stored, with its scales, however it is split."""
+        return self._fit.share.graph.weight_bytes
+
+    @property
     def power_w(self) -> float:
         return self.energy_j / self.time_s
 
@@ -193,6 +202,7 @@ class Result:
         names = [name for name in self.__dataclass_fields__ if not name.startswith("_")]
         names += [
             "chips_needed",
+            "weight_bytes",
             "power_w",
             "share_of_peak",
             "trust",
@@ -207,6 +217,14 @@ class Result:
 
 def residents_of(result: Result) -> tuple[Resident, ...]:
     return result._details.residents()
+
+
+def unbuffered_share(result: Result | OpResult) -> float:
+    """Of the time, in ops whose cores hold one step at once, so that loads and compute take turns."""
+    if isinstance(result, Result):
+        return result._details.unbuffered_s() / result.time_s
+    tiling = result.tiling
+    return float(tiling is not None and tiling.buffers * tiling.resident == 1 < tiling.steps * tiling.waves)
 
 
 def pipeline_of(result: Result, op_index: int) -> Pipeline:

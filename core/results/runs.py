@@ -1,8 +1,10 @@
 """Runs a workload with the split that it gives, or with the best one."""
 
 from ..chip.chip import Chip
+from ..compiler.machine import machine_of
+from ..compiler.plan import Conditions, compile_plan
 from ..compiler.splitting.share import Share, share_of, unsplit
-from ..engine.execute import Conditions, execute
+from ..engine.run import execute
 from ..formats.software import software_of
 from ..workload.splits import Split
 from ..workload.workload import Workload
@@ -14,7 +16,7 @@ from .summary import summarize
 
 def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) -> Result:
     fit = Fit(work, share, main_memories(chip), conditions.seed)
-    return summarize(execute(chip, share.graph, conditions), fit)
+    return summarize(execute(compile_plan(machine_of(chip), share.graph, conditions)), fit)
 
 
 def run(chip: Chip, work: Workload, conditions: Conditions) -> Result:

@@ -36,7 +36,7 @@ def simulate_after(
     seed = whole_number("seed", seed, 0, MOST_SEED)
     rotate = None if rotate is None else whole_number("rotate", rotate, 1, MOST_ROTATION)
     # numba and numpy take a while to import, and much of the interface needs neither.
-    from ..engine.execute import Conditions
+    from ..compiler.plan import Conditions
     from .runs import run
 
     return run(chip, work, Conditions(seed, rotate, bool(exact), other_bytes))

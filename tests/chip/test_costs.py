@@ -76,7 +76,7 @@ def test_cores_lengthen_the_fabric_and_dies_add_crossings():
     one, two = before_and_after(H100, "dies", (1, 2))
     for near, far, part in ((few, many, "l3"), (one, two, "hbm")):
         assert far.parts[part].read_j_per_byte > near.parts[part].read_j_per_byte
-        assert far.parts[part].latency_s > near.parts[part].latency_s
+    assert two.parts["hbm"].latency_s > one.parts["hbm"].latency_s
     assert two.parts["l2"].latency_s == one.parts["l2"].latency_s  # each die has its own partition
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from chipsandbox.core import SandboxError, load_chip
 from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.engine.gather import run_gather
+from chipsandbox.core.engine.gathers.choice import run_gather
 from chipsandbox.core.workload.ops import Gather, Table, Tensor
 
 LOOKUPS = 2**18

@@ -5,10 +5,11 @@ import pytest
 from support.plain_caches import plain_gather
 
 from chipsandbox.core import SandboxError
-from chipsandbox.core.engine import gather_counts, gather_samples
-from chipsandbox.core.engine.gather_counts import count_traffic
-from chipsandbox.core.engine.gather_samples import Stream, miniature
-from chipsandbox.core.engine.lines import Geometry
+from chipsandbox.core.engine.gathers import counts as gather_counts
+from chipsandbox.core.engine.gathers import samples as gather_samples
+from chipsandbox.core.engine.gathers.counts import count_traffic
+from chipsandbox.core.engine.gathers.samples import Stream, miniature
+from chipsandbox.core.engine.memory.lines import Geometry
 from chipsandbox.core.workload.ops import Table
 
 L1 = Geometry(64, 4, 128, 32, write_back=False, copies=16)

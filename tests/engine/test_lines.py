@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.plain_caches import PlainCache
 
-from chipsandbox.core.engine.lines import POLICIES, REQUEST, Geometry, LineCache
+from chipsandbox.core.engine.memory.lines import POLICIES, REQUEST, Geometry, LineCache
 
 
 def serve(cache, requests):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from chipsandbox.core.engine.zipf import draw_rows, total_weight
+from chipsandbox.core.engine.gathers.zipf import draw_rows, total_weight
 
 
 def draw(count, rows, skew, *, stride=1.0, layout=0, seed=0, balanced=False):

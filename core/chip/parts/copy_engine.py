@@ -64,7 +64,9 @@ class CopyEngine(Part):
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
         own = max(32, _LONG_ROW_BYTES / site.cores) * site.clock_hz
         if shared := [part.size(site).bytes_per_s for part in site.shared if part.is_memory]:
-            return own, 2 * max(shared) / site.cores
+            # More cores do not narrow it below what a core's own units can use.
+            usable = max(part.feed_bytes_per_clock for part in site.core) / 8 * site.clock_hz
+            return own, max(2 * max(shared) / site.cores, min(usable, max(shared)))
         pad = core_scratchpad(site)
         return own, pad.size(site).bytes_per_s if pad else 0.0
 

@@ -41,8 +41,8 @@ _WORDINGS = {
     ),
     "bandwidth": _Wording(
         "{part} bandwidth", "the cores wait for data to pass through {part}",
-        "More reuse, fewer bytes or more bandwidth shortens the wait. If {part} is far from busy, loads and "
-        "compute are taking turns, and more buffers or a copy engine would overlap them.",
+        "More reuse, fewer bytes or more bandwidth shortens the wait. If {part} is far from busy, this is "
+        "the first loads and the last stores, which no product can hide.",
     ),
     "latency": _Wording(
         "{part} latency", "the cores wait for round trips to {part}",
@@ -56,7 +56,7 @@ _WORDINGS = {
     ),
     "sync": _Wording(
         "Synchronization", "the cores wait at barriers and issue instructions between steps",
-        "Barriers, issuing copies and products, gaps between them, and combining the sums of a split K.",
+        "Barriers, issuing copies, setting up blocks of attention, and combining the sums of a split K.",
         ("matrix_unit",),
     ),
     "lookups": _Wording(
@@ -75,6 +75,35 @@ _WORDINGS = {
     "throttling": _Wording(
         "Throttling", "the chip lowers its clock to stay under its power limit",
         "At its full clock the chip would draw more than its power limit, so it slows down.",
+    ),
+    "unexplained": _Wording(
+        "Unexplained", "a fitted efficiency holds the matrix units below their peak",
+        "What calibration.matrix_efficiency takes. It is fitted to measurements or assumed, not "
+        "simulated: the model does not say where this time goes.",
+    ),
+    "software": _Wording(
+        "Software", "the chip waits for its software",
+        "The host's time, kernels slower than the best, and the habits of the chip's kernel library.",
+    ),
+    "bubble": _Wording(
+        "Pipeline bubble", "the chip waits for the other stages of its pipeline",
+        "Each stage stands idle while the pipeline fills and drains. More micro-batches shrink its share.",
+    ),
+    "recompute": _Wording(
+        "Recomputing", "the forward pass is run again for the gradients",
+        "Activations that were not kept are computed again, which saves memory and adds no useful work.",
+    ),
+}  # fmt: skip
+# For the waits of a run that mostly has one buffer.
+_TAKING_TURNS = {
+    "bandwidth": _Wording(
+        "{part} loads, no overlap", "with one buffer, loads from {part} do not overlap compute",
+        "The core has one buffer, so loads do not overlap compute: they take turns. A second buffer, with a "
+        "scratchpad and a copy engine to fill it, hides them.",
+    ),
+    "latency": _Wording(
+        "{part} latency, no overlap", "with one buffer, round trips to {part} do not overlap compute",
+        "The core has one buffer, so loads do not overlap compute, and every step waits for a round trip.",
     ),
 }  # fmt: skip
 
@@ -103,9 +132,12 @@ class Explanation:
 
 def explain(chip: Chip, result: "Result | OpResult") -> Explanation:
     """Where the time of a run on `chip`, or of one of its ops, went."""
+    from ...results.result import unbuffered_share  # numpy is loaded by now, but not when this module is
+
+    wordings = _WORDINGS | _TAKING_TURNS if unbuffered_share(result) > 0.5 else _WORDINGS
 
     def cause(key: str, time_s: float) -> Cause:
-        wording = _wording(key)
+        wording = _wording(key, wordings)
         return Cause(
             key, wording.label, wording.explanation, _part_at_fault(chip, key), time_s, time_s / result.time_s
         )
@@ -115,7 +147,7 @@ def explain(chip: Chip, result: "Result | OpResult") -> Explanation:
     ranked = sorted(times_s.items(), key=lambda item: -item[1])
     causes = tuple(cause(key, time_s) for key, time_s in ranked if time_s > 0.0)
     bottleneck = useful if useful.share >= 0.5 or not causes else causes[0]
-    return Explanation(_sentence(useful, causes, bottleneck), bottleneck, useful, causes)
+    return Explanation(_sentence(useful, causes, bottleneck, wordings), bottleneck, useful, causes)
 
 
 def times_by_cause(result: "Result | OpResult") -> dict[str, float]:
@@ -131,9 +163,9 @@ def bottleneck_label(key: str) -> str:
     return "Matrix units" if key == USEFUL else cause_label(key)
 
 
-def _wording(key: str) -> _Wording:
+def _wording(key: str, wordings: dict[str, _Wording] = _WORDINGS) -> _Wording:
     family, _, part = key.partition(":")
-    wording = _WORDINGS[family]
+    wording = wordings[family]
     label, clause, explanation = (text.format(part=part) for text in wording[:3])
     return _Wording(label, clause, explanation, wording.kinds)
 
@@ -145,12 +177,14 @@ def _part_at_fault(chip: Chip, key: str) -> str | None:
     return next((part.name for kind in _wording(key).kinds for part in parts if part.kind == kind), None)
 
 
-def _sentence(useful: Cause, causes: tuple[Cause, ...], bottleneck: Cause) -> str:
+def _sentence(
+    useful: Cause, causes: tuple[Cause, ...], bottleneck: Cause, wordings: dict[str, _Wording]
+) -> str:
     reached = f"{show_share(useful.share)} of peak"
     if not causes:
         return "The matrix units are the limit, and run at their peak."
     worst = causes[0]
-    reason = f"{_wording(worst.key).clause} ({show_share(worst.share)} of the time)"
+    reason = f"{_wording(worst.key, wordings).clause} ({show_share(worst.share)} of the time)"
     if bottleneck is useful:
         return f"The matrix units are the main limit, at {reached}; the largest loss is that {reason}."
     if not useful.time_s:

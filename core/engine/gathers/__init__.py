@@ -1,0 +1,1 @@
+"""Lookups in embedding tables, row by row."""

@@ -1,0 +1,1 @@
+"""Products, attention and vector work, stepped tile by tile."""
