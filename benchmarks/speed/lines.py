@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chipsandbox.core.engine.memory.lines import REQUEST, Geometry, LineCache
 from chipsandbox.core.engine.gathers.zipf import draw_rows
+from chipsandbox.core.engine.memory.lines import REQUEST, Geometry, LineCache
 
 TARGET = 2.5  # times pycachesim's rate
 CACHE = Geometry(sets=4096, ways=16, line_bytes=64, sector_bytes=64)
