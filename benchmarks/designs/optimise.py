@@ -17,6 +17,7 @@ from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.chip.rules import why_not
 from chipsandbox.core.chip.settings import settings_of
+from chipsandbox.core.chip.technology import RETICLE_MM2
 from chipsandbox.core.units import Delay, Rate, show_area, show_power, show_rate, show_size, show_time
 
 H100 = load_chip("h100")
@@ -30,7 +31,8 @@ STARTS = ("h100", "tpu-v5p", "mtia2")  # a GPU, a TPU and a grid of small cores
 KEPT_KINDS = ("link", "network")
 CHIP_SETTINGS = ("cores", "dies", "die_to_die", "clock", "power_limit", "cooling")
 THRIFT = 0.05  # the weight of cost beside time, so that what does nothing is dropped
-FIRST_TEMPERATURE = 0.04
+FIRST_TEMPERATURE = 0.01
+SLACK = 0.001  # of the score, given up for a simpler design
 
 
 def start_from(name):
@@ -106,8 +108,17 @@ def mutated(chip, rng):
         return chip if why_not(chip, kind, zone) else chip.with_part(kind, zone=zone)
     if draw < 0.13:
         return with_stacked_dram(chip, rng)
+    if draw < 0.19:
+        return rescaled(chip, rng)
     path = rng.choice(paths_of(chip))
     return chip.with_values({path: nudged(chip, path, rng)})
+
+
+def rescaled(chip, rng):
+    """More or fewer cores, with the dies that they need and all the power that those can shed."""
+    chip = chip.with_values({"cores": nudged(chip, "cores", rng), "cooling": None})
+    dies = math.ceil(resolve(chip).area_mm2 / RETICLE_MM2)
+    return chip.with_values({"dies": dies, "power_limit": rng.choice((700, 1100, 1500, 2300))})
 
 
 def with_stacked_dram(chip, rng):
@@ -173,12 +184,34 @@ def anneal(chip, work, tries, rng, temperature):
     return best
 
 
+def tidied(chip, work):
+    """Without the parts and settings that the search left behind and that do not pay for themselves."""
+    best = score(chip, work)
+    removals = [(part.name, None) for part in chip.core + chip.shared if part.kind not in KEPT_KINDS]
+    resets = [(None, path) for path in dict.fromkeys(paths_of(chip)) if path != "power_limit"]
+    for name, path in removals + resets:
+        try:
+            trial = chip.without(name) if name else chip.with_values({path: setting_at(chip, path).default})
+            if (
+                trial != chip
+                and within_limits(trial) is trial
+                and (found := score(trial, work)) <= best + SLACK
+            ):
+                chip, best = trial, min(found, best)
+        except SandboxError:
+            continue
+    return chip
+
+
 def search(work, tries, seed):
     """Half of the simulations go on the starts, and half on the best of them."""
     rng = random.Random(seed)
     starts = filter(None, map(within_limits, map(start_from, STARTS)))
-    found = [anneal(chip, work, tries // (2 * len(STARTS)), rng, FIRST_TEMPERATURE / 4) for chip in starts]
-    return anneal(min(found, key=lambda pair: pair[0])[1], work, tries // 2, rng, FIRST_TEMPERATURE / 16)[1]
+    found = [anneal(chip, work, tries // (2 * len(STARTS)), rng, FIRST_TEMPERATURE) for chip in starts]
+    chip = min(found, key=lambda pair: pair[0])[1]
+    for _ in range(2):
+        chip = anneal(tidied(chip, work), work, tries // 4, rng, FIRST_TEMPERATURE / 4)[1]
+    return tidied(chip, work)
 
 
 def describe(name, chip, work):
