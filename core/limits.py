@@ -69,3 +69,4 @@ MAX_FOLDER_FILES = 2000  # in a pack, or in a folder of designs to rank
 
 # Calibration
 MAX_MEASUREMENTS = 20_000
+MAX_STEP_TIMES = 1000

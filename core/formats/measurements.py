@@ -44,7 +44,7 @@ _SPELLINGS = {
     **spelt("head_dim", "headdim|headsize|dhead"),
 }
 # These follow from the time, or say how it was taken.
-_RESULTS = re.compile(r".*(flop|tops|gbs|bandwidth|throughput|util|std|power|energy).*|iter.*|runs?|trial")
+RESULTS = re.compile(r".*(flop|tops|gbs|bandwidth|throughput|util|std|power|energy).*|iter.*|runs?|trial")
 _LONGEST_S = 1e4
 
 
@@ -74,18 +74,15 @@ def read_measurements(
     if not table.header:
         wanted = ", or ".join(", ".join(kind.required) for kind in _KINDS.values())
         raise SandboxError(f"{path} needs a header with time_us and either {wanted}")
-    records = _of_chip(table, records, path, chip, fitted)
-    times = [record.values.get(record.layout.required[-1], "") for record in records]
-    decimal_comma = any(re.fullmatch(r"\d+,\d+", time) and not doubtful_mark(time) for time in times)
+    records = of_chip(table, records, path, chip, fitted)
+    decimal_comma = has_decimal_commas(records)
     measurements = []
     for record in records:
         try:
             measurements.append(_measurement(record, rotate, decimal_comma))
         except SandboxError as error:
             raise table.error(record.line, error) from None
-        others = {
-            key: cell for key, cell in record.others.items() if not _RESULTS.fullmatch(heading_key(key))
-        }
+        others = {key: cell for key, cell in record.others.items() if not RESULTS.fullmatch(heading_key(key))}
         table.remark_on_others(record._replace(others=others))
     for remark in table.remarks():
         warn(f"{path}: {remark}")
@@ -109,7 +106,7 @@ def _layouts() -> list[Layout]:
     return layouts
 
 
-def _of_chip(table: Table, records: list[Record], path: Path, chip: str | None, fitted: str) -> list[Record]:
+def of_chip(table: Table, records: list[Record], path: Path, chip: str | None, fitted: str) -> list[Record]:
     names = {heading_key(name): name for record in records if (name := record.values.get("chip"))}
     wanted = heading_key(chip or fitted)
     choices = ", ".join(quote(names[key]) for key in sorted(names)[:20])
@@ -134,11 +131,16 @@ def _measurement(record: Record, rotate: int | None, decimal_comma: bool) -> Mea
         if doubtful_mark(params[name]) == ".":
             raise SandboxError(f"{name} is {quote(params[name])}, where the dot is ambiguous; leave it out")
     work, column = work.with_params(**params), record.layout.required[-1]
-    time_s = _seconds(values.get(column, ""), column, decimal_comma)
+    time_s = seconds_of(values.get(column, ""), column, decimal_comma)
     return Measurement(work, rotate, time_s, tuple(work.params[n] for n in kind.weight_shape), kind.harness)
 
 
-def _seconds(cell: str, column: str, decimal_comma: bool) -> float:
+def has_decimal_commas(records: list[Record]) -> bool:
+    times = (record.values.get(record.layout.required[-1], "") for record in records)
+    return any(re.fullmatch(r"\d+,\d+", time) and not doubtful_mark(time) for time in times)
+
+
+def seconds_of(cell: str, column: str, decimal_comma: bool) -> float:
     """`decimal_comma` says that other times in the table clearly have one."""
     if doubtful_mark(cell) == ("." if decimal_comma else ","):
         raise SandboxError(f"{column} is {quote(cell)}, which could hold either mark; use a decimal point")

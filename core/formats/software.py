@@ -2,12 +2,16 @@
 
 import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
+
+import tomlkit
 
 from ..chip.settings import Described, changed, parse_text
 from ..errors import SandboxError
 from ..limits import MAX_DESIGN_BYTES, MAX_NAME_LENGTH, MAX_NOTE_LENGTH
+from ..units import Delay
 from ..workload.software import STACK_NAMES, Software
 from ..workload.workload import Workload
 from .folders import shipped_folder
@@ -36,7 +40,7 @@ def load_software(name_or_path: str | os.PathLike[str]) -> Software:
     """A user's file is read each time, so an edit to it shows in the next result."""
     if name_or_path in STACK_NAMES:
         return _preset(name_or_path)
-    return _read(Path(name_or_path))
+    return parse_software(software_text(name_or_path), Path(name_or_path))
 
 
 def software_of(work: Workload) -> Software:
@@ -46,11 +50,11 @@ def software_of(work: Workload) -> Software:
 
 @functools.cache
 def _preset(name: str) -> Software:
-    return _read(software_path(name))
+    return parse_software(software_text(name), software_path(name))
 
 
-def _read(path: Path) -> Software:
-    return parse_software(read_text(path, MAX_DESIGN_BYTES), path)
+def software_text(name_or_path: str | os.PathLike[str]) -> str:
+    return read_text(software_path(name_or_path), MAX_DESIGN_BYTES)
 
 
 @functools.lru_cache(maxsize=16)
@@ -76,6 +80,18 @@ def parse_software(text: str, path: Path) -> Software:
         _table(file, "training", free.training),
         _table(file, "scheduler", free.scheduler),
     )
+
+
+def with_settings(text: str, settings: Mapping[str, Delay | float], remark: str) -> str:
+    """A stack's file with other values, each marked with `remark`. The rest stays as it was."""
+    document = tomlkit.parse(text)
+    for name, value in settings.items():
+        table, key = name.split(".")
+        item = tomlkit.item(str(value) if isinstance(value, Delay) else value)
+        values = document.setdefault(table, tomlkit.table())
+        values[key] = item
+        item.trivia.comment_ws, item.trivia.comment = "  ", f"# {remark}"
+    return tomlkit.dumps(document)
 
 
 def _table(file: TomlFile, key: str, defaults: Group) -> Group:

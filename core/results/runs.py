@@ -6,6 +6,7 @@ from ..compiler.plan import Conditions, compile_plan
 from ..compiler.splitting.share import Share, share_of, unsplit
 from ..engine.run import execute
 from ..formats.software import software_of
+from ..workload.software import Software
 from ..workload.splits import Split
 from ..workload.workload import Workload
 from .best_split import best_run
@@ -14,19 +15,23 @@ from .result import Result
 from .summary import summarize
 
 
-def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) -> Result:
+def run_share(
+    chip: Chip, work: Workload, share: Share, conditions: Conditions, software: Software | None = None
+) -> Result:
+    """`software`, if given, takes the place of the workload's own stack."""
     fit = Fit(work, share, main_memories(chip), conditions.seed)
     return summarize(execute(compile_plan(machine_of(chip), share.graph, conditions)), fit)
 
 
-def run(chip: Chip, work: Workload, conditions: Conditions) -> Result:
+def run(chip: Chip, work: Workload, conditions: Conditions, software: Software | None = None) -> Result:
+    """`software`, if given, takes the place of the workload's own stack."""
     seed = conditions.seed
     if not work.splits:
         return run_share(chip, work, unsplit(work, seed), conditions)
-    software = software_of(work)
+    stack = software or software_of(work)
 
     def run_split(split: Split) -> Result:
-        return run_share(chip, work, share_of(work, split, software, seed), conditions)
+        return run_share(chip, work, share_of(work, split, stack, seed), conditions)
 
     given = work.given_split(seed)
-    return run_split(given) if given else best_run(chip, work, software, seed, run_split)
+    return run_split(given) if given else best_run(chip, work, stack, seed, run_split)

@@ -109,6 +109,10 @@ _DEGREES = (
         "bool", False,
     ),
 )  # fmt: skip
+SOFTWARE = _NameOrFile(
+    "software", "Software", "The stack that runs it, or a file like one. None is the hardware's limit.",
+    "choice", "none", choices=STACK_NAMES,
+)  # fmt: skip
 SPLIT_PARAMETERS = (
     CHIPS,
     *_DEGREES,
@@ -116,10 +120,7 @@ SPLIT_PARAMETERS = (
         "split", "Split", "Best finds the fastest split that fits, keeping what is not at its default.",
         "given", "best",
     ),
-    _NameOrFile(
-        "software", "Software", "The stack that runs it, or a file like one. None is the hardware's limit.",
-        "choice", "none", choices=STACK_NAMES,
-    ),
+    SOFTWARE,
 )  # fmt: skip
 
 
