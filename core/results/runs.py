@@ -9,16 +9,13 @@ from ..formats.software import software_of
 from ..workload.software import Software
 from ..workload.splits import Split
 from ..workload.workload import Workload
-from .best_split import best_run
 from .fit import Fit, main_memories
 from .result import Result
+from .search.best import best_run
 from .summary import summarize
 
 
-def run_share(
-    chip: Chip, work: Workload, share: Share, conditions: Conditions, software: Software | None = None
-) -> Result:
-    """`software`, if given, takes the place of the workload's own stack."""
+def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) -> Result:
     fit = Fit(work, share, main_memories(chip), conditions.seed)
     return summarize(execute(compile_plan(machine_of(chip), share.graph, conditions)), fit)
 

@@ -100,7 +100,8 @@ def test_calibrate_recovers_a_known_stack_from_step_times(tmp_path, capsys):
             lines.append(f"{name};decode;{batch};2;{simulate(chip, work).time_s * 1e3:.5f}".replace(".", ","))
     (tmp_path / "steps.csv").write_text("\n".join(lines))
     out = tmp_path / "fitted.toml"
-    assert main(["calibrate", "h100", str(tmp_path / "steps.csv"), "--software", "none", "-o", str(out)]) == 0
+    with pytest.raises(SystemExit, match="0"):
+        main(["calibrate", "h100", str(tmp_path / "steps.csv"), "--software", "none", "-o", str(out)])
     host = load_software(out).host
     assert (host.layer_time.value, host.sequence_time.value) == pytest.approx((70e-6, 12e-6), rel=0.02)
     assert "models left out of the fit: 0." in capsys.readouterr().out

@@ -1,25 +1,24 @@
 """The ways to split a workload, and the fewest chips on which one of them fits."""
 
+import functools
 import math
 from collections.abc import Iterator, Mapping
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...limits import MAX_CHIPS
 from ...workload.software import Software
-from ...workload.splits import Divisible, Split, pinned
+from ...workload.splits import Divisible, Recompute, Split, pinned
 from ...workload.workload import Workload
 from .memory import memory_of
+from .resizing import divisors
 from .share import divided
+from .sizing import Sizer
 
 _NEXT_COUNTS = 8  # tried one by one, before only round counts are
+_LEANEST = 2
+_DOUBT = 1.03  # the estimate of memory may be this much too high
 _MOST_INTERLEAVE = 10
 _LEAST_STEP = 1.45  # between the sizes of micro-batch that are tried
-
-
-def divisors(number: int) -> list[int]:
-    small = [each for each in range(1, math.isqrt(number) + 1) if number % each == 0]
-    return sorted({*small, *(number // each for each in small)})
 
 
 def degrees(params: Mapping[str, Any], model: Divisible, chips: int) -> Iterator[Split]:
@@ -40,101 +39,90 @@ def degrees(params: Mapping[str, Any], model: Divisible, chips: int) -> Iterator
                     yield Split(tensor, pipeline, data, expert, micro_batch=batch // data)
 
 
-def variants(params: Mapping[str, Any], model: Divisible, split: Split, trains: bool) -> Iterator[Split]:
-    """`split` with the other choices that `params` leave open, but for those that only save memory."""
-    kept, batch = pinned(params), split.micro_batch
+class Options(NamedTuple):
+    """The values of a split's other choices."""
 
-    def options(name: str, *values: Any) -> tuple[Any, ...]:
-        return (kept[name],) if name in kept else values
-
-    chunks = [each for each in divisors(model.layers // split.pipeline or 1) if each <= _MOST_INTERLEAVE]
-    # Sharding divides the optimizer's work too, so in training it may also save time.
-    for shard, micro_batch, interleave, sequence_parallel in product(
-        options("shard", False, *[True] * (trains and split.pipeline == 1)) if split.data > 1 else (False,),
-        options("micro_batch", *_spaced(divisors(batch))),
-        options("interleave", *chunks) if split.pipeline > 1 else (1,),
-        options("sequence_parallel", False, True) if split.tensor > 1 else (False,),
-    ):
-        passes, recompute = batch // micro_batch, kept.get("recompute", "none") if trains else "none"
-        if interleave == 1 or passes >= split.pipeline or "interleave" in kept:  # else it gains nothing
-            yield Split(*split[:4], shard, micro_batch, passes, interleave, recompute, sequence_parallel)
+    shard: tuple[bool, ...]
+    micro_batch: tuple[int, ...]  # rising
+    interleave: tuple[int, ...]
+    recompute: tuple[Recompute, ...]  # each saves more memory than the last
+    sequence_parallel: tuple[bool, ...]
 
 
-def _spaced(sizes: list[int]) -> list[int]:
+def options_of(kept: Mapping[str, Any], model: Divisible, degrees: Split, trains: bool) -> Options:
+    """What a search may try with these degrees. `kept` holds the choices that it must keep."""
+
+    def open_to(name: str, applies: bool, *values: Any) -> tuple[Any, ...]:
+        return values[:1] if not applies else (kept[name],) if name in kept else values
+
+    chunks = [each for each in divisors(model.layers // degrees.pipeline or 1) if each <= _MOST_INTERLEAVE]
+    return Options(
+        open_to("shard", degrees.data > 1, False, True),
+        open_to("micro_batch", True, *_spaced(divisors(degrees.micro_batch))),
+        open_to("interleave", degrees.pipeline > 1, *chunks),
+        open_to("recompute", trains, "none", "attention", "full"),
+        open_to("sequence_parallel", degrees.tensor > 1, False, True),
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _spaced(sizes: tuple[int, ...]) -> list[int]:
     """`sizes`, without those that are close to the next larger one."""
     kept = [sizes[-1]]
     for size in reversed(sizes):
         kept += [size] * (size * _LEAST_STEP <= kept[-1])
-    return kept
+    return kept[::-1]
 
 
-def leaner(params: Mapping[str, Any], split: Split, trains: bool) -> Iterator[Split]:
-    """The next splits to try if `split` does not fit."""
-    if split.data > 1 and not split.shard:
-        yield split._replace(shard=True)
-    if trains and split.recompute != "full" and "recompute" not in pinned(params):
-        yield split._replace(recompute="attention" if split.recompute == "none" else "full")
-
-
-def frugal(params: Mapping[str, Any], split: Split, trains: bool) -> Split:
-    """The variant of `split` that needs the least memory."""
-    if "pipeline" not in params:
-        return split
-    kept = pinned(params)
-    micro_batch = kept.get("micro_batch", 1)
-    return split._replace(
-        shard=split.data > 1,
-        micro_batch=micro_batch,
-        micro_batches=split.micro_batch // micro_batch,
-        interleave=kept.get("interleave", 1) if split.pipeline > 1 else 1,
-        recompute=kept.get("recompute", "full") if trains else "none",
-        sequence_parallel=split.tensor > 1,
+def _frugal(degrees: Split, options: Options) -> Split:
+    """The split with these degrees that needs the least memory."""
+    shard, micro_batch, passes = (
+        options.shard[-1],
+        options.micro_batch[0],
+        degrees.micro_batch // options.micro_batch[0],
     )
+    others = (options.interleave[0], options.recompute[-1], options.sequence_parallel[-1])
+    return Split(*degrees[:4], shard, micro_batch, passes, *others)
 
 
-def smallest_splits(work: Workload, chips: int, seed: int) -> list[Split]:
-    """A few splits of `chips` that need little memory, of which a search for the best always tries the fit.
-
-    Stages and shards repeat nothing, so they come first. Tensors divide what a single sequence needs.
-    """
-    params, model = work.params, Divisible.of(work.forward(seed))
-    splits = [frugal(params, split, work.trains) for split in degrees(params, model, chips)]
-    fewest_experts = {split[:3]: split for split in reversed(splits)}
-    by_tensor = {split.tensor: split for split in sorted(fewest_experts.values(), key=lambda s: s.pipeline)}
-    return sorted({*by_tensor.values(), *(s for s in fewest_experts.values() if s.pipeline == 1)})
+def leanest_splits(work: Workload, chips: int, sizer: Sizer, seed: int) -> list[Split]:
+    """The few splits of `chips` that are estimated to need the least memory."""
+    params, model, kept = work.params, Divisible.of(work.forward(seed)), pinned(work.params)
+    splits = list(degrees(params, model, chips))
+    if "pipeline" in params:
+        splits = [_frugal(split, options_of(kept, model, split, sizer.trains)) for split in splits]
+    return sorted(splits, key=sizer.needs_bytes)[:_LEANEST]
 
 
-def fitting_split(
-    work: Workload, chips: int, software: Software, capacity_bytes: float, seed: int
-) -> Split | None:
-    def needs_bytes(split: Split) -> float:
-        return memory_of(divided(work, split, software, seed), split, software).total_bytes
+def needs_bytes(work: Workload, split: Split, software: Software, seed: int) -> float:
+    return memory_of(divided(work, split, software, seed), split, software).total_bytes
 
-    def needs() -> list[tuple[float, Split]]:
-        return [(needs_bytes(split), split) for split in smallest_splits(work, chips, seed)]
 
-    least_bytes, split = min(
-        work.remembered(("needs", chips, software), seed, needs), default=(math.inf, None)
-    )
-    return split if least_bytes <= capacity_bytes else None
+def sizer_of(work: Workload, software: Software, seed: int) -> Sizer:
+    params = work.params
+    sequences = pinned(params).get("micro_batch", 1) if "pipeline" in params else int(params["batch"])
+    return Sizer(work, software, sequences, seed)
 
 
 def fewest_chips(work: Workload, software: Software, capacity_bytes: float, seed: int) -> int:
     """A count at which some split fits, and few or none below it do. It is 0 if there is no such count."""
-    one = frugal(work.params, Split(micro_batch=int(work.params["batch"])), work.trains)
-    memory = work.remembered(
-        ("whole", software), seed, lambda: memory_of(divided(work, one, software, seed), one, software)
-    )
+    sizer = work.remembered(("sizer", software), seed, lambda: sizer_of(work, software, seed))
+
+    def fits(chips: int) -> bool:
+        splits = work.remembered(
+            ("lean", chips, software), seed, lambda: leanest_splits(work, chips, sizer, seed)
+        )
+        likely = (split for split in splits if sizer.needs_bytes(split) <= _DOUBT * capacity_bytes)
+        return any(needs_bytes(work, split, software, seed) <= capacity_bytes for split in likely)
+
+    passes = int(work.params["batch"]) // sizer.sequences
+    whole = memory_of(sizer.one, Split(micro_batch=sizer.sequences, micro_batches=passes), software)
     # No split can hold less than this, in all.
-    least = max(math.ceil((memory.total_bytes - memory.activations_bytes) / capacity_bytes), 1)
+    least = max(math.ceil((whole.total_bytes - whole.activations_bytes) / capacity_bytes), 1)
     kept = pinned(work.params)
     unit = math.lcm(kept.get("data", 1), kept.get("expert", 1)) * kept.get("pipeline", 1)
-    for chips in _counts(math.ceil(least / unit)):
-        if chips * unit > MAX_CHIPS:
-            break
-        if fitting_split(work, chips * unit, software, capacity_bytes, seed):
-            return chips * unit
-    return 0
+    counts = (count * unit for count in _counts(math.ceil(least / unit)))
+    return next((chips for chips in counts if chips <= MAX_CHIPS and fits(chips)), 0)
 
 
 def _counts(least: int) -> Iterator[int]:

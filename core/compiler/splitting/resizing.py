@@ -1,5 +1,6 @@
 """Smaller copies of ops and tensors."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import TypeVar
@@ -10,6 +11,12 @@ from ...workload.ops import Attention, Matmul, Tensor
 Product = TypeVar("Product", Matmul, Attention)
 
 _ROUNDING = 1 - 1e-12  # so that a share which divides evenly is not rounded up
+
+
+@functools.lru_cache(maxsize=256)
+def divisors(number: int) -> tuple[int, ...]:
+    small = [each for each in range(1, math.isqrt(number) + 1) if number % each == 0]
+    return tuple(sorted({*small, *(number // each for each in small)}))
 
 
 def portion(count: int, share: float) -> int:

@@ -8,7 +8,7 @@ from ...workload.builder import ceil_div
 from ...workload.memory import Section
 from ...workload.ops import Attention, Block, Collective, Matmul, Op, Tensor
 from ...workload.splits import Split
-from .resizing import scaled
+from .resizing import divisors, scaled
 
 
 class Stage(NamedTuple):
@@ -20,13 +20,14 @@ class Stage(NamedTuple):
 
 
 def longest_stage(blocks: Sequence[Block], split: Split) -> Stage:
-    """It has the model's mix of layers, as nearly as whole ones allow."""
+    """It has the model's mix of layers. Of those that are left over, it takes the ones that hold most."""
     stages = split.pipeline
     total = sum(block.repeat * block.layers for block in blocks)
     repeats = [block.repeat // stages if block.layers else block.repeat for block in blocks]
     layers = sum(repeat * block.layers for repeat, block in zip(repeats, blocks, strict=True))
-    for index in sorted(range(len(blocks)), key=lambda index: -(blocks[index].repeat % stages)):
-        if blocks[index].layers and layers < ceil_div(total, stages):
+    left_over = [index for index, block in enumerate(blocks) if block.layers and block.repeat % stages]
+    for index in sorted(left_over, key=lambda index: -sum(t.size_bytes for t in blocks[index].held)):
+        if layers < ceil_div(total, stages):
             repeats[index] += 1
             layers += blocks[index].layers
     if stages == 1:
@@ -51,9 +52,19 @@ def layers_by_stage(layers: int, stages: int) -> list[int]:
 
 def in_flight(split: Split, stage: int) -> float:
     """Micro-batches whose activations a stage keeps, when one forward and one backward turn alternate."""
-    later, chunks = split.pipeline - 1 - stage, split.interleave
-    turns = later if chunks == 1 else 2 * later + (chunks - 1) * split.pipeline
-    return min((turns + 1) / chunks, split.micro_batches)
+    return min((filling_turns(split, stage) + 1) / split.interleave, split.micro_batches)
+
+
+def filling_turns(split: Split, stage: int) -> int:
+    """The forward turns that a stage takes before its first backward one can follow."""
+    later = split.pipeline - 1 - stage
+    return later if split.interleave == 1 else 2 * later + (split.interleave - 1) * group_size(split)
+
+
+def group_size(split: Split) -> int:
+    """Micro-batches go in equal groups of at least one a stage, and a group takes each chunk in turn."""
+    count = split.micro_batches
+    return next((size for size in divisors(count) if size >= split.pipeline), count)
 
 
 def staged(sections: Sequence[Section], stage: Stage, split: Split) -> list[Section]:

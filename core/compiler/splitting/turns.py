@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...workload.splits import Split
+from .stages import filling_turns, group_size
 
 
 class Turn(NamedTuple):
@@ -44,9 +45,7 @@ def turns_of(split: Split, forward_s: float, backward_s: float) -> list[Turn]:
 
 
 def _order(split: Split, stage: int, trains: bool) -> list[_Task]:
-    """Micro-batches go in groups of at least one for each stage, and a group takes each chunk in turn."""
-    stages, chunks, count = split.pipeline, split.interleave, split.micro_batches
-    size = next((size for size in range(stages, count) if count % size == 0), count)
+    chunks, count, size = split.interleave, split.micro_batches, group_size(split)
     pairs = [
         (micro_batch, chunk)
         for first in range(0, count, size)
@@ -57,7 +56,6 @@ def _order(split: Split, stage: int, trains: bool) -> list[_Task]:
     if not trains:
         return forward
     backward = [(micro_batch, chunks - 1 - chunk, True) for micro_batch, chunk in pairs]
-    later = stages - 1 - stage
-    filling = min(later if chunks == 1 else 2 * later + (chunks - 1) * size, len(pairs))
+    filling = min(filling_turns(split, stage), len(pairs))
     steady = [task for pair in zip(forward[filling:], backward, strict=False) for task in pair]
     return forward[:filling] + steady + backward[len(pairs) - filling :]

@@ -6,11 +6,12 @@ import random
 import pytest
 from support.graphs import assert_well_formed, share
 
-from chipsandbox.core import SandboxError, load_workload, workload_presets
-from chipsandbox.core.compiler.splitting.choices import degrees, variants
+from chipsandbox.core import SandboxError, load_workload
+from chipsandbox.core.compiler.splitting.choices import degrees, options_of
 from chipsandbox.core.compiler.splitting.experts import busiest_load
 from chipsandbox.core.compiler.splitting.stages import bubble, in_flight
 from chipsandbox.core.compiler.splitting.turns import turns_of
+from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.ops import Collective, Routing
 from chipsandbox.core.workload.splits import Divisible, Split
 
@@ -48,13 +49,15 @@ def test_any_split_is_well_formed_and_does_the_model_s_useful_work_once(name):
         work = model.with_params(phase=phase)
         counts = Divisible.of(work.forward())
         whole = pick.choice(list(degrees(work.params, counts, pick.choice([6, 8, 48, 256]))))
-        split = pick.choice(list(variants(work.params, counts, whole, work.trains)))
-        split = split._replace(
-            shard=pick.random() < 0.5, recompute=pick.choice(["none", "attention", "full"])
-        )
+        options = options_of({}, counts, whole, work.trains)._asdict()
+        chosen = {name: pick.choice(values) for name, values in options.items()}
+        split = whole._replace(**chosen, micro_batches=whole.micro_batch // chosen["micro_batch"])
         graph = share(work.with_params(**split.params())).graph
         assert_well_formed(graph)
-        assert useful_flops(graph) * graph.chips == pytest.approx(work.graph().flops, rel=1e-3), split
+        # Where a kind of layer does not divide among the stages, the one simulated has a slightly other mix.
+        is_even = all(block.repeat % split.pipeline == 0 for block in work.forward().blocks if block.layers)
+        expected = pytest.approx(work.graph().flops, rel=1e-6 if is_even else 0.02)
+        assert useful_flops(graph) * graph.chips == expected, split
         assert graph.items == work.graph().items
 
 

@@ -1,0 +1,223 @@
+"""A quick estimate of a split's time, good enough to choose which splits to simulate.
+
+Each op takes what a roofline gives it, and each exchange what the network's model does. It scales the ops of
+the smallest micro-batch on one chip, and treats all layers as the mean one.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+from ...chip.chip import Chip
+from ...chip.costs import resolve
+from ...chip.parts import MatrixUnit
+from ...chip.rules import main_memory
+from ...compiler.splitting import copies, stages
+from ...compiler.splitting.experts import busiest_load
+from ...compiler.splitting.sizing import Sizer
+from ...compiler.splitting.software import issue_time_s, layer_time_s, step_time_s
+from ...compiler.splitting.tensors import cut_share
+from ...dtypes import DType
+from ...engine.network.exchange import exchange_on
+from ...engine.network.fabric import fabric_of
+from ...workload.builder import ceil_div
+from ...workload.memory import Holding
+from ...workload.ops import Attention, Collective, CollectiveKind, Matmul, Op, Vector
+from ...workload.splits import Split
+
+_SHARE_OF_PEAK = 0.8
+_SHARE_OF_BANDWIDTH = 0.85
+
+
+class _Work(NamedTuple):
+    """One op of the whole model, for the smallest micro-batch."""
+
+    op: Op
+    in_layer: bool
+    runs: float  # in the mean layer, or in the ends of the model
+    compute_s: float
+    weights_s: float  # to stream them
+    activations_s: float
+    launch_s: float
+    slowdown: float
+    is_divided: bool  # among tensor-parallel chips
+
+
+class _Times(NamedTuple):
+    """For one micro-batch."""
+
+    layer_s: float = 0.0
+    layer_back_s: float = 0.0
+    attention_s: float = 0.0
+    ends_s: float = 0.0
+    ends_back_s: float = 0.0
+
+
+class Estimator:
+    def __init__(self, chip: Chip, sizer: Sizer) -> None:
+        self.chip, self.sizer, self.software, physical = chip, sizer, sizer.software, resolve(chip)
+        memory = physical.parts[main_memory(chip).name]
+        self.bytes_per_s = _SHARE_OF_BANDWIDTH * memory.bandwidth_bytes_per_s * memory.copies
+        self.launch_s = chip.calibration.launch.at(chip.clock)
+        self.issue_s = issue_time_s(self.software, sizer.blocks)
+        self.dense: list[_Work] = []
+        self.routed: list[_Work] = []
+        self._list_work()
+        self._fabric = functools.cache(functools.partial(fabric_of, chip, physical))
+        self._wire_s = functools.cache(self._exchange_s)
+        self._dense = functools.cache(self._time_dense)
+        self._routed = functools.cache(self._time_routed)
+        self._copies = functools.cache(self._time_copies)
+
+    def time_s(self, split: Split) -> float:
+        trains, passes, growth = (
+            self.sizer.trains,
+            split.micro_batches,
+            split.micro_batch / self.sizer.sequences,
+        )
+        forward_s, backward_s, again_s, ends_s, ends_back_s = self._dense(
+            split.tensor, split.sequence_parallel, growth
+        )
+        if self.routed:
+            experts_s, tokens_s = self._routed(split.tensor, split.expert, growth)
+            tokens_s *= split.sends_tokens
+            forward_s, backward_s = forward_s + experts_s + tokens_s, backward_s + 2 * experts_s + tokens_s
+        host_s = layer_time_s(self.software, split)
+        forward_s, backward_s = max(forward_s, self.issue_s) + host_s, max(backward_s, self.issue_s) + host_s
+        again_s = forward_s if split.recompute == "full" else again_s * (split.recompute == "attention")
+        layers, total_s = ceil_div(self.sizer.layers, split.pipeline), step_time_s(self.software, split)
+        filled = 1 + stages.bubble(split)
+        for (gather_s, adam_s), there_s, back_s, count, stretch in zip(
+            self._copies(*split[:5]),
+            (forward_s, ends_s),
+            (backward_s, ends_back_s),
+            (layers, 1),
+            (filled, 1),
+            strict=True,
+        ):
+            if split.shard:
+                there_s, back_s = max(there_s, gather_s), max(back_s, 2 * gather_s)
+            elif self.software.training.shards_optimizer:
+                adam_s += max(gather_s - back_s, 0.0) + gather_s
+            else:
+                adam_s += max(2 * gather_s - back_s, 0.0)
+            total_s += count * (passes * stretch * (there_s + back_s * trains) + adam_s * trains)
+        if split.pipeline > 1:
+            size_bytes = self.sizer.input_bytes * growth
+            send_s = self._wire_s("send", size_bytes / split.tensor, 2, split.chips // 2)
+            send_s += (
+                0.0 if split.sequence_parallel else self._wire_s("all_gather", size_bytes, split.tensor, 1)
+            )
+            total_s += send_s * split.interleave * passes * filled * (1 + trains)
+        return total_s + again_s * layers * passes * filled
+
+    def _list_work(self) -> None:
+        for whole, half in zip(self.sizer.one.forward.blocks, self.sizer.two.sections, strict=False):
+            runs = whole.repeat / (self.sizer.layers if whole.layers else 1)
+            halved = {op.name: op for op in half.forward.ops}
+            for op in (*whole.ops, *(op for op in half.forward.ops if isinstance(op, Collective))):
+                work = self._work(op, halved[op.name], whole.layers > 0, runs)
+                (self.routed if isinstance(op, Matmul) and op.routing else self.dense).append(work)
+
+    def _work(self, op: Op, half: Op, in_layer: bool, runs: float) -> _Work:
+        kernels, tensors = self.software.kernels, op.reads + op.writes
+        weights_s = sum(tensor.size_bytes for tensor in tensors if tensor.role == "weight") / self.bytes_per_s
+        activations_s = sum(tensor.size_bytes for tensor in tensors) / self.bytes_per_s - weights_s
+        compute_s, launch_s, slowdown, is_divided = 0.0, self.launch_s, kernels.vector, False
+        if isinstance(op, Matmul | Attention):
+            compute_s = op.flops / self._flops_per_s(op.reads[0].dtype)
+            slowdown = kernels.matmul if isinstance(op, Matmul) else kernels.attention
+        elif isinstance(op, Vector) and isinstance(half, Vector):
+            is_divided = half.elements < op.elements
+            if op.pointwise and kernels.fuses_pointwise:  # only the backward pass runs it by itself
+                activations_s, launch_s = activations_s * self.sizer.trains / 2, 0.0
+        return _Work(op, in_layer, runs, compute_s, weights_s, activations_s, launch_s, slowdown, is_divided)
+
+    def _flops_per_s(self, dtype: DType) -> float:
+        units = [part for part in self.chip.core if isinstance(part, MatrixUnit)]
+        macs = max(unit.cells * (unit.rate(dtype) or min(unit.rates.values())) for unit in units)
+        return 2 * macs * self.chip.cores * self.chip.clock * _SHARE_OF_PEAK
+
+    def _time_dense(self, chips: int, sequence_parallel: bool, growth: float) -> _Times:
+        sums = [0.0] * len(_Times._fields)
+        for work in self.dense:
+            op = work.op
+            if isinstance(op, Collective):
+                size_bytes = op.source.size_bytes * growth
+                op_s = self._wire_s("all_gather" if sequence_parallel else "all_reduce", size_bytes, chips, 1)
+                op_s *= 1 + sequence_parallel
+                back_s = op_s * (1 + sequence_parallel / 4)
+            else:
+                compute, weights, activations = _shares(work, chips, sequence_parallel)
+                memory_s = work.weights_s * weights + work.activations_s * activations * growth
+                op_s = (
+                    math.hypot(work.compute_s * compute * growth, memory_s) + work.launch_s
+                ) * work.slowdown
+                back_s = op_s * (2 if work.compute_s else 1.5)
+            first = 0 if work.in_layer else 3
+            sums[first] += work.runs * op_s
+            sums[first + 1] += work.runs * back_s
+            sums[2] += work.runs * op_s * isinstance(op, Attention)
+        return _Times(*sums)
+
+    def _time_routed(self, chips: int, groups: int, growth: float) -> tuple[float, float]:
+        """The experts' products in the mean layer, and the exchanges that would carry their tokens."""
+        split, products_s, tokens_s = Split(chips, expert=groups), 0.0, 0.0
+        for work in self.routed:
+            op = work.op
+            assert isinstance(op, Matmul) and op.routing and op.cut
+            routing = op.routing._replace(tokens=round(op.routing.tokens * growth))
+            load = busiest_load(routing, groups, split.expert_copies)
+            missed = 1 - routing.top_k / routing.experts
+            experts = load.experts * (1 - missed**routing.tokens) / (1 - missed**op.routing.tokens)
+            share, visits = (
+                cut_share(op.cut, getattr(op, op.cut.size), split.expert_tensor),
+                load.visits * growth,
+            )
+            memory_s = work.weights_s * experts * share + work.activations_s * visits * (1 + share) / 2
+            op_s = math.hypot(work.compute_s * visits * share, memory_s) + work.launch_s
+            products_s += work.runs * op_s * work.slowdown
+            travelling = op.a if op.cut.size == "n" else op.out
+            tokens_s += work.runs * self._wire_s("all_to_all", travelling.size_bytes * visits, groups, 1)
+        return products_s, tokens_s
+
+    def _time_copies(
+        self, tensor: int, pipeline: int, data: int, expert: int, shard: bool
+    ) -> list[tuple[float, float]]:
+        """For the mean layer and for the ends: to gather the weights from all copies, and to update them."""
+        split, sizes = Split(tensor, pipeline, data, expert, shard), self.sizer.sizes(tensor, False)
+
+        def times_s(holding: Holding) -> tuple[float, float]:
+            gather_s = adam_s = 0.0
+            for weights, of_experts in ((holding.dense, False), (holding.routed, True)):
+                if weights.stored_bytes and (shard or self.sizer.trains):
+                    group, dealt = (
+                        copies.replicas(split, of_experts),
+                        split.expert_copies if of_experts else 1,
+                    )
+                    gather_s += self._wire_s("all_gather", weights.stored_bytes / dealt, *group)
+                    updaters = group.chips if shard or self.software.training.shards_optimizer else 1
+                    adam_s += (sum(weights) + weights.moment_bytes) / dealt / updaters / self.bytes_per_s
+            return gather_s, adam_s * self.software.kernels.vector
+
+        return [times_s(sizes.layer), times_s(sizes.ends)]
+
+    def _exchange_s(self, kind: CollectiveKind, size_bytes: float, chips: int, stride: int) -> float:
+        if chips == 1:
+            return 0.0
+        kernels = self.software.kernels
+        exchange = exchange_on(self._fabric(chips, stride), kind, size_bytes, kernels.all_reduce)
+        return (self.launch_s + exchange.time_s) * kernels.collective
+
+
+def _shares(work: _Work, chips: int, sequence_parallel: bool) -> tuple[float, float, float]:
+    """One chip's share of an op's FLOPs, of its weights and of its activations."""
+    op = work.op
+    if isinstance(op, Attention):
+        return ceil_div(op.heads, chips) / op.heads, 1.0, ceil_div(op.kv_heads, chips) / op.kv_heads
+    if isinstance(op, Matmul) and op.cut:
+        share = cut_share(op.cut, getattr(op, op.cut.size), chips)
+        whole = {"n": op.a.size_bytes, "k": op.out.size_bytes, "batch": 0.0}[op.cut.size]
+        return share, share, share + (1 - share) * whole / (op.a.size_bytes + op.out.size_bytes)
+    share = 1 / chips if work.is_divided or sequence_parallel else 1.0
+    return share, 1.0, share
