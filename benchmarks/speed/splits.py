@@ -29,7 +29,9 @@ _CLOCKS = itertools.count(1)
 
 def quickest_given_s(chip: Chip, work: Workload) -> float:
     chips, times_s = int(work.params["chips"]), []
-    for tensor, pipeline, micro_batch, shard in itertools.product((1, 2, 4, 8), (1, 4, 16), (0, 1, 2), (0, 1)):
+    for tensor, pipeline, micro_batch, shard in itertools.product(
+        (1, 2, 4, 8), (1, 4, 16), (0, 1, 2), (0, 1)
+    ):
         choices = {"pipeline": pipeline, "data": chips // (tensor * pipeline), "micro_batch": micro_batch}
         with contextlib.suppress(SandboxError):
             result = simulate(chip, work.with_params(split="given", shard=shard, **choices))

@@ -82,7 +82,7 @@ def system_of(chip: Chip, fit: Fit, ops: Sequence[TimedOp]) -> System:
 
 
 def _traffic(chip: Chip, fit: Fit, ops: Sequence[TimedOp]) -> tuple[Traffic, ...]:
-    exposed_s = {op.name: op.time_s - op.losses.get("bubble", 0.0) for op in ops}
+    exposed_s = {op.name: op.losses.get("collectives", 0.0) for op in ops}
     sums: dict[str, Traffic] = {}
     for block in fit.share.graph.blocks:
         for op in block.ops:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import least_squares
 
 from ..chip.chip import Chip
 from ..chip.settings import changed, suggest
@@ -37,6 +36,7 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
 FOR_DECODE = ("host.layer_time", "host.sequence_time")
 FOR_TRAINING = ("kernels.attention", "kernels.vector", "kernels.collective")
 _ROUNDS = 2
+_SWEEPS = 300
 _PROBE = 0.1  # of a value's range
 _SMALL_ERROR = 0.03  # below this, errors are squared rather than absolute
 _PULL = 0.01  # toward the start, so that a value which the data say nothing about stays put
@@ -75,13 +75,15 @@ class _Linear(NamedTuple):
         return self.at_point + self.slopes @ (point - self.point)
 
     def solve(self, used: NDArray[np.bool_]) -> Floats:
-        def residuals(point: Floats) -> Floats:
-            return np.concatenate((self.errors(point)[used], _PULL * (point - self.start)))
-
-        inside = np.clip(self.point, 0.01, 0.99)
-        return np.asarray(
-            least_squares(residuals, inside, bounds=(0, 1), loss="soft_l1", f_scale=_SMALL_ERROR).x
-        )
+        """The least mean error within the ranges: reweighted least squares, one value at a time."""
+        point, slopes = self.point.copy(), self.slopes[used]
+        for _ in range(_SWEEPS):
+            for index, slope in enumerate(slopes.T):
+                errors = self.errors(point)[used]
+                weighted = slope / np.hypot(errors, _SMALL_ERROR)
+                gradient = weighted @ errors + _PULL * (point[index] - self.start[index])
+                point[index] = min(max(point[index] - gradient / (weighted @ slope + _PULL), 0.0), 1.0)
+        return point
 
 
 def value_of(software: Software, name: str) -> Delay | float:

@@ -16,6 +16,7 @@ from typing import Any, get_args
 from ...errors import SandboxError
 from ...formats.csv_writer import csv_text, unguarded
 from ...formats.inputs import FilePath, check_output, files_of, guarding_inputs, open_input
+from ...formats.software import software_of
 from ...formats.tables import delimiter_of
 from ...formats.text import read_text
 from ...formats.writing import write_atomically
@@ -34,8 +35,10 @@ _HEAD_BYTES = 2**16
 
 def fingerprint(plan: Plan) -> str:
     """Names all that decides a point's figures. It ends each row, so it also shows that the row is whole."""
-    # The graph tells a workload's file from an edited one of the same name.
-    works = [(work.name, dict(work.params), work.graph(plan.seed)) for work in plan.works]
+    # The graph and the stack tell their files from edited ones of the same names.
+    works = [
+        (work.name, dict(work.params), work.graph(plan.seed), repr(software_of(work))) for work in plan.works
+    ]
     decisive = (
         settings_as_text(plan.chip), memory_order(plan.chip), works,
         plan.weights, [(axis.path, axis.texts) for axis in plan.axes], plan.links, plan.solve,
