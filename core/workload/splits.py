@@ -131,14 +131,14 @@ def pinned(params: Mapping[str, Any]) -> dict[str, Any]:
 
 def split_of(params: Mapping[str, Any], model: Divisible) -> Split:
     """The split that `params` give, or an error that says which number must divide which."""
-    given = {p.name: params.get(p.name, p.default) for p in _DEGREES}
+    given: dict[str, Any] = {p.name: params.get(p.name, p.default) for p in _DEGREES}
     chips, batch, pipeline, data = params["chips"], params["batch"], given["pipeline"], given["data"]
     tensor = _divide(f"pipeline ({pipeline}) x data ({data})", pipeline * data, "chips", chips)
     own_batch = _divide(f"data ({data})", data, "batch", batch)
     micro_batch = given["micro_batch"] or own_batch
     whose = "batch / data" if data > 1 else "batch"
     given["micro_batches"] = _divide(f"micro_batch ({micro_batch})", micro_batch, whose, own_batch)
-    split = Split(tensor, **given | {"micro_batch": micro_batch})
+    split = Split(tensor, **given)._replace(micro_batch=micro_batch)
     _check_stages(split, model.layers)
     _check_experts(split, model.experts)
     return split._replace(

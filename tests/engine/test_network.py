@@ -49,7 +49,7 @@ def test_a_switch_that_sums_speeds_large_all_reduces_only():
         for size in (1024, 8 * GIB)
     ]
     assert gains[0] == 1 and 1.2 < gains[1] < 1.3  # measured: 1.23 and 1.29
-    with pytest.raises(SandboxError, match="in-switch.*they can by ring"):
+    with pytest.raises(SandboxError, match=r"in-switch.*they can by ring"):
         run(plain, "all_reduce", 8, GIB, algorithm="in-switch")
 
 

@@ -85,7 +85,7 @@ def test_a_bad_file_is_refused_on_loading(tmp_path, text, words):
 
 
 def test_an_unknown_stack_lists_the_choices(tmp_path):
-    with pytest.raises(SandboxError, match="one of none, vllm.*or the path"):
+    with pytest.raises(SandboxError, match=r"one of none, vllm.*or the path"):
         load_workload("gpt2", software="jax")
     with pytest.raises(SandboxError, match="no such file"):
         load_workload("gpt2", software=tmp_path / "absent.toml")
