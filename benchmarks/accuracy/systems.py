@@ -15,7 +15,7 @@ from campaigns import SILICON
 from system_rows import Run
 
 from chipsandbox.core import simulate
-from chipsandbox.core.engine.execute import Conditions
+from chipsandbox.core.compiler.plan import Conditions
 from chipsandbox.core.formats.software import load_software, software_path, software_text, with_settings
 from chipsandbox.core.results.runs import run
 from chipsandbox.core.studies.software_fit import FOR_DECODE, FOR_TRAINING, Step, fit_software, value_of

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..chip.chip import Chip
 from ..chip.settings import changed, suggest
-from ..engine.execute import Conditions
+from ..compiler.plan import Conditions
 from ..errors import SandboxError
 from ..results.result import Floats
 from ..results.runs import run
