@@ -28,7 +28,7 @@ from .saving import POLL_MS, Saver
 from .stored import Stamp, located, outside_reads, stamp_of
 
 _CHIPS = "Designs, studies and SCALE-Sim configurations (*.toml *.cfg)"
-_WORKLOADS = "Workloads, config.json, ONNX and SCALE-Sim topologies (*.toml *.json *.onnx *.csv)"
+_WORKLOADS = "Workloads and models (*.toml *.json *.onnx *.pt2 *.mlir *.stablehlo *.csv *.tsv *.txt)"
 _QUIET_MS = 250  # a file that opens sooner shows no progress
 
 

@@ -54,7 +54,10 @@ def test_dynamic_dimensions_become_parameters_that_need_no_file(opened, tmp_path
     workload = pickle.loads(pickle.dumps(opened(attention_layers(3))))
     (tmp_path / "net.onnx").unlink()
     resized = workload.with_params(batch=2, seq=10)
-    assert products(resized) == [(20, 64, 64, 1), (10, 10, 16, 8), (10, 16, 10, 8)] * 3
+    assert products(resized) == [(20, 64, 64, 1)] * 3
+    assert [(op.batch, op.q_len, op.heads, op.head_dim) for op in ops_of(resized, Attention)] == [
+        (2, 10, 4, 16)
+    ] * 3
     assert_well_formed(resized.graph())
 
 

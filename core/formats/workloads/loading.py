@@ -13,7 +13,10 @@ from ...units import quote
 from ...workload.workload import Progress, Workload
 from ..folders import shipped_folder
 from ..importers.hugging_face.reader import download_config, read_model_config
+from ..importers.stablehlo.reader import read_stablehlo
 from ..importers.topology import read_topology
+from ..importers.torch.reader import read_torch_export
+from ..inputs import open_input
 from ..software import software_of
 from ..text import read_text
 from .reader import read_workload_file
@@ -23,6 +26,7 @@ _READING = 0.3  # the share of progress that reading takes; building takes the r
 _WORKLOAD_KEY = re.compile(
     r"^[ \t]*(?:\[+ *(?:shape|params|op|block|layer) *\]|(?:kind|op|shape) *=)", re.MULTILINE
 )
+_MLIR = re.compile(rb"func\.func|^#loc|^module @", re.MULTILINE)
 _PART = re.compile(r"^[ \t]*(?:\[\[ *(?:core|shared) *\]\]|(?:core|shared) *=)", re.MULTILINE)
 
 
@@ -32,17 +36,28 @@ def _read_onnx(path: Path, progress: Progress) -> Workload:
     return read_onnx(path, progress)
 
 
+def _read_text(path: Path, progress: Progress) -> Workload:
+    with open_input(path) as file:
+        head = file.read(2**16).replace(b"\0", b"")  # zeros, if it is UTF-16
+    return (read_stablehlo if _MLIR.search(head) else read_topology)(path, progress)
+
+
 _IMPORTERS: dict[str, Callable[[Path, Progress], Workload]] = {
     ".json": lambda path, progress: read_model_config(path),
     ".onnx": _read_onnx,
-    **dict.fromkeys((".csv", ".tsv", ".txt"), read_topology),
+    ".pt2": read_torch_export,
+    **dict.fromkeys((".mlir", ".stablehlo", ".mlirbc"), read_stablehlo),
+    **dict.fromkeys((".csv", ".tsv"), read_topology),
+    ".txt": _read_text,
 }
 _NOT_WORKLOADS = {
     ".cfg": "a SCALE-Sim config opens as a chip",
+    ".hlo": "save StableHLO instead, from jax.jit(f).lower(*inputs).as_text(), as a .mlir file",
     ".npy": "give it to the embedding workload as its trace parameter",
     **dict.fromkeys((".xlsx", ".xls", ".ods"), "save the sheet as CSV"),
     **dict.fromkeys(
-        (".safetensors", ".bin", ".pt", ".pth", ".gguf"), "open the model's config.json, or export it to ONNX"
+        (".safetensors", ".bin", ".pt", ".pth", ".gguf"),
+        "open the model's config.json, or export it with torch.export",
     ),
 }
 

@@ -1,37 +1,25 @@
 """Opens an ONNX model as a workload whose parameters are its dynamic dimensions."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 import onnx.inliner
-from onnx import TensorProto
 
 from ....errors import SandboxError
-from ....limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_OPS, MAX_PARAMETERS
+from ....limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_ONNX_GRAPH_BYTES, MAX_OPS
 from ....units import quote
-from ....workload.ops import Graph
-from ....workload.parameters import DTYPE, WEIGHT_DTYPE, Parameter, count
-from ....workload.workload import Model, Params, Progress, Request, Workload
-from ...formulas import size_of
-from .shapes import value_of
+from ....workload.parameters import Parameter
+from ....workload.workload import Params, Progress, Workload
+from ...formulas import names_in, size_of
+from ..graphs.program import Program
+from ..graphs.workload import RESERVED, dimension, graph_workload
+from .shapes import element_of, known_of
 from .skim import skim_model
 from .walk import Walk
 
-_FLOATS: dict[int, str] = {
-    TensorProto.FLOAT: "fp32",
-    TensorProto.FLOAT16: "fp16",
-    TensorProto.BFLOAT16: "bf16",
-}
-_QUANTIZED: dict[int, str] = {
-    **dict.fromkeys((TensorProto.INT8, TensorProto.UINT8), "int8"),
-    **dict.fromkeys((TensorProto.INT4, TensorProto.UINT4), "int4"),
-    **dict.fromkeys((TensorProto.FLOAT8E4M3FN, TensorProto.FLOAT8E5M2), "fp8"),
-}
-_INTEGER_PRODUCTS = ("MatMulInteger", "QLinearMatMul", "ConvInteger", "QLinearConv")
 _USUAL_SIZES = {"batch": 1, "height": 224, "width": 224, "channel": 3}  # by a word in the dimension's name
 _USUAL_LENGTH = 128
 
@@ -42,11 +30,27 @@ class _Network:
     opset: int
     inputs: dict[str, tuple[int, list[int | str]]]  # element type, and each size or its formula
     symbols: dict[str, str]  # the model's names for dimensions, and their formulas
-    batch: int | str
+
+    def trace(self, program: Program, params: Params, progress: Progress) -> None:
+        def resolved(size: int | str) -> int:
+            return size if isinstance(size, int) else int(size_of(size, params))
+
+        graph = self.model.graph
+        walk = Walk(program, self.opset, {name: resolved(formula) for name, formula in self.symbols.items()})
+        # A model may be saved with its weights as inputs.
+        has_weights = any(element_of(t.data_type).dtype and len(t.dims) > 1 for t in graph.initializer)
+        for name, (element_type, sizes) in self.inputs.items():
+            value = walk.bind(name, known_of(element_type, [resolved(size) for size in sizes]))
+            if not value:
+                raise SandboxError(f"the input {quote(name)} has an impossible shape")
+            program.store(name, value, "input")
+            if not has_weights and all(isinstance(size, int) for size in sizes):
+                program.candidates.add(value)
+        program.outputs = [bound[1] for bound in walk.run(graph, progress) if bound]
 
 
 def read_onnx(path: Path, progress: Progress) -> Workload:
-    model = skim_model(path, progress)
+    model = skim_model(path, lambda fraction: progress(fraction / 4))
     try:
         if not model.graph.node:
             raise SandboxError("this is not an ONNX model, or it has no nodes")
@@ -55,8 +59,8 @@ def read_onnx(path: Path, progress: Progress) -> Workload:
     except SandboxError as error:
         raise SandboxError(f"{path}: {error}") from None
     description = f"An ONNX model of {len(model.graph.node):,} nodes."
-    return Workload(
-        path.stem, path.stem, str(path), Model((*sizes, *_types(model)), _build, network), description
+    return graph_workload(
+        path, network, sizes, description, lambda fraction: progress((1 + 3 * fraction) / 4)
     )
 
 
@@ -65,21 +69,28 @@ def _inlined(model: onnx.ModelProto) -> onnx.ModelProto:
     functions: dict[tuple[str, str], list[onnx.NodeProto]] = {}
     for function in model.functions:
         functions.setdefault((function.domain, function.name), []).extend(function.node)
-    sizes: dict[tuple[str, str], int] = {}
+    sizes: dict[tuple[str, str], tuple[int, int]] = {}
 
-    def size(nodes: Iterable[onnx.NodeProto], depth: int) -> int:
+    def size(nodes: Iterable[onnx.NodeProto], depth: int) -> tuple[int, int]:
+        """In nodes and in bytes."""
         if depth > MAX_NESTING:
             raise SandboxError(f"its functions call each other deeper than the limit of {MAX_NESTING}")
-        total = 0
+        total = total_bytes = 0
         for node in nodes:
             key = (node.domain, node.op_type)
             if key in functions and key not in sizes:
                 sizes[key] = size(functions[key], depth + 1)
-            total += max(sizes.get(key, 1), 1)
-            total += sum(size(a.g.node, depth + 1) for a in node.attribute if a.HasField("g"))
+            called, called_bytes = sizes.get(key, (0, 0))
+            inner = [size(a.g.node, depth + 1) for a in node.attribute if a.HasField("g")]
+            total += max(called, 1) + sum(count for count, _ in inner)
+            if functions:  # an attribute that is passed in may be copied to each of the function's nodes
+                total_bytes += called_bytes + node.ByteSize() + sum(each for _, each in inner)
+                total_bytes += called * sum(a.ByteSize() for a in node.attribute)
             if total > MAX_OPS:
                 raise SandboxError(f"it has more nodes than the limit of {MAX_OPS:,}")
-        return total
+            if total_bytes > 2 * MAX_ONNX_GRAPH_BYTES:
+                raise SandboxError(f"written out, it is over the limit of {MAX_ONNX_GRAPH_BYTES >> 20} MiB")
+        return total, total_bytes
 
     size(model.graph.node, 0)
     try:
@@ -117,15 +128,14 @@ def _network(model: onnx.ModelProto) -> tuple[_Network, list[Parameter]]:
     newest = onnx.defs.onnx_opset_version()
     # Before version 7, few ops have shape inference, and version 7's rules fit them.
     opset = min(max(max(versions, default=newest), 7), newest)
-    batch = next((sizes[0] for _, sizes in inputs.values() if sizes), 1)
-    return _Network(model, opset, inputs, symbols, batch), list(parameters.values())
+    return _Network(model, opset, inputs, symbols), list(parameters.values())
 
 
 def _formula(symbol: str, axis: int, parameters: dict[str, Parameter]) -> str:
     """A dimension's name as a formula, adding the parameters that it needs: "past + 1" needs "past"."""
-    names = re.findall(r"[A-Za-z_]\w*", symbol, re.ASCII)
     try:
-        size_of(symbol, dict.fromkeys(set(names) - {DTYPE.name, WEIGHT_DTYPE.name, "progress"}, 2))
+        names = names_in(symbol)
+        size_of(symbol, {name: 2 for name in names if name not in RESERVED and name.isascii()})
     except SandboxError:
         plain = re.sub(r"\W+", "_", symbol, flags=re.ASCII).strip("_")[:MAX_NAME_LENGTH]
         symbol = f"{plain}_size" if plain[:1].isalpha() else f"size_{plain}"
@@ -135,42 +145,5 @@ def _formula(symbol: str, axis: int, parameters: dict[str, Parameter]) -> str:
             (size for word, size in _USUAL_SIZES.items() if word in name.lower()),
             _USUAL_LENGTH if axis else 1,
         )
-        label = name.replace("_", " ").capitalize()
-        parameter = count(
-            name, label, "A dynamic dimension of the model's inputs.", usual, main=len(parameters) < 3
-        )
-        parameters.setdefault(name, replace(parameter, minimum=0) if "past" in name else parameter)
-    if len(parameters) > MAX_PARAMETERS:
-        raise SandboxError(f"it has more dynamic dimensions than the limit of {MAX_PARAMETERS}")
+        parameters.setdefault(name, dimension(name, usual, len(parameters)))
     return symbol
-
-
-def _types(model: onnx.ModelProto) -> tuple[Parameter, Parameter]:
-    """The type parameters, by default the types that hold most of the model's weights."""
-    held: Counter[int] = Counter(given.type.tensor_type.elem_type for given in model.graph.input)
-    for tensor in model.graph.initializer:
-        if value := value_of(tensor.data_type, tensor.dims):
-            held[tensor.data_type] += value.elements
-    ranked = [element_type for element_type, _ in held.most_common()]
-    dtype = next((_FLOATS[t] for t in ranked if t in _FLOATS), DTYPE.default)
-    if any(node.op_type in _INTEGER_PRODUCTS for node in model.graph.node):
-        dtype = "int8"
-    weight_dtype = next((_QUANTIZED.get(t) for t in ranked if t in _FLOATS | _QUANTIZED), None)
-    if not model.graph.initializer or weight_dtype in (None, dtype):
-        return replace(DTYPE, default=dtype), WEIGHT_DTYPE
-    return replace(DTYPE, default=dtype), replace(WEIGHT_DTYPE, default=str(weight_dtype))
-
-
-def _build(network: _Network, params: Params, request: Request) -> Graph:
-    def resolved(size: int | str) -> int:
-        return size if isinstance(size, int) else int(size_of(size, params))
-
-    symbols = {symbol: resolved(formula) for symbol, formula in network.symbols.items()}
-    walk = Walk(params, network.opset, symbols)
-    for name, (element_type, sizes) in network.inputs.items():
-        value = value_of(element_type, [resolved(size) for size in sizes])
-        if not value:
-            raise SandboxError(f"the input {quote(name)} has an impossible shape")
-        walk.add_input(name, value)
-    walk.run(network.model.graph, request.progress)
-    return walk.finish(network.model.graph, resolved(network.batch))

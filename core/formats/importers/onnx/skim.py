@@ -1,9 +1,11 @@
 """Reads an ONNX file's structure, stepping over its weights in the protobuf encoding."""
 
+import math
 import mmap
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
@@ -11,6 +13,7 @@ from ....errors import SandboxError
 from ....limits import MAX_NESTING, MAX_ONNX_GRAPH_BYTES, MAX_OPS
 from ....workload.workload import Progress
 from ...inputs import open_input
+from .shapes import is_followed
 
 _SMALL_BYTES = 1024  # smaller messages are kept whole: their values may be shapes
 # By message: the fields that can hold tensors, and the messages in them. Numbers are from onnx.proto.
@@ -26,27 +29,45 @@ _HOLDERS = {
 _TENSOR_DATA = (4, 5, 6, 7, 9, 10, 11)
 _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _MAX_FIELDS = 8 * MAX_OPS  # a node, its weights and their declared shapes
+_MOST_SHORT, _MOST_COSTLY = 25 * MAX_OPS, 6 * MAX_OPS
+_COSTLY_TAGS = [number << 3 | 2 for number in (5, 7, 10, 11, 15)]  # of attributes, tensors and graphs
+_MASK_BYTES = 24 * 2**20  # of all the large tensors whose data is kept
 
 
 def skim_model(path: Path, progress: Progress) -> onnx.ModelProto:
-    """The model, in which large tensors have their names, types and shapes but no data."""
+    """The model, in which large tensors other than masks have their names, types and shapes but no data."""
     with open_input(path) as file:
         try:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 if data[:23] == b"version https://git-lfs":
                     raise SandboxError("this is a Git LFS pointer; fetch the model with `git lfs pull`")
-                return onnx.ModelProto.FromString(_Skimmer(data, progress).strip("model", 0, len(data), 0))
+                skimmed = _Skimmer(data, progress).strip("model", 0, len(data), 0)
+            _check_density(skimmed)
+            return onnx.ModelProto.FromString(skimmed)
         except (DecodeError, IndexError, ValueError):
             raise SandboxError(f"{path} is not an ONNX model, or is damaged or cut short") from None
         except SandboxError as error:
             raise SandboxError(f"{path}: {error}") from None
 
 
+def _check_density(encoded: bytes) -> None:
+    """A message of two bytes takes 200 once it is parsed, so short ones are counted first.
+
+    A short message or name is a tag and then a length that no printable character has.
+    """
+    data, tags = np.frombuffer(encoded, np.uint8), np.zeros(256, np.int64)
+    for start in range(0, len(data), 2**20):
+        piece = data[start : start + 2**20 + 1]
+        tags += np.bincount(piece[:-1][piece[1:] < 32], minlength=256)
+    if tags[2::8].sum() > _MOST_SHORT or tags[_COSTLY_TAGS].sum() > _MOST_COSTLY:
+        raise SandboxError(f"it has more parts than the limit of {MAX_OPS:,} ops allows")
+
+
 class _Skimmer:
     def __init__(self, data: mmap.mmap, progress: Progress) -> None:
         self.data = data
         self.progress = progress
-        self.kept_bytes = self.fields = 0
+        self.kept_bytes = self.fields = self.mask_bytes = 0
 
     def strip(self, message: str, start: int, end: int, depth: int) -> bytes:
         if depth > MAX_NESTING:
@@ -66,7 +87,17 @@ class _Skimmer:
                     f"even without its weights, it is over the limit of {MAX_ONNX_GRAPH_BYTES >> 20} MiB"
                 )
             pieces.append(self.data[first:last])
-        return b"".join(pieces)
+        stripped = b"".join(pieces)
+        if (
+            message == "tensor"
+            and self.mask_bytes + end - start <= _MASK_BYTES
+            and len(stripped) < _SMALL_BYTES
+        ):
+            tensor = onnx.TensorProto.FromString(stripped)
+            if is_followed(tensor) and end - start <= 16 * math.prod(tensor.dims):
+                self.mask_bytes += end - start
+                return self.data[start:end]
+        return stripped
 
     def _fields(self, position: int, end: int) -> Iterator[tuple[int, int, int, int]]:
         """Each field's number, and where it starts, where its body starts and where it ends."""

@@ -1,0 +1,1 @@
+"""StableHLO text, as JAX and PyTorch/XLA print it, read without them."""
