@@ -31,5 +31,4 @@ def intensity(op: OpResult, level: str) -> float:
 show_flops = partial(units.show_si, unit="FLOP/s")
 
 
-def show_intensity(value: float) -> str:
-    return f"{value / 1000:g}k FLOP/B" if value >= 1000 else f"{value:g} FLOP/B"
+show_intensity = partial(units.show_si, unit="FLOP/B")

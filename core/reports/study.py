@@ -87,10 +87,15 @@ def _serving(study: Study, progress: Progress) -> str:
     rivals = [offer for offer in offers if offer.points and offer is not baseline]
     said = [verdict(baseline, offer).sentence for offer in rivals if baseline and baseline.points]
     said += [f"{offer.chip.name}: {offer.problem}." for offer in offers if offer.problem]
-    said += dict.fromkeys(warning for offer in offers for one in offer.points for warning in one.warnings)
+    said += [
+        f"{offer.chip.name}: {warning}"
+        for offer in offers
+        for one in offer.points
+        for warning in one.warnings
+    ]
     conditions = (
         f"{workload_name(work)}; prompts of {target.prompt:,} tokens and answers of {target.output:,}, "
-        f"on up to {target.max_chips:,} chips."
+        f"on up to {target.max_chips:,} chip{'s' * (target.max_chips > 1)}."
     )
     return card(
         f"Serving at {target.speed:g} tokens a second a user",

@@ -13,58 +13,72 @@ from .svg import box, label, line, part_colours, svg
 
 _WIDTH, _ROW, _GAP, _INSET, _HEADING = 480, 40, 12, 10, 24
 _PACKAGE_WIDTH, _PACKAGE_HEIGHT = 400, 330
-_IN_A_ROW = 3
+_IN_A_ROW, _WIRE_X = 3, 60
 
 
 def block_diagram(chip: Chip, run: Run | None = None) -> str:
     """From the units down to main memory. With a run, each part says how busy it is."""
-    physical, colours = resolve(chip), part_colours(chip)
-    frames: list[str] = []
-    blocks: list[str] = []
-    y = 1.0
-
-    def place(parts: Sequence[Part], inset: float) -> None:
-        nonlocal y
-        for first in range(0, len(parts), _IN_A_ROW):
-            own = parts[first : first + _IN_A_ROW]
-            width = (_WIDTH - 2 * inset + _GAP) / len(own) - _GAP
-            if blocks:
-                frames.append(line([(60, y - _GAP - last_gap[0]), (60, y)], 'class="wire"'))
-            for at, part in enumerate(own):
-                x, colour = inset + at * (width + _GAP), colours[part.name]
-                count = getattr(part, "count", 1)
-                name = part_title(part.name) + f" ×{count}" * (count > 1)
-                details = " · ".join(part_details(part, physical.parts[part.name]))
-                busy = show_share(run.result.parts[part.name].utilization) if run else ""
-                paint = f'rx="6" fill="{colour}" fill-opacity="0.13" stroke="{colour}"'
-                blocks.append(box(x, y, width, _ROW, paint, f"{name}: {details}"))
-                blocks.append(label(x + 8, y + 13, name, "bold", width - 44))
-                blocks.append(label(x + width - 8, y + 13, busy, "end muted"))
-                blocks.append(label(x + 8, y + 29, details, "small", width - 12))
-            y, last_gap[0] = y + _ROW + _GAP, 0.0
-
-    def close(top: float, inset: float, title: str) -> None:
-        nonlocal y
-        frames.insert(0, box(inset, top, _WIDTH - 2 * inset, y - top - _GAP + _INSET, 'class="frame" rx="8"'))
-        blocks.append(label(inset + _INSET, top + 13, title, "muted"))
-        y, last_gap[0] = y + _INSET, last_gap[0] + _INSET
-
-    last_gap = [0.0]  # the frames' edges that the next wire crosses
-    y += 2 * _HEADING
     units = [part for part in chip.core if part.kind in ("matrix_unit", "vector_unit")]
-    place(units, 2 * _INSET)
-    place([part for part in chip.core if part not in units], 2 * _INSET)
-    close(1 + _HEADING, _INSET, f"Core ×{chip.cores}")
-    on_die = [part for part in chip.shared if not part.off_die]
-    place(sorted(on_die, key=lambda part: not part.is_memory), _INSET)
+    diagram = _Diagram(chip, run)
+    diagram.place(units, 2 * _INSET)
+    diagram.place([part for part in chip.core if part not in units], 2 * _INSET)
+    diagram.frame(1 + _HEADING, _INSET, f"Core ×{chip.cores}")
+    diagram.place([part for part in chip.shared if not part.off_die], _INSET)
     dies = f"{chip.dies} dies" if chip.dies > 1 else "Die"
     clock = format_frequency(float(f"{chip.clock:.3g}"))
-    close(1, 1, f"{dies} · {chip.process:g} nm · {clock} · {show_area(physical.area_mm2)}")
-    place([part for part in chip.shared if part.off_die and part.is_memory], 1)
-    y -= _GAP / 2
-    wired = len(frames)
-    place([part for part in chip.shared if part.off_die and not part.is_memory], 1)
-    return svg(f"Block diagram of {chip.name}", y - _GAP + 2, frames[:wired] + blocks, _WIDTH)
+    diagram.frame(1, 1, f"{dies} · {chip.process:g} nm · {clock} · {show_area(resolve(chip).area_mm2)}")
+    diagram.place([part for part in chip.shared if part.off_die], 1)
+    return svg(f"Block diagram of {chip.name}", diagram.y - _GAP + 2, diagram.shapes, _WIDTH)
+
+
+class _Diagram:
+    """Rows of blocks, from the top. A wire joins the memories, which open their rows."""
+
+    def __init__(self, chip: Chip, run: Run | None) -> None:
+        self._figures, self._colours, self._run = resolve(chip).parts, part_colours(chip), run
+        self._frames: list[str] = []
+        self._blocks: list[str] = []
+        self.y = self._wire_end = 1.0 + 2 * _HEADING
+
+    @property
+    def shapes(self) -> list[str]:
+        wire = line(
+            [(_WIRE_X, 2 * _HEADING + _ROW), (_WIRE_X, max(self._wire_end, 2 * _HEADING + _ROW))],
+            'class="wire"',
+        )
+        return [*self._frames, wire, *self._blocks]
+
+    def place(self, parts: Sequence[Part], inset: float) -> None:
+        """Each level of the hierarchy gets a row, and the other parts stand beside them."""
+        levels = [part for part in parts if part.is_memory and part.kind != "tensor_memory"]
+        others = [part for part in parts if part not in levels]
+        while levels or others:
+            beside = _IN_A_ROW - bool(levels)
+            own, self._wire_end = levels[:1] + others[:beside], self.y if levels else self._wire_end
+            levels, others = levels[1:], others[beside:]
+            width = (_WIDTH - 2 * inset + _GAP) / len(own) - _GAP
+            for at, part in enumerate(own):
+                self._block(part, inset + at * (width + _GAP), width)
+            self.y += _ROW + _GAP
+
+    def frame(self, top: float, inset: float, title: str) -> None:
+        height = self.y - top - _GAP + _INSET
+        self._frames.insert(0, box(inset, top, _WIDTH - 2 * inset, height, 'class="frame" rx="8"'))
+        self._blocks.append(label(inset + _INSET, top + 13, title, "muted"))
+        self.y += _INSET
+
+    def _block(self, part: Part, x: float, width: float) -> None:
+        y, colour, count = self.y, self._colours[part.name], getattr(part, "count", 1)
+        name = part_title(part.name) + f" ×{count}" * (count > 1)
+        details = " · ".join(part_details(part, self._figures[part.name]))
+        busy = show_share(self._run.result.parts[part.name].utilization) if self._run else ""
+        self._blocks += [
+            box(x, y, width, _ROW, 'rx="6" fill="#fff"'),
+            box(x, y, width, _ROW, f'rx="6" fill="{colour}" fill-opacity="0.13" stroke="{colour}"', details),
+            label(x + 8, y + 13, name, "bold", width - 44),
+            label(x + width - 8, y + 13, busy, "end muted"),
+            label(x + 8, y + 29, details, "small", width - 12),
+        ]
 
 
 def package(chip: Chip) -> str:
