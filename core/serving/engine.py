@@ -67,10 +67,10 @@ class StepEngine:
 
     def _run(self, step: Workload, share: "Share") -> "Result":
         # numba takes a while to import, and much of the interface does not need it.
-        from ..engine.execute import Conditions
+        from ..compiler.plan import Conditions
         from ..results.runs import run_share
 
-        return run_share(self.chip, step, share, Conditions(0, None, False, 0.0))
+        return run_share(self.chip, step, share, Conditions())
 
 
 def _through_all_stages(block: Block, stages: int) -> Block:
