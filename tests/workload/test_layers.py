@@ -147,6 +147,7 @@ def test_dlrm_s_weights_are_the_whole_model_s():
         (f"{SHAPE}[[layer]]\nwindwo = 4", "line 8: .*did you mean 'window'"),
         (f"{SHAPE}[[layer]]\nmixer = 'latent'", "line 7: this layer needs kv_rank"),
         (f"{SHAPE}[[layer]]\nmixer = 'mamba'\nwindow = 4", "line 9: window means nothing"),
+        (f"{SHAPE}[[layer]]\nmixer = 'mamba'\nconv = '1G'", "at most 256 taps"),
         (f"{SHAPE}[[layer]]\nwindow = 4\nchunk = 4", "not both"),
         (f"{SHAPE}[[layer]]\nmixer = 'none'\nfeed_forward = 'none'", "needs a mixer or a feed-forward"),
         (f"{SHAPE}[[layer]]\ncross_attention = true", "only the decoder of an encoder_decoder"),

@@ -93,7 +93,8 @@ def _made(shape_class: type[Shape], keys: Keys, place: str) -> Shape:
 
 
 def read_shape(file: TomlFile, shape_class: type[Shape]) -> Shape:
-    keys = _values(file, file.table("shape"), _keys_of(shape_class), "shape")
+    kind: type = shape_class
+    keys = _values(file, file.table("shape"), _keys_of(kind), "shape")
     try:
         return _made(shape_class, keys, "[shape]")
     except SandboxError as error:

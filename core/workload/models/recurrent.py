@@ -8,6 +8,7 @@ from .attention import Heads, Operands, attend
 from .layers import COLUMNS, ROWS, Part, Span, Writer, require
 from .precision import Matrix
 
+_MOST_TAPS = 256
 _CHUNK = 64  # tokens, as in the kernels of Yang et al., "Gated Delta Networks", 2025
 _SCAN_ALU_OPS = (
     4.0  # for each element of Mamba's state: its rate of decay, its input, their sum, and reading it
@@ -16,6 +17,7 @@ _SCAN_ALU_OPS = (
 
 def _convolve(writer: Writer, x: Tensor, channels: int, taps: int) -> Tensor:
     """A short causal filter on each of `channels`, then SiLU. The rest of `x` passes by."""
+    require(taps <= _MOST_TAPS, f"a mixer's filter (conv) has at most {_MOST_TAPS} taps, not {taps:,}")
     builder, step = writer.builder, writer.step
     reads = [part(x, step.tokens * channels), builder.held("conv.weight", (taps + 1) * channels, "weight")]
     if step.cached and taps > 1:

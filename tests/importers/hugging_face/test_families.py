@@ -306,3 +306,17 @@ def test_the_models_that_were_measured_open():
     if not folders:
         pytest.skip("../shared/silicon is absent")
     assert all(load_workload(folder).graph().flops for folder in folders)
+
+
+def test_a_diffusers_pipeline_opens_as_its_transformer(tmp_path):
+    (tmp_path / "transformer").mkdir()
+    data = {
+        "_class_name": "Transformer2DModel",
+        "norm_type": "ada_norm_zero",
+        "sample_size": 64,
+        "out_channels": 8,
+    }
+    (tmp_path / "transformer/config.json").write_text(json.dumps(data))
+    assert load_workload(tmp_path).graph().flops == pytest.approx(
+        2 * 524.6e9, rel=1e-3
+    )  # the paper's, at 512 x 512

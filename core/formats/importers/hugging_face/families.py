@@ -4,7 +4,7 @@ import functools
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....workload.models.layers import Norm
 from ...folders import shipped_folder
@@ -93,11 +93,11 @@ SPELLINGS = {
 @functools.cache
 def families() -> dict[str, Family]:
     """By `model_type`."""
-    tables = {}
+    tables: dict[str, dict[str, Any]] = {}
     for path in sorted((shipped_folder() / "families").glob("*.toml")):
         tables |= tomllib.loads(path.read_text("utf-8"))
     common = {key: value for key, value in tables["llama"].items() if key != "also"}
-    known = {}
+    known: dict[str, Family] = {}
     for name, table in tables.items():
         names, traits = (name, *table.pop("also", ())), Traits(**table.pop("traits", {}))
         known |= dict.fromkeys(names, Family(traits, common | table))

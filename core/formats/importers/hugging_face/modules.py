@@ -22,7 +22,7 @@ _IN_A_LAYER: dict[Matrix, tuple[str, ...]] = {
     "qkv": (*_under(_MIXERS, "q_proj"), "self_attn.qkv_proj"),
     "out": _under(_MIXERS, "o_proj"),
     "latent_down": ("self_attn.kv_a_proj_with_mqa",),
-    "q_up": ("self_attn.q_b_proj",),
+    "q_up": ("self_attn.q_b_proj", "self_attn.q_proj"),
     "kv_up": ("self_attn.kv_b_proj",),
     "index": ("self_attn.indexer.wq_b",),
     "scan_in": (

@@ -51,7 +51,8 @@ def _windows(config: Config, index: int) -> str:
         return FULL
     pattern = config.value("sliding_window_pattern")
     # Some spell out the pattern, as in "LLLG".
-    period = len(pattern) if str(pattern).isalpha() and pattern else config.optional("sliding_window_pattern")
+    spelled = isinstance(pattern, str) and pattern.isalpha()
+    period = len(pattern) if spelled else config.optional("sliding_window_pattern")
     if period and (index + 1) % period == 0:
         return FULL
     return SLIDING if index >= config.optional("max_window_layers") else FULL

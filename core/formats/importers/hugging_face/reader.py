@@ -17,11 +17,14 @@ from .quantization import quantization_of
 from .shapes import shape_of
 
 _CONFIG, _QUANT_CONFIG = "config.json", "hf_quant_config.json"
+_IN_PIPELINE = "transformer/config.json"  # where a diffusers pipeline keeps its model's
 
 
 def read_model_config(path: Path) -> Workload:
     if path.name.lower() == _QUANT_CONFIG:
         path = path.with_name(_CONFIG)
+    if not path.exists() and (path.parent / _IN_PIPELINE).is_file():
+        path = path.parent / _IN_PIPELINE
     in_checkpoint = path.name.lower() == _CONFIG
     beside = path.with_name(_QUANT_CONFIG)
     quantization = _json(beside, str(beside)) if in_checkpoint and beside.is_file() else {}
@@ -36,7 +39,7 @@ def download_config(repository: str) -> Workload:
     from .hub import fetch  # huggingface_hub is slow to import
 
     try:
-        if not (path := fetch(repository, _CONFIG)):
+        if not (path := fetch(repository, _CONFIG) or fetch(repository, _IN_PIPELINE)):
             raise SandboxError(f"the model has no {_CONFIG}")
     except SandboxError as error:
         raise SandboxError(f"{source}: {error}. A {_CONFIG} saved by hand opens as well.") from None
