@@ -11,6 +11,7 @@ _SPELLINGS = {
     "sparsecore": "SparseCore",
     "nvlink": "NVLink",
     "lpddr": "LPDDR",
+    "neuronlink": "NeuronLink",
     "pcie": "PCIe",
     "copy": "Copy",
     "core": "core",

@@ -14,13 +14,14 @@ from .traffic import Route
 
 COMPUTE = ("matrix_unit", "vector_unit", "sparse_core")
 ON_CHIP_MEMORY = ("register_file", "tensor_memory", "scratchpad", "cache")
+STAGING = ("scratchpad", "cache", "register_file")  # tiles arrive in the first of these that a core has
 OFF_DIE = ("dram", "link", "network")
 # From the left: TMEM stands under the matrix unit, and the memory that tiles arrive in over the shared ones.
 _NEAR_ORDER = ("tensor_memory", "scratchpad", "cache", "register_file", "copy_engine")
 
 # Heights in pixels at the normal text size: (least, most).
 _ROW, _COMPUTE_ROW, _GAP, _BUS_GAP, _BAND_GAP = (35, 62), (36, 82), (14, 32), (23, 40), (27, 38)
-_NARROWEST_BLOCK, _WIDEST_DIE, _PAD = 104, 1000, 12
+_NARROWEST_BLOCK, _WIDEST_DIE, _PAD, _TAP = 104, 1000, 12, 76
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Layout:
     wires: list[Wire] = field(default_factory=list)
     vacant: list[tuple[QRectF, str]] = field(default_factory=list)  # empty rows, and what belongs there
     joined: tuple[str, ...] = ()  # a scratchpad and a cache that are one SRAM
+    spine_x: float = 0.0  # of the wire from the core out to main memory
     least_height: float = 0.0
 
     def block_at(self, point: QPointF) -> str | None:
@@ -110,6 +112,9 @@ class _Arranger:
         self.off_row = _Row("off", [item for item in shared if item.kind in OFF_DIE])
         self._stack(height)
         self._place_core()
+        near = {item.kind: box for item, box in reversed(self._blocks(self.core_rows[1]))}
+        stage = next((near[kind] for kind in STAGING if kind in near), self.layout.core)
+        self.layout.spine_x = inlet(stage, scale)
         self._place_shared()
         self._place_off_die()
         self._place_side()
@@ -172,7 +177,14 @@ class _Arranger:
         self._band(self.first_bands, left, right, layout.core.bottom(), tops[0])
         for row, next_top in zip(self.shared_rows, tops[1:], strict=True):
             item = row.items[0]
-            self._put(item, QRectF(left, row.top, (right - left) * (0.5 + 0.4 * item.size), row.height))
+            # Everything passes through a cache. A scratchpad stands aside, and traffic can go by it.
+            start = (
+                left
+                if item.kind == "cache"
+                else min(layout.spine_x + _TAP * self.scale, 0.4 * left + 0.6 * right)
+            )
+            width = max((right - start) * (0.5 + 0.4 * item.size), layout.spine_x + 2 * self.pad - start)
+            self._put(item, QRectF(round(start), row.top, width, row.height))
             self._band(row.bands, left, right, row.top + row.height, next_top)
 
     def _place_off_die(self) -> None:
@@ -234,6 +246,11 @@ class _Arranger:
 
     def _blocks(self, row: _Row) -> list[tuple[Item, QRectF]]:
         return [(item, self.layout.blocks[item.name]) for item in row.items if item.place is None]
+
+
+def inlet(box: QRectF, scale: float) -> float:
+    """Where a wire meets a block."""
+    return round(box.left() + min(0.2 * box.width(), 34 * scale))
 
 
 def _levels(role: str, items: Sequence[Item]) -> tuple[list[_Row], list[Item]]:

@@ -189,7 +189,8 @@ class ChipBrush(Brush):
             tint = picture.faces[busiest[1] or busiest[0]].colour
             colour = blend(theme.colour("panel"), tint, 0.3 if picture.stale or picture.slow else 0.75)
         width = 2 + 2.6 * min(math.log10(1 + rate / 3e10), 4.0)
-        width = min(width, 5) if len(wire.points) > 2 or wire.label_at is None else width
+        upright = len(wire.points) == 2 and wire.points[0].x() == wire.points[1].x()
+        width = width if upright and not wire.unit else min(width, 5)
         pen = QPen(colour, round(width * theme.scale), c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin)
         if picture.flow is not None and rate:
             pen.setDashPattern([6 / pen.widthF(), 2.5 / pen.widthF()])

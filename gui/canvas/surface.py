@@ -19,13 +19,11 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu
 
-from ...core.chip.parts import KINDS
 from ..state.session import Session
 from ..widgets.basics import tip
-from ..widgets.wording import in_sentence
 from .editing.editor import Editor
 from .editing.gestures import Gesture, MovePart, ResizePart, StepCores
-from .editing.places import places_for
+from .editing.places import place_texts, places_for
 from .layout import Place
 from .level import Level
 from .painting import Picture, handle_box, remove_box, stepper_box
@@ -116,22 +114,10 @@ class Surface(Level):
     # Lit places, for a part from the palette or one that is being moved
 
     def offer(self, kind: str, places: list[Place], colour: QColor, moving: str | None = None) -> None:
-        picture, noun = self.picture, in_sentence(KINDS[kind].label)
+        picture = self.picture
         self.offered = kind, tuple(places)
-        picture.lifted, picture.place_colour, picture.place_texts = moving, colour, {}
-        texts: tuple[str, ...]
-        for place in places:
-            if moving is not None:
-                texts = (
-                    f"Move here, {'in each core' if place.zone == 'core' else 'shared'}",
-                    "Move here",
-                    "+",
-                )
-            elif place.zone == "core":
-                texts = (f"Drop to add a {noun} to each core", "Add to each core", "Each core", "+")
-            else:
-                texts = (f"Drop to add a shared {noun}", "Drop to add", "+")
-            picture.place_texts[place] = texts
+        picture.lifted, picture.place_colour = moving, colour
+        picture.place_texts = {place: place_texts(self.session.chip, kind, place, moving) for place in places}
         self._arrange()
 
     def offer_stock(self, stock: Stock) -> None:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPointF, QRectF
 
 from ...core.chip.chip import Chip
-from .layout import COMPUTE, ON_CHIP_MEMORY, Layout, Wire
+from .layout import COMPUTE, ON_CHIP_MEMORY, STAGING, Layout, Wire, inlet
 
 
 def wire_up(layout: Layout, chip: Chip, scale: float) -> list[Wire]:
@@ -16,8 +16,7 @@ def wire_up(layout: Layout, chip: Chip, scale: float) -> list[Wire]:
 
 def staging_memory(chip: Chip) -> str:
     """The core's memory that tiles arrive in, or "" if it has none."""
-    kinds = ("scratchpad", "cache", "register_file")
-    return next((part.name for kind in kinds for part in chip.core if part.kind == kind), "")
+    return next((part.name for kind in STAGING for part in chip.core if part.kind == kind), "")
 
 
 class _Wiring:
@@ -61,13 +60,23 @@ class _Wiring:
         stage = blocks.get(staging_memory(self.chip))
         shared = [part.name for part in self.chip.shared if part.kind in ON_CHIP_MEMORY]
         drams = [part.name for part in self.chip.shared if part.kind == "dram"]
-        x = self._inlet(stage or layout.core)
+        x = layout.spine_x
         y = (stage or layout.core).bottom()
-        for name in self.further_caches + shared:
+        levels = self.further_caches + shared
+        for at, name in enumerate(levels):
             box = blocks[name]
-            crossed = layout.core.bottom() if name in shared[:1] else y
-            self._down(name, min(x, box.right() - 12), y, box.top(), crossed)
-            y = box.bottom()
+            if self.kinds[name] == "cache":
+                above = (
+                    layout.core.bottom()
+                    if name in shared[:1]
+                    else blocks[levels[at - 1]].bottom()
+                    if at
+                    else y
+                )
+                self._down(name, x, y, box.top(), above)
+                y = box.bottom()
+            else:
+                y = self._tap(name, y, [*levels[at + 1 :], *drams])
         edge = layout.die.bottom()
         for name in drams:
             box = blocks[name]
@@ -80,6 +89,16 @@ class _Wiring:
         for part in self.chip.shared:
             if part.kind in ("link", "network"):
                 self._down(part.name, round(blocks[part.name].center().x()), edge, blocks[part.name].top())
+
+    def _tap(self, scratchpad: str, top: float, beyond: list[str]) -> float:
+        """Hangs a scratchpad on the spine, which also carries what goes by it. Gives the junction's y."""
+        x, box = self.layout.spine_x, self.blocks[scratchpad]
+        y = round(box.top() + 0.7 * box.height())
+        last = next((at for at, name in enumerate(beyond) if self.kinds[name] == "cache"), len(beyond))
+        routes = tuple((name, "") for name in (scratchpad, *beyond[: last + 1]))
+        self.wires.append(Wire((QPointF(x, top), QPointF(x, y)), routes))
+        self._add(((x, y), (box.left(), y)), scratchpad, "", QPointF(x, y - 12 * self.scale))
+        return y
 
     def connect_sparse_cores(self) -> None:
         """A SparseCore has wires of its own to the shared memories, and passes through no core."""
@@ -104,7 +123,7 @@ class _Wiring:
                     break
 
     def _inlet(self, box: QRectF) -> float:
-        return round(box.left() + min(0.2 * box.width(), 34 * self.scale))
+        return inlet(box, self.scale)
 
     def _down(self, part: str, x: float, top: float, bottom: float, label_top: float | None = None) -> None:
         middle = ((top if label_top is None else label_top) + bottom) / 2

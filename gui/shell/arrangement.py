@@ -16,7 +16,7 @@ from .headline import Headline
 
 Area = Qt.DockWidgetArea
 # Lengths are in pixels at the normal text size.
-_VIEWS_SHARE, _MOST_VIEWS_PX, _ABOVE_VIEWS_PX = 0.375, 330, 374
+_VIEWS_SHARE, _MOST_VIEWS_PX, _ABOVE_VIEWS_PX = 0.375, 300, 374
 _RIGHT_PX, _NARROW_RIGHT_PX = 300, 262
 _ROOM_FOR_PALETTE_PX = 1040
 # In a short window, the right column reaches down if the views stay wide.

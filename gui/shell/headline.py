@@ -52,6 +52,9 @@ def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
             note, more = f"{per_item.text(result)}/{item}", per_item.tooltip(item)
         case "power":
             note = f"{metric('idle_power').text(result)} of it idle"
+            if chip.power_limit and row.of(result) > 1.005 * chip.power_limit:
+                note = "a short burst"
+                more = f"A run this short may pass the limit of {units.show_power(chip.power_limit)}."
         case "area":
             alarming = not result.fits_reticle
             note = "over the reticle" if alarming else f"at {chip.process:g} nm"

@@ -15,6 +15,7 @@ from ..widgets.basics import button, column, row, tip
 from ..widgets.host import add_action
 from .toolbar import Toolbar
 
+_FIRST_GROUPS = ("Language models", "Mixtures of experts", "Images and speech", "Recommendation")
 _WORKLOAD = Qt.ItemDataRole.UserRole
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
@@ -56,7 +57,7 @@ class WorkloadPicker(QFrame):
         picker, px = self._toolbar.workload_picker, self._toolbar.session.theme.px
         self.search.clear()
         self._fill()
-        self.resize(px(300), min(px(620), self._toolbar.window().height() - px(80)))
+        self.resize(px(300), min(px(720), self._toolbar.window().height() - px(80)))
         self.move(picker.mapToGlobal(QPoint(0, picker.height() + 2)))
         self.show()
         self.search.setFocus()
@@ -69,7 +70,8 @@ class WorkloadPicker(QFrame):
     def _fill(self) -> None:
         session, words = self._toolbar.session, self.search.text().lower().split()
         offered = [("Opened here", work) for work in self._opener.imported_workloads()]
-        offered += [(work.group, work) for work in workload_presets().values()]
+        presets = sorted(workload_presets().values(), key=_rank)
+        offered += [(work.group, work) for work in presets]
         found = [(g, w) for g, w in offered if _matches(words, f"{w.name} {w.title} {g} {w.description}")]
         named = (work for _, work in found if _matches(words, f"{work.name} {work.title}"))
         marked = next(chain(named, (work for _, work in found)), None) if words else session.design.workload
@@ -95,6 +97,11 @@ class WorkloadPicker(QFrame):
         if item is not None and isinstance(work := item.data(_WORKLOAD), Workload):
             self.hide()
             self._opener.pick_workload(work)
+
+
+def _rank(work: Workload) -> tuple[int, str, str]:
+    known = _FIRST_GROUPS.index(work.group) if work.group in _FIRST_GROUPS else len(_FIRST_GROUPS)
+    return known, work.group, work.title.lower()
 
 
 def _matches(words: list[str], text: str) -> bool:

@@ -2,9 +2,10 @@
 
 from ....core.chip.chip import ZONES, Chip
 from ....core.chip.edits import zone_of
-from ....core.chip.parts import Cache, Part, Zone
+from ....core.chip.parts import KINDS, Cache, Part, Zone
 from ....core.chip.rules import drop_positions
-from ..layout import ON_CHIP_MEMORY, Item, Place
+from ...widgets.wording import in_sentence
+from ..layout import COMPUTE, ON_CHIP_MEMORY, Item, Place
 from .sizing import size_share
 
 
@@ -24,6 +25,19 @@ def present_place(chip: Chip, name: str) -> Place | None:
     level = _level(chip, part.kind, Place(zone, getattr(chip, zone).index(part)), name)
     places = places_for(chip, part.kind, zone, name)
     return next((place for place in places if _level(chip, part.kind, place, name) == level), None)
+
+
+def place_texts(chip: Chip, kind: str, place: Place, moving: str | None) -> tuple[str, ...]:
+    """What a lit place says, the longest wording first."""
+    noun, in_core = in_sentence(KINDS[kind].label), place.zone == "core"
+    if kind == "dram" and any(part.kind == kind and part.name != moving for part in chip.shared):
+        tier = "second" if _level(chip, kind, place, moving) else "first"
+        return f"Drop to make it the {tier} tier", f"{tier.capitalize()} tier", "+"
+    if moving is not None:
+        return f"Move here, {'in each core' if in_core else 'shared'}", "Move here", "+"
+    if in_core:
+        return f"Drop to add a {noun} to each core", "Add to each core", "Each core", "+"
+    return f"Drop to add a shared {noun}", "Drop to add", "+"
 
 
 def items_of(
@@ -50,5 +64,7 @@ def _level(chip: Chip, kind: str, place: Place, moving: str | None) -> int:
     """How many parts that matter to this kind's order come before a place."""
     zone: Zone = "core" if place.zone == "core" else "shared"
     others: list[Part] = [part for part in getattr(chip, zone) if part.name != moving]
+    if kind in COMPUTE:
+        return 0  # each op takes the unit that suits it, wherever that stands
     ordered = ON_CHIP_MEMORY if zone == "shared" and kind in ON_CHIP_MEMORY else (kind,)
     return sum(part.kind in ordered for part in others[: place.index])

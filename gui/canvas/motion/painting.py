@@ -10,7 +10,6 @@ from ...theme import Theme, blend, faded
 from ...widgets.brush import CENTRE, Brush
 from ...widgets.wording import counted, percent
 from ..painting import Picture, block_lines, exhibit_px
-from ..traffic import Route
 from .scene import Array, Buffer, Scene, Script, Work
 
 _MOST_SLOTS = 16
@@ -91,15 +90,9 @@ class MotionBrush(Brush):
 
     def _inward(self, source: str) -> list[QPointF]:
         """From a memory, through the levels before it, into the core's own."""
-        stage = self.blocks[self.script.stage]
-        outer: list[Route] = [
-            route
-            for route, points in self._wires.items()
-            if not route[1] and points[0].y() >= stage.bottom() and route[0] in self.blocks
-            if route[0] == source or self.blocks[route[0]].bottom() < self.blocks[source].top()
-        ]
-        outer.sort(key=lambda route: -self.blocks[route[0]].top())
-        return [point for route in outer for point in self._wires[route][::-1]]
+        if source == self.script.stage or (points := self._wires.get((source, ""))) is None:
+            return []
+        return [*points[::-1], QPointF(points[0].x(), self.blocks[self.script.stage].bottom())]
 
     def _feed(self, unit: str, work: Work | None) -> None:
         """Operands run from the core's memory to a busy unit, and sums to TMEM."""

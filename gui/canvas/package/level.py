@@ -7,7 +7,7 @@ from ....core import units
 from ....core.chip.physical import Physical
 from ....core.reports.floorplan import OTHER, Floorplan, floorplan
 from ...state.session import Session
-from ...widgets.basics import tip
+from ...widgets.basics import button, holder, row, tip
 from ...widgets.brush import CENTRE, Brush
 from ...widgets.inputs import Choice
 from ...widgets.wording import counted, part_title
@@ -30,7 +30,10 @@ class PackageLevel(Surface):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.controls = self.colouring = Choice(COLOURINGS)
+        self.zoom = button("Zoom in", self.invalidate, "level", "Fill the canvas with the dies")
+        self.zoom.setCheckable(True)
+        self.colouring = Choice(COLOURINGS)
+        self.controls = holder(row(self.zoom, self.colouring, spacing=4))
         self.colouring.setAccessibleName("Colour")
         self.colouring.setToolTip(
             tip("Heat is a part's mean power over its area, with idle power spread evenly.")
@@ -39,7 +42,7 @@ class PackageLevel(Surface):
         self.plan: Floorplan | None = None
         self.meters: list[tuple[Meter, QRectF]] = []
         self._physical: Physical | None = None  # that `plan` was drawn from
-        self._to_px, self._key_line = QTransform(), QRectF()
+        self._to_px, self._plan_area, self._key_line = QTransform(), QRectF(), QRectF()
 
     def retheme(self) -> None:
         self.setMinimumHeight(self.session.theme.px(_LEAST_HEIGHT_PX))
@@ -53,7 +56,8 @@ class PackageLevel(Surface):
             area.setRight(self._place_meters(physical, area))
             self._key_line = QRectF(area.left(), area.bottom() - px(16), area.width(), px(16))
             self.plan = floorplan(session.chip, physical)
-            self._to_px = fit(self.plan, area.adjusted(0, 0, 0, -px(18)))
+            self._plan_area = area.adjusted(-2, -2, 2, -px(17))
+            self._to_px = fit(self.plan, area.adjusted(0, 0, 0, -px(18)), self.zoom.isChecked())
             self._place_blocks(self.plan)
             self.picture.fault = self.picture.fault or next(
                 (limit.part for limit in physical.package.broken if limit.part), None
@@ -72,7 +76,10 @@ class PackageLevel(Surface):
             shades = shading(self.session, self._physical, picture, self.colouring.currentData())
             brush = PackageBrush(painter, theme, picture, self._to_px)
             painter.setOpacity(0.4 if picture.layout.places else 1.0)
+            painter.save()
+            painter.setClipRect(self._plan_area, Qt.ClipOperation.IntersectClip)
             brush.paint(self.plan, shades)
+            painter.restore()
             brush.key(self._key_line, shades, len(self.plan.dies) == 1 or picture.die_too_big)
             painter.setOpacity(1.0)
             for meter, box in self.meters:
@@ -128,8 +135,9 @@ class PackageLevel(Surface):
         """A part's handles go on its largest piece."""
         layout = self.picture.layout
         for patch in sorted(plan.devices + plan.patches, key=lambda patch: patch.rect.area):
-            if patch.part != OTHER:
-                layout.blocks[patch.part] = box = self._to_px.mapRect(QRectF(*patch.rect))
+            box = self._to_px.mapRect(QRectF(*patch.rect)).intersected(self._plan_area)
+            if patch.part != OTHER and (box or patch.part not in layout.blocks):
+                layout.blocks[patch.part] = box
                 layout.pieces.append((patch.part, box.adjusted(-1, -1, 1, 1)))  # the smallest first
 
     def _place_targets(self, area: QRectF) -> None:

@@ -1,6 +1,7 @@
 """Paints a package's floor plan."""
 
 import math
+from functools import reduce
 
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QTransform
@@ -20,9 +21,11 @@ def reticle_of(plan: Floorplan) -> Rect:
     return Rect(die.x + (die.width - width) / 2, die.y + (die.height - height) / 2, width, height)
 
 
-def fit(plan: Floorplan, area: QRectF) -> QTransform:
+def fit(plan: Floorplan, area: QRectF, dies_only: bool) -> QTransform:
     """From millimetres to pixels. A lone die's reticle stays in sight, so a small die looks small."""
     bounds = QRectF(*plan.bounds).united(QRectF(*reticle_of(plan)) if len(plan.dies) == 1 else QRectF())
+    if dies_only:
+        bounds = reduce(QRectF.united, (QRectF(*die.grown(0.5)) for die in plan.dies))
     px_per_mm = max(min(area.width() / bounds.width(), area.height() / bounds.height()), 1e-3)
     corner = area.center() - bounds.center() * px_per_mm
     return QTransform(px_per_mm, 0, 0, px_per_mm, corner.x(), corner.y())
@@ -51,7 +54,7 @@ class PackageBrush(Brush):
             self.box(
                 self._px(reticle_of(plan)), None, colour("bad" if too_big else "muted", 0.7), 0, dashed=True
             )
-        for patch in plan.devices + plan.patches + plan.layers[:1]:
+        for patch in plan.devices + plan.patches:
             if patch.part == self.picture.fault:
                 self.box(self._px(patch.rect), None, colour("bad"), 2, 2)
             elif patch.part == self.picture.selected:
@@ -60,7 +63,7 @@ class PackageBrush(Brush):
     def key(self, line: QRectF, shading: Shading, reticle: bool) -> None:
         """The scale, and what the colours and the dashed line mean."""
         px_per_mm, px = self.to_px.m11(), self.theme.px
-        length_mm = 10 ** math.floor(math.log10(px(110) / px_per_mm))
+        length_mm = 10 ** math.floor(math.log10(px(150) / px_per_mm))
         start, end = QPointF(line.left(), line.center().y()), line.left() + length_mm * px_per_mm
         self.line((start, QPointF(end, start.y())), self.theme.colour("muted"), 2)
         line = line.adjusted(end - line.left() + px(5), 0, 0, 0)

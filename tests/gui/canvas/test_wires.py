@@ -36,9 +36,18 @@ def test_every_wire_ends_on_its_memory_and_the_spine_starts_where_tiles_arrive(s
     for chip in [*chips, load_chip("b200").with_part("dram").with_part("matrix_unit")]:
         layout, wires = wired(chip, size)
         assert all(touches(layout.blocks[part], points[-1]) for (part, _), points in wires.items()), chip.name
-        further = [part.name for part in chip.core if part.kind == "cache"][1:]
-        if outward := further + [part.name for part in chip.shared if part.is_memory]:
-            assert touches(layout.blocks[staging_memory(chip)], wires[outward[0], ""][0]), chip.name
+        stage = layout.blocks[staging_memory(chip)]
+        assert stage.left() < layout.spine_x < stage.right(), chip.name
+        if drams := [part.name for part in chip.shared if part.kind == "dram"]:
+            assert wires[drams[0], ""][0].x() == layout.spine_x, chip.name
+
+
+def test_dram_traffic_reaches_the_core_past_a_scratchpad_and_not_through_it():
+    chip = load_chip("tpu-v4")
+    layout = arrange(*items_of(chip), 860, 280, 1.0)
+    spine = [wire.points for wire in wire_up(layout, chip, 1.0) if ("hbm", "") in wire.routes]
+    assert touches(layout.blocks["vmem"], spine[0][0]) and spine[0][-1] == spine[1][0]
+    assert layout.spine_x < layout.blocks["cmem"].left()
 
 
 def test_tmems_wire_reaches_the_tensor_core_and_a_split_l1_is_one_block_with_smem():
