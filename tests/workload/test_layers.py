@@ -41,7 +41,7 @@ def test_every_kind_of_layer_runs(phase, split):
     workload = load_workload(EACH, phase=phase, batch=2, dtype="fp8", quantize=True, kv_dtype="fp8", **split)
     result = simulate(load_chip("h100"), workload)
     whole = workload.with_params(chips=1, pipeline=1).graph()
-    assert share(workload).graph.weight_bytes == whole.weight_bytes
+    assert result.weight_bytes == whole.weight_bytes
     if "pipeline" not in split:
         assert result.flops * result.chips == pytest.approx(workload.graph().flops, rel=1e-3)
 
