@@ -8,6 +8,7 @@ are any. To fuzz another reader, add a row to READERS.
 
 import argparse
 import io
+import json
 import math
 import multiprocessing
 import random
@@ -18,6 +19,7 @@ import tempfile
 import time
 import traceback
 import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from multiprocessing.connection import Connection
@@ -34,9 +36,10 @@ from chipsandbox.core.teaching.lessons import read_lesson
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
-from support import onnx_models  # noqa: E402
+from support import exports, onnx_models  # noqa: E402
 from support.graphs import assert_well_formed  # noqa: E402
 
+TABLES = "tests/importers/samples/tables"
 SLOW_S = 2.0  # of CPU time
 HUNG_S = 120.0  # long enough for the kernels to compile
 NUMBERS = (0, -1, 1, 2, 3, 7, 64, 255, 2**16, 2**31 - 1, 2**31, 2**40, 2**63 - 1, -(2**63))
@@ -79,7 +82,9 @@ def mutate_onnx(data: bytes, rng: random.Random) -> bytes:
     try:
         model = onnx.ModelProto.FromString(data)
         graph = model.graph
-        node, other, tensor = rng.choice(graph.node), rng.choice(graph.node), rng.choice(graph.initializer)
+        graph = rng.choice([graph, *(a.g for node in graph.node for a in node.attribute if a.g.node)])
+        node, other = rng.choice(graph.node), rng.choice(graph.node)
+        tensor = rng.choice(graph.initializer or [onnx.TensorProto()])
         match rng.randrange(10):
             case 0:
                 node.op_type = rng.choice(SCHEMAS).name
@@ -92,7 +97,8 @@ def mutate_onnx(data: bytes, rng: random.Random) -> bytes:
             case 4:
                 rng.choice(rng.choice(graph.input).type.tensor_type.shape.dim).dim_value = rng.choice(NUMBERS)
             case 5:
-                name = rng.choice(list(onnx.defs.get_schema(node.op_type).attributes))
+                known = () if node.domain else onnx.defs.get_schema(node.op_type).attributes
+                name = rng.choice([*known, *(attribute.name for attribute in node.attribute)])
                 numbers = rng.choices(NUMBERS, k=rng.randint(1, 4))
                 kept = [attribute for attribute in node.attribute if attribute.name != name]
                 del node.attribute[:]
@@ -113,6 +119,30 @@ def mutate_onnx(data: bytes, rng: random.Random) -> bytes:
         return mutate_bytes(data, rng)
 
 
+def mutate_torch(data: bytes, rng: random.Random) -> bytes:
+    """Mostly changes one value in the graph, since damage to the zip stops at its checksum."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+        name = max(members, key=lambda name: (name.endswith(".json"), rng.random() * len(members[name])))
+        tree = json.loads(members[name])
+    except Exception:  # an earlier mutation left nothing for this one to change
+        return mutate_bytes(data, rng)
+    places, pending = [], [tree]
+    while pending:
+        holder = pending.pop()
+        for key in holder if isinstance(holder, dict) else range(len(holder)):
+            places.append((holder, key))
+            if isinstance(holder[key], dict | list) and key != "metadata":
+                pending.append(holder[key])
+    if rng.random() < 0.1 or not places:
+        return mutate_bytes(data, rng)
+    holder, key = rng.choice(places)
+    alike = [each[at] for each, at in places if at == key and not isinstance(each[at], dict | list)]
+    holder[key] = rng.choice(rng.choice((NUMBERS, alike or NUMBERS, alike or (None, [], {}, "", 0.5))))
+    return exports.zipped(members | {name: json.dumps(tree)})
+
+
 SCHEMAS = sorted(onnx.defs.get_all_schemas(), key=lambda schema: schema.name)
 
 
@@ -123,6 +153,7 @@ def files(*patterns: str) -> Callable[[], Iterable[bytes]]:
 def onnx_samples() -> Iterable[bytes]:
     for make in (onnx_models.small_cnn, onnx_models.assorted, lambda: onnx_models.attention_layers(2, 8)):
         yield make().SerializeToString()
+    yield from files("tests/importers/samples/field/onnx/*")()
 
 
 def npy_samples() -> Iterable[bytes]:
@@ -180,7 +211,7 @@ def sweep_samples() -> Iterable[bytes]:
 
 
 def measurement_samples() -> Iterable[bytes]:
-    tables = files("benchmarks/accuracy/data/*.csv")()
+    tables = files("benchmarks/accuracy/data/*.csv", f"{TABLES}/measured.csv")()
     return [b"\n".join(table.split(b"\n")[:6]) for table in tables]
 
 
@@ -198,11 +229,13 @@ READERS = {
     ),
     "op-list": Reader(".toml", read_workload, files("tests/importers/samples/ops.toml")),
     "simulated": Reader(".toml", simulate_workload, simulated_samples),
-    "hugging-face": Reader(".json", read_workload, files("tests/importers/samples/*.json")),
+    "hugging-face": Reader(".json", read_workload, files("tests/importers/**/config.json")),
     "onnx": Reader(".onnx", read_workload, onnx_samples, mutate_onnx),
-    "topology": Reader(".csv", read_workload, files("tests/importers/samples/[cg]*.csv")),
+    "torch": Reader(".pt2", read_workload, files("tests/importers/samples/**/*.pt2"), mutate_torch),
+    "stablehlo": Reader(".mlir", read_workload, files("tests/importers/samples/**/*.mlir")),
+    "topology": Reader(".csv", read_workload, files("tests/importers/samples/[cg]*.csv", f"{TABLES}/*.csv")),
     "scalesim-config": Reader(".cfg", load_chip, files("tests/importers/samples/*.cfg")),
-    "text-trace": Reader(".csv", read_trace, files("tests/importers/samples/trace.csv")),
+    "text-trace": Reader(".csv", read_trace, files("tests/importers/samples/**/trace*")),
     "lesson": Reader(".toml", play_lesson, lesson_samples),
     "measurements": Reader(".csv", lambda path: read_measurements(path, None), measurement_samples),
     "sweep": Reader(".csv", resume_sweep, sweep_samples),

@@ -1,6 +1,7 @@
 """A small file for each importer, written into the current folder."""
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,12 @@ FilterSramSzkB: 64
 OfmapSramSzkB: 64
 Dataflow: ws
 """
+_A, _B, _OUT = (f"tensor<{rows}x{cols}xbf16>" for rows, cols in ((_M, _K), (_K, _N), (_M, _N)))
+_STABLEHLO = f"""func.func @main(%a: {_A}, %b: {_B}) -> {_OUT} {{
+  %y = stablehlo.dot %a, %b : ({_A}, {_B}) -> {_OUT}
+  return %y : {_OUT}
+}}
+"""
 
 
 def write_workloads() -> dict[Path, float]:
@@ -37,6 +44,8 @@ def write_workloads() -> dict[Path, float]:
         .graph()
         .flops,
         _write_onnx(): _GEMM_FLOPS,
+        _write("model.mlir", _STABLEHLO): _GEMM_FLOPS,
+        _write_torch_export(): _GEMM_FLOPS,
     }
 
 
@@ -58,14 +67,33 @@ def _write(name: str, text: str) -> Path:
     return Path(name)
 
 
+def _write_torch_export() -> Path:
+    shapes = {"a": (_M, _K), "b": (_K, _N), "y": (_M, _N)}
+    a, b, y = ({"as_tensor": {"name": name}} for name in shapes)
+    given = [{"name": "self", "arg": a}, {"name": "mat2", "arg": b}]
+    graph = {
+        "inputs": [a, b],
+        "outputs": [y],
+        "nodes": [{"target": "torch.ops.aten.mm.default", "inputs": given, "outputs": [y]}],
+        "tensor_values": {name: {"dtype": 13, "sizes": shape} for name, shape in shapes.items()},
+    }
+    signature = {"input_specs": [{"user_input": {"arg": each}} for each in (a, b)]}
+    with zipfile.ZipFile("model.pt2", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(
+            "models/model.json", json.dumps({"graph_module": {"graph": graph, "signature": signature}})
+        )
+    return Path("model.pt2")
+
+
 def _write_onnx() -> Path:
-    """The product's shape is computed in the graph, which takes onnx's lazily loaded evaluator."""
+    """Its computed shape and its three operands need libraries that are loaded only on demand."""
     nodes = [
         helper.make_node("Concat", ["rows", "cols"], ["shape"], axis=0),
         helper.make_node("Reshape", ["x", "shape"], ["a"]),
-        helper.make_node("MatMul", ["a", "w"], ["y"]),
+        helper.make_node("Einsum", ["a", "w", "gain"], ["y"], equation="mk,kn,n->mn"),
     ]
     constants = {"rows": np.array([_M]), "cols": np.array([_K]), "w": np.zeros((_K, _N), np.float32)}
+    constants["gain"] = np.zeros(_N, np.float32)
     graph = helper.make_graph(
         nodes,
         "sample",
