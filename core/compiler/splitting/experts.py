@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...workload.models.feed_forward import deal, expected_largest
+from ...workload.models.parts.feed_forward import deal, expected_largest
 from ...workload.ops import Block, Collective, Matmul, Op, Routing, Tensor, Vector
 from ...workload.splits import Split
 from .resizing import doing, portion, scaled

@@ -10,11 +10,11 @@ from ...units import quote
 from ...workload import kernels
 from ...workload.builder import printable
 from ...workload.collective import COLLECTIVE
-from ...workload.dlrm import DlrmShape, dlrm_model
+from ...workload.models.dlrm import DlrmShape, dlrm_model
 from ...workload.models.kernels import EXPERTS, LATENT_ATTENTION
+from ...workload.models.resnet import ResNetShape, resnet_model
 from ...workload.models.serving import serving_model
 from ...workload.models.transformer import transformer_model
-from ...workload.resnet import ResNetShape, resnet_model
 from ...workload.workload import Model, Workload
 from ..importers.traces import read_trace
 from ..text import TomlFile, read_text

@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from ...errors import SandboxError
 from ...limits import MAX_SHAPE_LIST
-from ...workload.models.attention import CrossAttention, SelfAttention
-from ...workload.models.feed_forward import Dense, Experts
-from ...workload.models.latent import LatentAttention
 from ...workload.models.layers import Layer, Part, require
-from ...workload.models.recurrent import LinearAttention, Mamba, Mamba2
+from ...workload.models.parts.attention import CrossAttention, SelfAttention
+from ...workload.models.parts.feed_forward import Dense, Experts
+from ...workload.models.parts.latent import LatentAttention
+from ...workload.models.parts.recurrent import LinearAttention, Mamba, Mamba2
 from ...workload.models.shape import TransformerShape
 from ...workload.parameters import Parameter, choice, count
 from ..text import KeyPath, TomlFile

@@ -1,1 +1,1 @@
-"""Transformers and their relatives, as sequences of layers built from mixers and feed-forwards."""
+"""Whole models: sequences of layers built from mixers and feed-forwards, ResNet and DLRM."""

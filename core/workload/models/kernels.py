@@ -7,10 +7,10 @@ from ..ops import Graph, Vector
 from ..parameters import DTYPE, KV_DTYPE, WEIGHT_DTYPE, count
 from ..vector_costs import VECTOR_COSTS
 from ..workload import Model, Params, Request
-from .attention import Operands, attend
-from .feed_forward import Experts
-from .latent import LatentAttention, like_cache
 from .layers import Span, Step, Writer, require
+from .parts.attention import Operands, attend
+from .parts.feed_forward import Experts
+from .parts.latent import LatentAttention, like_cache
 from .precision import Precision
 
 

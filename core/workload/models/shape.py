@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...limits import MAX_LAYER_KINDS
-from .attention import CrossAttention
 from .layers import Layer, Norm, by_kind, require
+from .parts.attention import CrossAttention
 from .precision import Checkpoint, Scope
 
 Family = Literal["decoder", "encoder", "vision", "encoder_decoder", "speech", "diffusion"]

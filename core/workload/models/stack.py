@@ -4,8 +4,8 @@ from collections import Counter
 
 from ..builder import part
 from ..ops import Tensor
-from .attention import CrossAttention
 from .layers import Layer, Part, Writer
+from .parts.attention import CrossAttention
 
 _MODULATIONS = 3  # for each part: a shift and a scale of its input, and a gate on its result
 

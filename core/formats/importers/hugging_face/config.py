@@ -7,7 +7,7 @@ from typing import Any
 from ....errors import SandboxError
 from ....limits import MAX_CONFIG_LAYERS
 from ....units import quote
-from ....workload.models.feed_forward import Activation
+from ....workload.models.parts.feed_forward import Activation
 from ....workload.parameters import Parameter, count
 from .families import SPELLINGS, WRAPPERS, Traits, families
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ....workload.models.attention import SelfAttention
-from ....workload.models.feed_forward import Dense, Experts, LayerEmbedding
-from ....workload.models.latent import LatentAttention
 from ....workload.models.layers import Part, require
-from ....workload.models.recurrent import LinearAttention, Mamba, Mamba2
+from ....workload.models.parts.attention import SelfAttention
+from ....workload.models.parts.feed_forward import Dense, Experts, LayerEmbedding
+from ....workload.models.parts.latent import LatentAttention
+from ....workload.models.parts.recurrent import LinearAttention, Mamba, Mamba2
 from .config import Config, table, whole_number
 from .patterns import CHUNKED, DENSE, EXPERTS, FULL, LINEAR, PARALLEL, SLIDING, entry, has_experts
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ....errors import SandboxError
 from ....units import quote
-from ....workload.models.attention import CrossAttention
 from ....workload.models.images import TIME_FREQUENCIES
 from ....workload.models.layers import Layer, Part, require
+from ....workload.models.parts.attention import CrossAttention
 from ....workload.models.shape import Family, TransformerShape
 from .config import Config, table, whole_number
 from .parts import attention, decoder_parts, dense

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..builder import ceil_div, part
-from ..ops import Cut, Tensor, Vector
+from ...builder import ceil_div, part
+from ...ops import Cut, Tensor, Vector
+from ..layers import COLUMNS, ROWS, Part, Span, Writer, require
+from ..precision import Matrix
 from .attention import Heads, Operands, attend
-from .layers import COLUMNS, ROWS, Part, Span, Writer, require
-from .precision import Matrix
 
 _MOST_TAPS = 256
 _CHUNK = 64  # tokens, as in the kernels of Yang et al., "Gated Delta Networks", 2025

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
-from ..builder import part
-from ..ops import Cut, Matmul, Routing, Tensor
-from .layers import COLUMNS, ROWS, Part, Writer, require
-from .precision import Matrix
+from ...builder import part
+from ...ops import Cut, Matmul, Routing, Tensor
+from ..layers import COLUMNS, ROWS, Part, Writer, require
+from ..precision import Matrix
 
 Activation = Literal["relu", "relu2", "gelu", "silu", "sigmoid", "tanh"]
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..builder import part
-from ..kernels import check_heads
-from ..ops import Attention, Cut, Tensor
-from .layers import Part, Span, Writer, require
-from .precision import Matrix
+from ...builder import part
+from ...kernels import check_heads
+from ...ops import Attention, Cut, Tensor
+from ..layers import Part, Span, Writer, require
+from ..precision import Matrix
 
 
 class Heads(NamedTuple):

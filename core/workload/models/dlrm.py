@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from ..errors import SandboxError
-from ..limits import MAX_LOOKUPS, MAX_TABLE_ROWS
-from .builder import Builder, ceil_div
-from .kernels import SKEW
-from .ops import Collective, Gather, Graph, Table, Tensor
-from .parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, Parameter, count
-from .workload import Model, Params, Request
+from ...errors import SandboxError
+from ...limits import MAX_LOOKUPS, MAX_TABLE_ROWS
+from ..builder import Builder, ceil_div
+from ..kernels import SKEW
+from ..ops import Collective, Gather, Graph, Table, Tensor
+from ..parameters import CHIPS, DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, Parameter, count
+from ..workload import Model, Params, Request
 
 
 @dataclass(frozen=True)

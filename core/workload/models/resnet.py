@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from .builder import Builder, Convolution, ceil_div
-from .ops import Graph, Tensor
-from .parameters import DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, count
-from .workload import Model, Params, Request
+from ..builder import Builder, Convolution, ceil_div
+from ..ops import Graph, Tensor
+from ..parameters import DTYPE, INFERENCE_OR_TRAINING, WEIGHT_DTYPE, count
+from ..workload import Model, Params, Request
 
 _EXPANSION = 4  # of a bottleneck's last convolution
 

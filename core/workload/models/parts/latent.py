@@ -7,12 +7,12 @@ values.
 
 from dataclasses import dataclass
 
-from ...dtypes import Format
-from ..builder import Builder, ceil_div, part
-from ..ops import Cut, Matmul, Tensor
+from ....dtypes import Format
+from ...builder import Builder, ceil_div, part
+from ...ops import Cut, Matmul, Tensor
+from ..layers import Part, Span, Writer, require
+from ..precision import Matrix
 from .attention import Heads, Operands, attend, seen
-from .layers import Part, Span, Writer, require
-from .precision import Matrix
 
 _POSITIONS = Format("fp32")  # as wide as int32
 _TOP_K_PASSES = 4  # a radix select takes a byte of each fp32 score at a time

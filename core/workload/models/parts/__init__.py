@@ -1,0 +1,1 @@
+"""What layers are made of: mixers and feed-forwards."""
