@@ -60,7 +60,7 @@ class Classroom(QObject):
         panel.setParent(self._window)
         panel.hint_button.clicked.connect(self._point)
         panel.show_me.clicked.connect(self._point)
-        panel.hand_in_asked.connect(lambda: self.desk.hand_in(self.player.lesson))
+        panel.hand_in_asked.connect(self.desk.hand_in)
         panel.term_asked.connect(lambda word: self.glossary.show_term(find_term(word)))
         panel.finished.connect(self._finish)
         return panel

@@ -18,7 +18,7 @@ from .question import Question
 
 class LessonPanel(QFrame):
     finished = Signal()  # Next on the last step
-    hand_in_asked = Signal()
+    hand_in_asked = Signal(object)  # the lesson
     term_asked = Signal(str)  # a word of the glossary
 
     def __init__(self, player: Player) -> None:
@@ -36,7 +36,7 @@ class LessonPanel(QFrame):
         self._task_box, self._score_box = frame("notice-info"), frame("inset")
         self._task_box.setLayout(column(self.task, self.hint, margins=(8, 6)))
         self.hand_in = button(
-            "Hand in…", self.hand_in_asked.emit, "link", "Save your design and predictions as one file"
+            "Hand in…", self._hand_in, "link", "Save your design and predictions as one file"
         )
         self._score_box.setLayout(
             column(
@@ -90,6 +90,9 @@ class LessonPanel(QFrame):
         _put(self._title, step.title)
         self.back.setVisible(index > 0)
         self._stage = ()
+
+    def _hand_in(self) -> None:
+        self.hand_in_asked.emit(self.player.lesson)
 
     def _go_on(self) -> None:
         player = self.player

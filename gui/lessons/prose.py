@@ -23,7 +23,8 @@ class Prose(QLabel):
     term_asked = Signal(str)
 
     def __init__(self, player: Player, role: str = "") -> None:
-        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.RichText, minimumWidth=1)
+        super().__init__(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        self.setMinimumWidth(1)  # or one long word would widen the panel
         self.setProperty("role", role)
         self._player = player
         self.linkActivated.connect(self._follow)

@@ -31,7 +31,8 @@ class Question(QWidget):
         self.text.setStyleSheet("font-weight: bold")
         self.choices: list[QPushButton] = []
         self._choices = column(spacing=4)
-        self.number = QLineEdit(placeholderText="A number", accessibleName="Your prediction")
+        self.number = QLineEdit(placeholderText="A number")
+        self.number.setAccessibleName("Your prediction")
         self.number.returnPressed.connect(self._estimate)
         self._unit, self.complaint = label(), label(role="warning", wrap=True)
         self._entry, self._asking = QWidget(), QWidget()

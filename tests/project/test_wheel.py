@@ -44,6 +44,20 @@ def installed(source, tmp_path_factory):
     return folder
 
 
+def run_installed(installed, folder, *code_and_arguments):
+    # -S leaves out the editable install, which a .pth file loads.
+    path = os.pathsep.join([str(installed), sysconfig.get_path("purelib"), sysconfig.get_path("platlib")])
+    run = subprocess.run(
+        [sys.executable, "-S", "-c", *code_and_arguments],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    return run
+
+
 def files_in(root, folders):
     return {path.relative_to(root) for name in folders for path in (root / name).rglob("*") if path.is_file()}
 
@@ -57,16 +71,13 @@ def test_the_wheel_installs_nothing_outside_its_own_name(installed):
     assert {path.name.partition("-")[0] for path in installed.iterdir()} == {"chipsandbox"}
 
 
+def test_the_installed_app_finds_its_manual(installed, tmp_path):
+    code = "from chipsandbox.gui.help import pages; print(pages.FOLDER, len(pages.read_pages()))"
+    run = run_installed(installed, tmp_path, code)
+    assert run.stdout == f"{installed / 'chipsandbox' / 'docs'} {len(list(CHECKOUT.glob('docs/*.md')))}\n"
+
+
 def test_the_installed_command_runs_away_from_the_checkout(installed, tmp_path):
     expected = simulate(load_chip("tpu-v4"), load_workload("gpt2"))
-    # -S leaves out the editable install, which a .pth file loads.
-    path = os.pathsep.join([str(installed), sysconfig.get_path("purelib"), sysconfig.get_path("platlib")])
-    run = subprocess.run(
-        [sys.executable, "-S", "-c", COMMAND, installed, "run", "tpu-v4", "gpt2", "--json"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stderr
+    run = run_installed(installed, tmp_path, COMMAND, installed, "run", "tpu-v4", "gpt2", "--json")
     assert json.loads(run.stdout)["time_s"] == expected.time_s

@@ -17,7 +17,7 @@ from ..lessons import Lesson, Step
 from ..setups import Setup
 
 FORMAT = 1
-_STUDENT = re.compile(r"^[ \t]*student[ \t]*=", re.MULTILINE)
+_OWN_KEYS = re.compile(r"^[ \t]*(student|lesson)[ \t]*=", re.MULTILINE)
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -76,8 +76,12 @@ def file_name(student: str, lesson: Lesson) -> str:
 
 def is_hand_in(path: str | os.PathLike[str]) -> bool:
     with contextlib.suppress(SandboxError):
-        return ".toml" in os.fspath(path).lower() and bool(_STUDENT.search(read_text(path, MAX_TOML_BYTES)))
+        return ".toml" in os.fspath(path).lower() and _has_own_keys(read_text(path, MAX_TOML_BYTES))
     return False
+
+
+def _has_own_keys(text: str) -> bool:
+    return set(_OWN_KEYS.findall(text)) == {"student", "lesson"}
 
 
 def save_hand_in(hand_in: HandIn, path: str | os.PathLike[str]) -> None:
