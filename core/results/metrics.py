@@ -111,6 +111,14 @@ _ROWS = (
         "Energy over time: the mean board power of one chip.",
     ),
     Metric(
+        "sustained_power_w", "sustained_power", "Sustained power", "W", units.show_power, "lower",
+        "The power if the pass were repeated for long. A burst ends before the power limit takes hold.",
+    ),
+    Metric(
+        "sustained_clock_share", "clock", "Sustained clock", "", units.show_share, "higher",
+        "The share of the nominal clock that the power limit leaves, if the pass were repeated for long.",
+    ),
+    Metric(
         "idle_power_w", "idle_power", "Idle power", "W", units.show_power, "lower",
         "Board power with clocks up and no work.",
     ),

@@ -142,7 +142,7 @@ class Result:
     chips: int  # that run the workload together; other figures are of one, unless they say otherwise
     memory_traffic_bytes: float  # read from and written to main memory
     sram_bytes: float
-    time_by_kind_s: dict[str, float]  # by the kinds of `OpResult`
+    time_by_kind_s: dict[str, float]  # by the kinds of `OpResult`, without waits for a host or a pipeline
     _chip: Chip = field(repr=False, compare=False)
     _fit: "Fit" = field(repr=False, compare=False)
     _details: Details = field(repr=False, compare=False)

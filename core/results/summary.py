@@ -44,7 +44,8 @@ def summarize(execution: Execution, fit: Fit) -> Result:
     }
     parts["other"] = PartResult(0.0, 0.0, 0.0, 0.0, idle_w * time_s, physical.other_area_mm2)
     energy_j = sum(part.energy_j for part in parts.values())
-    by_kind_s = zip(_KINDS, np.bincount(plan.program.tasks["kind"], times_s).tolist(), strict=False)
+    working_s = times_s - repeats * schedule.waiting_s
+    by_kind_s = zip(_KINDS, np.bincount(plan.program.tasks["kind"], working_s).tolist(), strict=False)
     causes_s = (repeats @ schedule.ops["loss_s"]).tolist()
     drams = [part.name for part in machine.parts if part.kind == "dram"]
     return Result(

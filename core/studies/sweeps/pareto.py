@@ -8,7 +8,14 @@ from ...results.metrics import METRICS
 from .point import Point
 
 # A goal takes the place of time, unless it is like one of the others.
-_LIKE_ENERGY = ("energy_j", "energy_per_item_j", "energy_per_token_j", "power_w", "idle_power_w")
+_LIKE_ENERGY = (
+    "energy_j",
+    "energy_per_item_j",
+    "energy_per_token_j",
+    "power_w",
+    "idle_power_w",
+    "sustained_power_w",
+)
 _LIKE_AREA = ("area_mm2", "cost_usd", "usd_per_hour", "sram_bytes")
 
 
