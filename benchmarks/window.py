@@ -46,7 +46,7 @@ class Probe(QObject):
         self.painted: object = None
         self.longest_stall_s = 0.0
         self._ticked_at = time.perf_counter()
-        list(window.live.plots.values())[-1].viewport().installEventFilter(self)
+        list(window.live.plots.values())[-1].installEventFilter(self)
         self.clock = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
         self.clock.timeout.connect(self._tick)
         self.clock.start()

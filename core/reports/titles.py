@@ -1,6 +1,7 @@
 """What parts and their settings are called, in the window and in reports alike."""
 
 import re
+from functools import lru_cache
 
 from .. import units
 from ..chip import parts
@@ -20,6 +21,7 @@ _SPELLINGS = {
 _DATAFLOWS = {"ws": "weight-stationary", "os": "output-stationary", "is": "input-stationary"}
 
 
+@lru_cache(maxsize=1024)
 def part_title(name: str) -> str:
     """A part's name as datasheets write it: mxu is MXU, and tensor_core is Tensor core."""
     if name == "other":

@@ -69,8 +69,9 @@ class ElidedLabel(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
-        with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+        if len(text) > 3 or text == self.text():  # a letter or two would say nothing
+            with QPainter(self) as painter:
+                painter.drawText(self.rect(), self.alignment(), text)
 
 
 def button(

@@ -2,7 +2,6 @@
 
 import pytest
 from PySide6.QtCore import QPoint, QRect
-from PySide6.QtWidgets import QAbstractScrollArea
 from support.window import pick_workload, settle
 
 from chipsandbox.core.teaching.packs import shipped_lessons
@@ -12,7 +11,6 @@ LAPTOP = (1366, 700)  # under a title bar, and over a task bar
 
 
 def in_sight(widget):
-    widget = widget.viewport() if isinstance(widget, QAbstractScrollArea) else widget
     window, shown = widget.window(), widget.visibleRegion().boundingRect()
     box = QRect(widget.mapTo(window, QPoint()), widget.size())
     return widget.isVisible() and window.rect().contains(box) and shown == widget.rect()

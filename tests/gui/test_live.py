@@ -53,7 +53,7 @@ def test_the_headline_and_the_plots_show_the_result(window):
     assert "tokens/s" in window.headline.tiles[0].note
     assert window.headline.tiles[3].note == f"{show_energy(result.energy_per_item_j)}/token"
     live.transport.span.chosen.emit("whole")
-    stack = live.plots[POWER].traces.stack
+    stack = live.plots[POWER].stack
     assert sum(layer.values @ np.diff(layer.edges) for layer in stack) == pytest.approx(result.energy_j)
 
 
@@ -61,13 +61,13 @@ def test_zoom_selection_and_playhead_survive_an_edit(window):
     live, session = window.live, window.session
     live.zoom_at(0.5, 0.25)
     plot = live.plots[UTILIZATION]
-    QTest.mouseClick(plot.viewport(), LEFT, pos=QPoint(plot.width() // 2, 30))
+    QTest.mouseClick(plot, LEFT, pos=QPoint(plot.width() // 2, 30))
     selected = session.selected_op
     assert selected == session.result.ops[session.playhead.op].name
     session.document.edit("edit", session.chip.with_values({"cores": 2}))
     settle(window)
     assert (live.zoom, session.selected_op) == ((0.375, 0.625), selected)
-    assert plot.viewRange()[0] == pytest.approx([0.375 * live.track.length_s, 0.625 * live.track.length_s])
+    assert plot.span_s == pytest.approx([0.375 * live.track.length_s, 0.625 * live.track.length_s])
     assert session.playhead is not None
 
 
@@ -95,15 +95,13 @@ def test_a_pinned_baseline_is_dashed_compared_and_follows_the_workload(window):
         f"×{result.time_s / session.baseline_result.time_s:.1f}",
         "bad",
     )
-    assert all(any(curve.dashed for curve in plot.traces.curves) for plot in window.live.plots.values())
-    assert [sum(curve.dashed for curve in plot.traces.curves) for plot in window.live.plots.values()] == [
-        1
-    ] * 3
+    assert all(any(curve.dashed for curve in plot.curves) for plot in window.live.plots.values())
+    assert [sum(curve.dashed for curve in plot.curves) for plot in window.live.plots.values()] == [1] * 3
     session.pin_baseline(session.chip)  # now the baseline is the slow one
     session.document.edit("edit", pinned)
     settle(window)
     for plot in window.live.plots.values():
-        assert window.live.track.length_s >= 0.79 * plot.viewRange()[0][1]
+        assert window.live.track.length_s >= 0.79 * plot.span_s[1]
     window.toolbar.pin.click()
     assert not tile.difference
-    assert not any(curve.dashed for plot in window.live.plots.values() for curve in plot.traces.curves)
+    assert not any(curve.dashed for plot in window.live.plots.values() for curve in plot.curves)

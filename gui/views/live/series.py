@@ -11,7 +11,7 @@ from ....core.studies.comparison.differences import counterparts
 from ...widgets.wording import percent
 
 Ticks = list[tuple[float, str]]
-_ALWAYS_PLOTTED = ("matrix_unit", "vector_unit", "sparse_core", "dram", "link")
+_ALWAYS_PLOTTED = ("matrix_unit", "vector_unit", "sparse_core", "dram", "link", "network")
 _BUSY = 0.5  # the busiest other part joins the utilization plot from here, if it rivals the matrix units
 
 

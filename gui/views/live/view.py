@@ -89,7 +89,7 @@ class LiveView(View):
         if self.track is None:
             for quantity, plot in self.plots.items():
                 self.legends[quantity].set(self.session.theme, quantity.title, "", [])
-                plot.op_axis.name_ops([], "")
+                plot.name_ops([], "")
                 plot.draw(0, 1, [(0, ""), (0.5, ""), (1, "")])
             self._show_playhead()
             return
@@ -100,7 +100,7 @@ class LiveView(View):
         labels = self.track.labels(start_s, end_s, 80)
         for quantity, plot in self.plots.items():
             plot.pans = self.zoom != (0.0, 1.0)
-            plot.op_axis.name_ops(labels, self.session.selected_op or "")
+            plot.name_ops(labels, self.session.selected_op or "")
             self._draw(quantity, self.track, edges, baseline_edges)
         self.transport.span.show_value(self.track.span)
         self._show_playhead()
@@ -227,17 +227,15 @@ class LiveView(View):
             self._show_playhead()
 
     def _show_playhead(self) -> None:
-        position, moment, caption = self.transport.position, None, ""
+        position, time_s, moment, caption = self.transport.position, None, None, ""
         if position is not None and self.track is not None and self.track.result is self.session.result:
             time_s = min(self._time_at(position), self.track.length_s)
             moment = self.track.moment(time_s)
             op = self.track.result.ops[moment.op]
             lap = f"×{op.repeat}" if moment.lap is None else f"{moment.lap + 1} of {op.repeat}"
             caption = f"{op.block} {lap} · {op.name}" if op.repeat > 1 else op.name
-            for plot in self.plots.values():
-                plot.playhead.setValue(time_s)
         for plot in self.plots.values():
-            plot.playhead.setVisible(moment is not None)
+            plot.show_playhead(time_s)
         self.transport.caption.setText(caption)
         self.session.move_playhead(moment, self.transport.playing)
 
