@@ -20,12 +20,12 @@ from chipsandbox.core.chip.settings import settings_of
 from chipsandbox.core.chip.technology import RETICLE_MM2
 from chipsandbox.core.units import Delay, Rate, show_area, show_power, show_rate, show_size, show_time
 
-H100 = load_chip("h100")
+H100 = load_chip("h100").with_values({"calibration.burst": 0})  # sustained, or short runs overdraw
 BUDGET_USD = resolve(H100).cost_usd
 WORKLOADS = {
     "prefill": ("llama3-8b", {"phase": "prefill", "batch": 4, "seq": 2048}),
     "decode": ("llama3-8b", {"phase": "decode", "batch": 32, "seq": 2048}),
-    "dlrm": ("dlrm", {"batch": 16384}),
+    "dlrm": ("dlrm", {"batch": 16384, "table_scale": 1}),
 }
 STARTS = ("h100", "tpu-v5p", "mtia2")  # a GPU, a TPU and a grid of small cores
 KEPT_KINDS = ("link", "network")

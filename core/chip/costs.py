@@ -114,5 +114,10 @@ def _claims(chip: Chip, site: Site, floor: FloorPlan, delays: dict[str, timing.L
             ruled_j = energy.byte_joules(site, part, part.size(site), energy.scales_of(chip), floor.span)[0]
             yield Claim(f"{name}.energy", pinned_j, ruled_j, _CREDIBLE_PIN)
         if latency := part.__dict__.get("latency"):
+            if part.is_memory and part.off_die:  # no wiring makes the devices themselves any faster
+                yield Claim(
+                    f"{name}.latency", latency.at(chip.clock), part.access_s(part.size(site), chip.clock), 1
+                )
+                continue
             credible = _CREDIBLE_MEMORY_LATENCY if part.is_memory else _CREDIBLE_LINK_LATENCY
             yield Claim(f"{name}.latency", latency.at(chip.clock), delays[name].usual_s, credible)

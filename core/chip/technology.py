@@ -122,7 +122,7 @@ DRAM_DEVICES = {
 # 3D-stacked DRAM, from d-Matrix's Raptor (Hot Chips 2026). The number of layers is an estimate.
 LAYER_BYTES_PER_MM2 = 11.4e6
 LAYER_BYTES_PER_S_PER_MM2 = 32.6e9
-STACKED_W_PER_MM2 = 0.5
+STACKED_W_PER_MM2 = 0.5  # with liquid cooling
 MOST_LAYERS = 4
 
 

@@ -51,10 +51,8 @@ def latencies(site: Site, sizes: dict[str, Size]) -> dict[str, Latency]:
             found[part.name] = Latency(seconds + crossing, usual)
             if part.in_series and not part.off_die:
                 # A miss reads the tags and not the data, so it does not wait for a large array.
-                array_s = (
-                    0.0 if pinned else (array_clocks(size.capacity_bytes) - array_clocks(0)) / site.clock_hz
-                )
-                passed = Latency(seconds - array_s, usual - array_s)
+                clocks = 0.0 if pinned else array_clocks(size.capacity_bytes) - array_clocks(0)
+                passed = Latency(seconds - clocks / site.clock_hz, usual - clocks / site.process.usual_hz)
     return found
 
 

@@ -45,6 +45,8 @@ def test_stacks_are_as_shipped(name):
         (STACKED | {"power_limit": "700 W"}, "3D DRAM heat"),
         (STACKED | {"power_limit": "none"}, "3D DRAM heat"),
         *(({path: 0}, "Credibility") for path in ("smem.area", "hbm.energy", "hbm.latency", "idle_power")),
+        ({"hbm.latency": "150 ns"}, "Credibility"),
+        (STACKED | {"cooling": "air"}, "3D DRAM heat"),
         ({"calibration.area": 0.1}, "Credibility"),
     ],
 )

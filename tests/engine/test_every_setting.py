@@ -15,6 +15,8 @@ POOLED = ("embedding", {"rows": 100, "lookups": 100_000})
 ATTENTION = ("attention", {"seq": 1024, "head_dim": 64})
 LOOKUPS = ("embedding", {"rows": 2_000_000, "lookups": 100_000, "dim": 16, "skew": 0.9})
 SHARDED = ("gpt2", {"chips": 4})
+IN_A_NODE = ("collective", {"op": "all_reduce", "chips": 8, "bytes": 2**28})
+ACROSS_NODES = ("collective", IN_A_NODE[1] | {"chips": 64})
 
 # For each kind: a preset and its part, and for each setting a workload with a slow and a fast value.
 TRIALS = {
@@ -22,10 +24,13 @@ TRIALS = {
         "count": (GEMM, 2, 4), "rows": (GEMM, 64, 128), "cols": (GEMM, 64, 128),
         "dataflow": (THIN, "is", "ws"), "overlap_weights": (GEMM, False, True),
         "weight_rows": (("gemm", {"m": 16, "n": 512, "k": 512}), 1, 4), "asynchronous": (GEMM, False, True),
+        "sparsity": (("gemm", GEMM[1] | {"sparsity": "2:4"}), "none", "2:4"),
         **{f"rate_{dtype}": (("gemm", GEMM[1] | {"dtype": dtype}), 0.5, 4) for dtype in DTYPES},
     }),
     "vector_unit": ("tpu-v5e", "vpu", {"lanes": (ATTENTION, 256, 4096), "exp_rate": (ATTENTION, 32, 1024)}),
-    "register_file": ("h100", "registers", {"capacity": (GEMM, "32 KiB", "256 KiB")}),
+    "register_file": ("h100", "registers", {
+        "capacity": (GEMM, "32 KiB", "256 KiB"), "bandwidth": (GEMM, "256 B/clk", "1024 B/clk"),
+    }),
     "scratchpad": ("tpu-v5e", "vmem", {
         "capacity": (GEMM, "512 KiB", "32 MiB"), "bandwidth": (GEMM, "1 TB/s", "18 TB/s"),
         "latency": (GEMM, "200 ns", "5 ns"),
@@ -60,8 +65,19 @@ TRIALS = {
     "link": ("starter", "ici", {
         "bandwidth": (SHARDED, "20 GB/s", "200 GB/s"), "latency": (SHARDED, "5 us", "200 ns"),
     }),
+    "network": ("h100", "nic", {
+        "bandwidth": (ACROSS_NODES, "100 Gb/s", "400 Gb/s"), "latency": (ACROSS_NODES, "10 us", "1 us"),
+    }),
 }  # fmt: skip
 ELSEWHERE = {
+    ("matrix_unit", "block_scales"): (
+        "b200",
+        "tensor_core",
+        (("gemm", GEMM[1] | {"dtype": "nvfp4"}), False, True),
+    ),
+    ("link", "topology"): ("h100", "nvlink", (IN_A_NODE, "ring", "switch")),
+    ("link", "domain"): ("h100", "nvlink", (ACROSS_NODES, 8, 64)),
+    ("link", "switch_reduces"): ("h100", "nvlink", (IN_A_NODE, False, True)),
     ("matrix_unit", "operands"): ("b200", "tensor_core", (GEMM, "registers", "scratchpad")),
     ("cache", "split_with_scratchpad"): ("h100", "l1", (LOOKUPS, True, False)),
     ("copy_engine", "multicast"): ("h100", "copy", (GEMM, 1, 4)),
@@ -75,7 +91,13 @@ SETTINGS = [(kind, setting.name) for kind, model in KINDS.items() for setting in
 def prices(chip, name):
     physical = resolve(chip)
     part = physical.parts[name]
-    return physical.area_mm2, physical.idle_power_w, part.read_j_per_byte, sum(part.mac_j.values())
+    return (
+        physical.cost_usd,
+        physical.area_mm2,
+        physical.idle_power_w,
+        part.read_j_per_byte,
+        sum(part.mac_j.values()),
+    )
 
 
 @pytest.mark.parametrize(("kind", "setting"), SETTINGS)
@@ -83,8 +105,8 @@ def test_a_setting_moves_a_result_and_speed_is_not_free(kind, setting):
     preset, part, trials = TRIALS[kind]
     preset, part, trial = ELSEWHERE.get((kind, setting)) or (preset, part, (trials | PINS)[setting])
     (workload, params), slow, fast = trial
-    if setting == "energy" and kind == "link":
-        workload, params = SHARDED
+    if setting == "energy" and kind in ("link", "network"):
+        workload, params = SHARDED if kind == "link" else ACROSS_NODES
     base = load_chip(preset).with_values({"power_limit": "none"})
     if workload == "embedding" and kind == "cache":
         base = base.with_values({"l2.capacity": "1 MiB", "hbm.bandwidth": "20 GB/s"})
@@ -109,6 +131,6 @@ def test_cores_and_clock_buy_speed_for_area_or_energy(path, slow, fast):
     )
     assert after.time_s < 0.6 * before.time_s
     assert (
-        after.area_mm2 > 2 * before.area_mm2
+        after.area_mm2 - before.area_mm2 > 3 * before.parts["mxu"].area_mm2
         or after.parts["mxu"].energy_j > 1.1 * before.parts["mxu"].energy_j
     )

@@ -106,7 +106,7 @@ def _power(chip: Chip, assembly: Assembly, least_w: float) -> Iterator[Limit]:
     density, most_w = HEAT_LIMITS[assembly.cooling]
     name, way_out = f"{assembly.cooling.capitalize()} cooling", "Set a lower power limit"
     if assembly.mounted("die"):
-        name, density = "3D DRAM heat", STACKED_W_PER_MM2
+        name, density = "3D DRAM heat", STACKED_W_PER_MM2 * density / HEAT_LIMITS["liquid"][0]
         way_out += ", or use HBM: stacked DRAM forgets when the logic on it is hot"
     else:
         way_out += ", or cool it with liquid" if assembly.cooling == "air" else ", or use more chips"
