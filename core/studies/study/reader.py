@@ -115,7 +115,11 @@ def moved_paths(table: Table, move: Callable[[str], str]) -> Table:
     """The table with `move` applied to each path in it."""
     moved = dict(table)
     source = _get(table, "source", "")
-    if re.search(r"[./\\]", source) and source not in workload_presets() and not source.startswith("hf:"):
+    if (
+        re.search(r"[/\\]|\.[a-zA-Z]+$", source)
+        and source not in workload_presets()
+        and not source.startswith("hf:")
+    ):
         moved["source"] = move(source)
     if paths := _get(table, "paths", dict[str, Any]()):
         moved["paths"] = {name: move(_get(paths, name, "")) for name in paths}
