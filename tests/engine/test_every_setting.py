@@ -13,6 +13,7 @@ THIN = ("gemm", {"m": 16, "n": 4096, "k": 4096})
 SHALLOW = ("gemm", {"m": 2048, "n": 4096, "k": 32})
 POOLED = ("embedding", {"rows": 100, "lookups": 100_000})
 ATTENTION = ("attention", {"seq": 1024, "head_dim": 64})
+LONG_ATTENTION = ("attention", {"seq": 8192, "head_dim": 128})
 LOOKUPS = ("embedding", {"rows": 2_000_000, "lookups": 100_000, "dim": 16, "skew": 0.9})
 SHARDED = ("gpt2", {"chips": 4})
 IN_A_NODE = ("collective", {"op": "all_reduce", "chips": 8, "bytes": 2**28})
@@ -36,8 +37,8 @@ TRIALS = {
         "latency": (GEMM, "200 ns", "5 ns"),
     }),
     "tensor_memory": ("b200", "tmem", {
-        "lanes": (GEMM, 16, 128), "columns": (GEMM, 32, 512),
-        "bandwidth": (ATTENTION, "16 B/clk", "512 B/clk"),
+        "lanes": (LONG_ATTENTION, 16, 128), "columns": (LONG_ATTENTION, 32, 512),
+        "bandwidth": (LONG_ATTENTION, "16 B/clk", "512 B/clk"),
     }),
     "cache": ("h100", "l2", {
         "capacity": (LOOKUPS, "256 KiB", "50 MiB"), "line": (LOOKUPS, 1024, 128),
