@@ -164,6 +164,9 @@ class Figures:
             "traffic": Figure(counted.read_bytes + counted.write_bytes, "bytes"),
             "hit_rate": Figure(counted.hit_rate or 0.0, "%"),
             "energy": Figure(counted.energy_j, "energy"),
+            "tag_energy": Figure(
+                counted.energy_j * resolve(self.setup.chip).parts[part.name].tag_share, "energy"
+            ),
             "area": Figure(counted.area_mm2, "area"),
         }
         return figures[key] if key in figures else self._setting(f"{part.name}.{key}")
