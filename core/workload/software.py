@@ -41,10 +41,17 @@ class Host(Described):
 
 
 class Kernels(Described):
-    """Each number is the time of the stack's kernels over that of the best ones for the chip."""
+    """A factor is the time of the stack's kernels over that of the best ones for the chip."""
 
     matmul: Annotated[float, Setting("Products", "number", "Matrix products.", _SLOWDOWN)] = 1.0
     attention: Annotated[float, Setting("Attention", "number", "The attention kernel.", _SLOWDOWN)] = 1.0
+    attention_traffic: Annotated[
+        float,
+        Setting(
+            "Attention traffic", "number",
+            "Attention takes at least as long as a core's own memory needs for so many bytes a FLOP.", (0, 100),
+        ),
+    ] = 0.0  # fmt: skip
     vector: Annotated[
         float, Setting("Vector work", "number", "Norms, activations and the optimizer.", _SLOWDOWN)
     ] = 1.0
@@ -66,6 +73,10 @@ class Kernels(Described):
 
 
 class Training(Described):
+    mixed_precision: Annotated[
+        bool,
+        Setting("Mixed precision", "flag", "A type of 8 bits or fewer covers only the layers' products."),
+    ] = False
     shards_optimizer: Annotated[
         bool, Setting("Shards the optimizer", "flag", "Each copy updates a share of the weights (ZeRO-1).")
     ] = False

@@ -124,12 +124,21 @@ class _Backward:
         return Vector(name, reads, writes, result.elements, cost.alu_ops, cost.exp_ops, cost.pointwise)
 
     def block(self, forward: Block) -> Block:
+        is_divided = any(isinstance(op, Collective) for op in forward.ops)
         ops: list[Op] = []
+        postponed: list[Op] = []  # gradients of weights, to run while chips sum those of the inputs
         for op in reversed(forward.ops):
-            ops += self._differentiate(op)
+            made = self._differentiate(op)
+            if is_divided and isinstance(op, Matmul) and op.cut and op.cut.size == "n" and not op.routing:
+                postponed += [each for each in made if each.name == f"{op.name}.dw"]
+            ops += [each for each in made if each not in postponed]
+            if isinstance(op, Collective):
+                ops, postponed = ops + postponed, []
             self.live -= {tensor.name for tensor in op.writes}
             self.live |= {tensor.name for tensor in op.reads}
-        return replace(forward, name=f"{forward.name}.back", ops=tuple(ops), held=(), phase="backward")
+        return replace(
+            forward, name=f"{forward.name}.back", ops=(*ops, *postponed), held=(), phase="backward"
+        )
 
     def _differentiate(self, op: Op) -> list[Op]:
         name = f"{op.name}.back"

@@ -30,7 +30,7 @@ def test_a_file_of_format_1_opens_whole():
     assert [delay.value for delay in dict(read.host).values()] == pytest.approx(
         [1e-3, 2e-5, 1e-5, 5e-6, 4e-4]
     )
-    assert list(dict(read.kernels).values()) == [1.1, 1.5, 2, 1.25, False, False, "library"]
+    assert list(dict(read.kernels).values()) == [1.1, 1.5, 0.2, 2, 1.25, False, False, "library"]
     assert (read.title, read.training.shards_optimizer, read.scheduler.max_batch) == ("Our server", True, 256)
 
 

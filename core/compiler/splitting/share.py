@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...dtypes import FORMATS
 from ...workload.memory import MemoryUse, Section, holdings_of, working_bytes
 from ...workload.ops import Attention, Block, Graph
 from ...workload.software import Software
@@ -42,7 +43,7 @@ def divided(work: Workload, split: Split, software: Software, seed: int = 0) -> 
     inner = split._replace(pipeline=1, data=1, shard=False, micro_batches=1, interleave=1)
 
     def divide() -> Divided:
-        forward = work.forward(seed, split.micro_batch)
+        forward = _as_trained(work, software).forward(seed, split.micro_batch)
         blocks = [deal_experts(block, split) for block in forward.blocks]
         blocks += [replace(block, layers=0) for block in forward.idle]
         blocks = [with_kernels(block, software.kernels) for block in divide_tensors(blocks, split)]
@@ -50,8 +51,14 @@ def divided(work: Workload, split: Split, software: Software, seed: int = 0) -> 
         working = working_bytes(block for section in sections for block in section.blocks)
         return Divided(forward, sections, holdings_of(sections), working, work.trains)
 
-    fusions = (software.kernels.fuses_pointwise, software.kernels.fuses_attention)
-    return work.remembered(("divided", inner, fusions), seed, divide)
+    choices = (software.kernels.fuses_pointwise, software.kernels.fuses_attention, software.training)
+    return work.remembered(("divided", inner, choices), seed, divide)
+
+
+def _as_trained(work: Workload, software: Software) -> Workload:
+    if work.trains and software.training.mixed_precision and FORMATS[str(work.params["dtype"])].is_narrow:
+        return work.with_params(quantize=True)
+    return work
 
 
 def memory_by_stage(work: Workload, split: Split, software: Software, seed: int) -> list[MemoryUse]:

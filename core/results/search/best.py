@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import groupby, product
 
 from ...chip.chip import Chip
 from ...compiler.splitting.choices import Options, degrees, leanest_splits, needs_bytes, options_of, sizer_of
@@ -15,10 +15,11 @@ from ..result import Result
 from .estimate import Estimator
 
 _DEGREES_KEPT = 12  # after a glance at each, for trying every other choice with
+_HOPELESS = 1.5  # times the best estimate
 _SHORTLIST = 40
-_MOST_OPS = 420  # built in all, once one split fits: this bounds the search's time
+_MOST_OPS = 320  # built in all, once one split fits: this bounds the search's time
 _MOST_MISFITS = 6
-_DOUBT = 0.15  # an estimate may be this much too high, beside one with other tiles
+_DOUBT = 0.12  # an estimate may be this much too high, beside one with other tiles
 
 
 def best_run(
@@ -67,14 +68,25 @@ class _Search:
 
     def shortlist(self) -> dict[Split, float]:
         """The quickest splits that should fit, with their estimates."""
-        kept, glances = pinned(self.work.params), []
-        for whole in degrees(self.work.params, self.model, self.chips):
-            options = options_of(kept, self.model, whole, self.sizer.trains)
-            if quickest := min(self._fitting(whole, self._few(whole, options)), default=None):
-                glances.append((quickest, whole, options))
-        promising = sorted(glances)[:_DEGREES_KEPT]
+        promising = sorted(self._glances())[:_DEGREES_KEPT]
         found = sorted(each for _, whole, options in promising for each in self._fitting(whole, options))
         return {split: time_s for time_s, split in found[:_SHORTLIST]}
+
+    def _glances(self) -> Iterator[tuple[float, Split, Options]]:
+        """An estimate for each choice of degrees. Tensor parallelism rises until it has twice lost badly."""
+        kept, best_s, losses = pinned(self.work.params), math.inf, 0
+        every = sorted(degrees(self.work.params, self.model, self.chips))
+        for _, alike in groupby(every, key=lambda split: split.tensor):
+            least_s = math.inf
+            for whole in alike:
+                options = options_of(kept, self.model, whole, self.sizer.trains)
+                if quickest := min(self._fitting(whole, self._few(whole, options)), default=None):
+                    least_s = min(least_s, quickest[0])
+                    yield quickest[0], whole, options
+            best_s = min(best_s, least_s)
+            losses = losses + 1 if _HOPELESS * best_s < least_s < math.inf else 0
+            if losses == 2:
+                return
 
     def _few(self, whole: Split, options: Options) -> Options:
         """The choices that are most often right. A pipeline needs a few micro-batches for each stage."""
