@@ -49,7 +49,8 @@ class Kernels(Described):
         float,
         Setting(
             "Attention traffic", "number",
-            "Attention takes at least as long as a core's own memory needs for so many bytes a FLOP.", (0, 100),
+            "Attention takes at least as long as a core's own memory needs for so many bytes a FLOP.",
+            (0, 100),
         ),
     ] = 0.0  # fmt: skip
     vector: Annotated[
