@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from ..chip.chip import GROUPS, setting_at
+from ..chip.chip import GROUPS, Chip, setting_at
 from ..chip.costs import resolve
 from ..chip.parts import KINDS, Part
-from ..chip.settings import suggest
+from ..chip.settings import settings_of, suggest
 from ..errors import SandboxError
 from ..results.metrics import METRICS, Metric
 from ..results.result import Result, Tiling
@@ -26,7 +26,13 @@ CAUSES = (
     "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
     "launch", "throttling", "unexplained", "software", "bubble", "recompute",
 )  # fmt: skip
-_METRICS = {word: row for row in METRICS.values() if not row.served for word in (row.short, row.name)}
+_METRICS = {
+    word: row
+    for row in METRICS.values()
+    for word in (row.short, row.name)
+    if not row.served
+    and word not in (setting.name for setting in settings_of(Chip))  # `clock` is the setting
+}
 _SERVED = {word: row for row in METRICS.values() if row.served for word in (row.short, row.name)}
 _FLAGS = ("fits_memory", "buildable", "steady")
 _STYLE_OF = {show: style for style, show in STYLES.items()}

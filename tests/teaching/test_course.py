@@ -1,6 +1,7 @@
 """Plays every shipped lesson against the simulator."""
 
 import pytest
+from support.checkout import CHECKOUT
 
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.teaching.checks import Attempt, play_shipped_lessons
@@ -57,6 +58,19 @@ def test_a_puzzle_is_not_solved_by_the_wrong_cure(name, cures):
         tried = type(step.start)(step.start.chip.with_values(cure), step.start.workload)
         verdict = Attempt(step, start, Figures(tried)).verdict()
         assert not verdict.forbidden and not verdict.passed, cure
+
+
+def test_the_workshop_plan_has_every_answer():
+    plan = (CHECKOUT / "docs" / "workshop.md").read_text(encoding="utf-8").lower().splitlines()
+    for lesson in shipped_lessons():
+        for step in lesson.steps:
+            answer = step.choices[step.answer] if step.choices else ""
+            assert any(step.title.lower() in line and answer.lower() in line for line in plan), step.title
+
+
+def test_puzzles_and_challenges_give_nothing_away():
+    for lesson in shipped_lessons()[-5:]:
+        assert not any(step.show_me or step.advice or step.diagnosis for step in lesson.steps)
 
 
 def test_every_kind_of_part_and_loss_is_in_the_glossary():

@@ -10,6 +10,7 @@ from chipsandbox.core import SandboxError, load_chip, save_chip
 from chipsandbox.core.teaching import formulas
 from chipsandbox.core.teaching.changes import forbidden_changes
 from chipsandbox.core.teaching.checks import lesson_faults
+from chipsandbox.core.teaching.figures import Figures
 from chipsandbox.core.teaching.formulas import Figure
 from chipsandbox.core.teaching.lessons import read_lesson
 from chipsandbox.core.teaching.packs import find_lesson, read_pack
@@ -116,6 +117,12 @@ def test_figures_are_written_with_their_units():
     assert formulas.fill(text, FIGURES.__getitem__) == "3\xa0ms, 2.5×, 60%, {time}, no finite value"
     with pytest.raises(SandboxError, match="mixes text"):
         formulas.fill("{params.dtype * 1000}", FIGURES.__getitem__)
+
+
+def test_a_metric_never_hides_a_setting():
+    step = read_lesson(SAMPLE).steps[0]
+    figures = Figures(step.start)
+    assert figures.named("clock").value == 1e9 and figures.named("time").value == figures.result.time_s
 
 
 def test_only_listed_changes_are_allowed():
