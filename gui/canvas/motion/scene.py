@@ -69,12 +69,12 @@ class Script:
         self.array = _array(op, units[self.unit], chip) if self.unit else None
         self.vector_unit = next((part.name for part in chip.core if part.kind == "vector_unit"), "")
         self.caches = [part.name for part in chip.core + chip.shared if part.kind == "cache"]
-        self.sources = _sources(chip, op)
+        self.streams = _streams(chip, steps)
+        self.sources = _sources(chip, op, self.streams)
         self._bounds = list(accumulate(self.sources.values()))[:-1]
         outer = [part.name for part in chip.shared if part.is_memory and op.write_bytes.get(part.name)]
         drains = [name for name in outer if name not in self.caches] or outer
         self.drain = max(drains, key=op.write_bytes.__getitem__, default="")
-        self.streams = _streams(chip, steps)
 
     def scene(self, time_s: float) -> Scene:
         events = self.steps.events
@@ -132,14 +132,17 @@ def _work(lane: Floats, time_s: float) -> Work | None:
     return Work(step, float((time_s - lane[step, START]) / (lane[step, END] - lane[step, START])))
 
 
-def _sources(chip: Chip, op: OpResult) -> dict[str, float]:
+def _sources(chip: Chip, op: OpResult, streams: dict[Route, float]) -> dict[str, float]:
     """The share of the op's loads that each memory serves, from the core outward."""
     read = {
         part.name: op.read_bytes.get(part.name, 0.0)
         for part in chip.core + chip.shared
         if part.kind == "cache" or (part.is_memory and part in chip.shared)
     }
-    read = {name: size for name, size in read.items() if size}
+    for (name, gatherer), rate in streams.items():
+        if gatherer and name in read:  # what a SparseCore reads meanwhile is no tile
+            read[name] -= max(rate * op.time_s - op.write_bytes.get(name, 0.0), 0.0)
+    read = {name: size for name, size in read.items() if size > 0}
     homes_bytes = sum(size for name, size in read.items() if name not in op.hit_rate)
     shares, left = {}, 1.0
     for name, size in read.items():
@@ -183,7 +186,7 @@ def _array(op: OpResult, unit: MatrixUnit, chip: Chip) -> Array | None:
         rows, cols = max((rows, cols), turned, key=math.prod)
         return Array(rows, cols, 0.0, "")
     # Busy time that neither useful work nor padding explains, up to what loading a row a clock would take.
-    busy_s = op.utilization.get(unit.name, 0.0) * op.time_s * unit.cells / sum(p.cells for p in chip.core)
+    busy_s = op.utilization.get(unit.name, 0.0) * op.time_s * unit.cells / max(p.cells for p in chip.core)
     useful = op.flops / op.peak_flops_per_s / busy_s if busy_s else 1.0
     loading = min(max(1 - useful / (rows * cols), 0.0), unit.rows / (unit.rows + streamed))
     return Array(rows, cols, loading, stationary)
