@@ -148,6 +148,7 @@ def test_a_view_refreshes_only_while_visible_and_can_sit_beside_live(open_window
             self.count += 1
 
     monkeypatch.setattr(views, "TABS", [Counter])
+    monkeypatch.setattr(views, "EXTENSIONS", [])
     window = open_window()
     view = window.docks.views[1]
     assert view.count == 0
