@@ -120,3 +120,13 @@ def test_a_bad_table_of_steps_is_refused(tmp_path, text, words):
     (tmp_path / "steps.csv").write_text(text)
     with pytest.raises(SandboxError, match=words):
         read_step_times(tmp_path / "steps.csv")
+
+
+def test_mixed_precision_keeps_all_but_the_layers_products_in_16_bits(tmp_path):
+    path, chip = stack(tmp_path, "[training]\nmixed_precision = true"), load_chip("h100")
+    work = load_workload("llama3-8b", phase="train", dtype="fp8")
+    implied, asked = (
+        simulate(chip, work.with_params(software=path)),
+        simulate(chip, work.with_params(quantize=True)),
+    )
+    assert implied.time_s == asked.time_s > simulate(chip, work).time_s

@@ -1,6 +1,7 @@
 """A quick estimate of the memory that any split needs, so that searches build only the promising ones."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...workload.builder import ceil_div
@@ -12,6 +13,8 @@ from ...workload.training import carried
 from ...workload.workload import Workload
 from . import copies, stages
 from .share import divided
+
+_Term = tuple[float, Holding]  # a factor, and what it multiplies
 
 
 class _Sizes(NamedTuple):
@@ -63,28 +66,37 @@ class Sizer:
         return total_bytes + 2 * largest_bytes * shard
 
     def _divide(self, chips: int, sequence_parallel: bool) -> _Sizes:
-        def own(whole: float, half: float) -> float:
-            return whole - 2 * (whole - half) * (1 - 1 / chips)
-
-        sums = [[0.0] * 8 for _ in range(3)]  # before the layers, in them, and after them
-        place = 0
+        first: list[_Term] = []
+        layers: list[_Term] = []
+        last: list[_Term] = []
+        step = 2 * (1 - 1 / chips)  # how far to go along the line from one chip's sizes through two's
         for block, one, two in zip(self.blocks, self.one.holdings, self.two.holdings, strict=True):
-            place = 1 if block.layers else 2 * (place > 0)
-            state_bytes = own(one.state_bytes, two.state_bytes)
+            own = _sum([(1 - step, one), (step, two)])
             kv_heads = next((op.kv_heads for op in block.ops if isinstance(op, Attention)), 0)
             if kv_heads and not self.trains:
-                state_bytes = one.state_bytes * ceil_div(kv_heads, chips) / kv_heads
+                own = own._replace(state_bytes=one.state_bytes * ceil_div(kv_heads, chips) / kv_heads)
             elif sequence_parallel:
-                state_bytes = one.state_bytes / chips
-            weights = map(own, (*one.dense, *one.routed), (*two.dense, *two.routed))
-            sizes = (*weights, state_bytes, own(one.passing_bytes, two.passing_bytes))
-            count = one.copies / (self.layers if block.layers else 1)
-            sums[place] = [total + count * size for total, size in zip(sums[place], sizes, strict=True)]
-        first, layer, last = sums
-        both = [one + other for one, other in zip(first, last, strict=True)]
-        working_bytes = self.two.working_bytes * 2 / max(chips, 2)
-        return _Sizes(_holding(layer), _holding(max(first, last, key=sum)), _holding(both), working_bytes)
+                own = own._replace(state_bytes=one.state_bytes / chips)
+            if block.layers:
+                layers.append((one.copies / self.layers, own))
+            else:
+                (last if layers else first).append((one.copies, own))
+        end = max(
+            _sum(first), _sum(last), key=lambda end: sum(end.dense) + end.state_bytes + end.passing_bytes
+        )
+        return _Sizes(_sum(layers), end, _sum(first + last), self.two.working_bytes * 2 / max(chips, 2))
 
 
-def _holding(sizes: list[float]) -> Holding:
-    return Holding(1, Weights(*sizes[:3]), Weights(*sizes[3:6]), sizes[6], sizes[7])
+def _sum(terms: list[_Term]) -> Holding:
+    def total(size_of: Callable[[Holding], float]) -> float:
+        return sum(factor * size_of(holding) for factor, holding in terms)
+
+    def weights(kind_of: Callable[[Holding], Weights]) -> Weights:
+        return Weights(
+            total(lambda each: kind_of(each).stored_bytes),
+            total(lambda each: kind_of(each).gradient_bytes),
+            total(lambda each: kind_of(each).moment_bytes),
+        )
+
+    kept_bytes = total(lambda each: each.state_bytes), total(lambda each: each.passing_bytes)
+    return Holding(1, weights(lambda each: each.dense), weights(lambda each: each.routed), *kept_bytes)

@@ -6,6 +6,7 @@ the smallest micro-batch on one chip, and treats all layers as the mean one.
 
 import functools
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...chip.chip import Chip
@@ -43,14 +44,20 @@ class _Work(NamedTuple):
     is_divided: bool  # among tensor-parallel chips
 
 
-class _Times(NamedTuple):
-    """For one micro-batch."""
+@dataclass(slots=True)
+class _Times:
+    """Of the mean layer or the ends of the model, for one micro-batch."""
 
-    layer_s: float = 0.0
-    layer_back_s: float = 0.0
+    forward_s: float = 0.0
+    backward_s: float = 0.0
     attention_s: float = 0.0
-    ends_s: float = 0.0
-    ends_back_s: float = 0.0
+
+
+class _Upkeep(NamedTuple):
+    """Of a block's weights."""
+
+    gather_s: float  # from all copies
+    update_s: float
 
 
 class Estimator:
@@ -70,46 +77,45 @@ class Estimator:
         self._copies = functools.cache(self._time_copies)
 
     def time_s(self, split: Split) -> float:
-        trains, passes, growth = (
-            self.sizer.trains,
-            split.micro_batches,
-            split.micro_batch / self.sizer.sequences,
-        )
-        forward_s, backward_s, again_s, ends_s, ends_back_s = self._dense(
-            split.tensor, split.sequence_parallel, growth
-        )
+        growth = split.micro_batch / self.sizer.sequences
+        layer, ends = self._dense(split.tensor, split.sequence_parallel, growth)
+        forward_s, backward_s, attention_s = layer.forward_s, layer.backward_s, layer.attention_s
         if self.routed:
             experts_s, tokens_s = self._routed(split.tensor, split.expert, growth)
-            tokens_s *= split.sends_tokens
-            forward_s, backward_s = forward_s + experts_s + tokens_s, backward_s + 2 * experts_s + tokens_s
+            forward_s += experts_s + tokens_s * split.sends_tokens
+            backward_s += 2 * experts_s + tokens_s * split.sends_tokens
         host_s = layer_time_s(self.software, split)
         forward_s, backward_s = max(forward_s, self.issue_s) + host_s, max(backward_s, self.issue_s) + host_s
-        again_s = forward_s if split.recompute == "full" else again_s * (split.recompute == "attention")
-        layers, total_s = ceil_div(self.sizer.layers, split.pipeline), step_time_s(self.software, split)
-        filled = 1 + stages.bubble(split)
-        for (gather_s, adam_s), there_s, back_s, count, stretch in zip(
-            self._copies(*split[:5]),
-            (forward_s, ends_s),
-            (backward_s, ends_back_s),
-            (layers, 1),
-            (filled, 1),
-            strict=True,
-        ):
-            if split.shard:
-                there_s, back_s = max(there_s, gather_s), max(back_s, 2 * gather_s)
-            elif self.software.training.shards_optimizer:
-                adam_s += max(gather_s - back_s, 0.0) + gather_s
-            else:
-                adam_s += max(2 * gather_s - back_s, 0.0)
-            total_s += count * (passes * stretch * (there_s + back_s * trains) + adam_s * trains)
-        if split.pipeline > 1:
-            size_bytes = self.sizer.input_bytes * growth
-            send_s = self._wire_s("send", size_bytes / split.tensor, 2, split.chips // 2)
-            send_s += (
-                0.0 if split.sequence_parallel else self._wire_s("all_gather", size_bytes, split.tensor, 1)
-            )
-            total_s += send_s * split.interleave * passes * filled * (1 + trains)
-        return total_s + again_s * layers * passes * filled
+        again_s = {"none": 0.0, "attention": attention_s, "full": forward_s}[split.recompute]
+        of_layer, of_ends = self._copies(*split[:5])
+        turns = split.micro_batches * (1 + stages.bubble(split))  # with those that a stage sits out
+        layer_s = self._with_copies_s(split, of_layer, forward_s, backward_s, turns) + again_s * turns
+        return (
+            step_time_s(self.software, split)
+            + ceil_div(self.sizer.layers, split.pipeline) * layer_s
+            + self._with_copies_s(split, of_ends, ends.forward_s, ends.backward_s, split.micro_batches)
+            + self._hand_over_s(split, growth) * split.interleave * turns * (1 + self.sizer.trains)
+        )
+
+    def _with_copies_s(
+        self, split: Split, own: _Upkeep, forward_s: float, backward_s: float, turns: float
+    ) -> float:
+        """A block's passes, its update, and what the passes do not hide of its exchanges among copies."""
+        gather_s, update_s = own
+        if split.shard:
+            forward_s, backward_s = max(forward_s, gather_s), max(backward_s, 2 * gather_s)
+        elif self.software.training.shards_optimizer:
+            update_s += max(gather_s - backward_s, 0.0) + gather_s
+        else:
+            update_s += max(2 * gather_s - backward_s, 0.0)
+        return turns * forward_s + (turns * backward_s + update_s) * self.sizer.trains
+
+    def _hand_over_s(self, split: Split, growth: float) -> float:
+        if split.pipeline == 1:
+            return 0.0
+        size_bytes = self.sizer.input_bytes * growth
+        gather_s = 0.0 if split.sequence_parallel else self._wire_s("all_gather", size_bytes, split.tensor, 1)
+        return self._wire_s("send", size_bytes / split.tensor, 2, split.chips // 2) + gather_s
 
     def _list_work(self) -> None:
         for whole, half in zip(self.sizer.one.forward.blocks, self.sizer.two.sections, strict=False):
@@ -138,8 +144,8 @@ class Estimator:
         macs = max(unit.cells * (unit.rate(dtype) or min(unit.rates.values())) for unit in units)
         return 2 * macs * self.chip.cores * self.chip.clock * _SHARE_OF_PEAK
 
-    def _time_dense(self, chips: int, sequence_parallel: bool, growth: float) -> _Times:
-        sums = [0.0] * len(_Times._fields)
+    def _time_dense(self, chips: int, sequence_parallel: bool, growth: float) -> tuple[_Times, _Times]:
+        layer, ends = _Times(), _Times()
         for work in self.dense:
             op = work.op
             if isinstance(op, Collective):
@@ -154,11 +160,11 @@ class Estimator:
                     math.hypot(work.compute_s * compute * growth, memory_s) + work.launch_s
                 ) * work.slowdown
                 back_s = op_s * (2 if work.compute_s else 1.5)
-            first = 0 if work.in_layer else 3
-            sums[first] += work.runs * op_s
-            sums[first + 1] += work.runs * back_s
-            sums[2] += work.runs * op_s * isinstance(op, Attention)
-        return _Times(*sums)
+            times = layer if work.in_layer else ends
+            times.forward_s += work.runs * op_s
+            times.backward_s += work.runs * back_s
+            times.attention_s += work.runs * op_s * isinstance(op, Attention)
+        return layer, ends
 
     def _time_routed(self, chips: int, groups: int, growth: float) -> tuple[float, float]:
         """The experts' products in the mean layer, and the exchanges that would carry their tokens."""
@@ -181,13 +187,11 @@ class Estimator:
             tokens_s += work.runs * self._wire_s("all_to_all", travelling.size_bytes * visits, groups, 1)
         return products_s, tokens_s
 
-    def _time_copies(
-        self, tensor: int, pipeline: int, data: int, expert: int, shard: bool
-    ) -> list[tuple[float, float]]:
-        """For the mean layer and for the ends: to gather the weights from all copies, and to update them."""
+    def _time_copies(self, tensor: int, pipeline: int, data: int, expert: int, shard: bool) -> list[_Upkeep]:
+        """For the mean layer, and for the ends."""
         split, sizes = Split(tensor, pipeline, data, expert, shard), self.sizer.sizes(tensor, False)
 
-        def times_s(holding: Holding) -> tuple[float, float]:
+        def times_s(holding: Holding) -> _Upkeep:
             gather_s = adam_s = 0.0
             for weights, of_experts in ((holding.dense, False), (holding.routed, True)):
                 if weights.stored_bytes and (shard or self.sizer.trains):
@@ -198,7 +202,7 @@ class Estimator:
                     gather_s += self._wire_s("all_gather", weights.stored_bytes / dealt, *group)
                     updaters = group.chips if shard or self.software.training.shards_optimizer else 1
                     adam_s += (sum(weights) + weights.moment_bytes) / dealt / updaters / self.bytes_per_s
-            return gather_s, adam_s * self.software.kernels.vector
+            return _Upkeep(gather_s, adam_s * self.software.kernels.vector)
 
         return [times_s(sizes.layer), times_s(sizes.ends)]
 

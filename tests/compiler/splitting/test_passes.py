@@ -7,12 +7,13 @@ import pytest
 from support.graphs import assert_well_formed, share
 
 from chipsandbox.core import SandboxError, load_workload
-from chipsandbox.core.compiler.splitting.choices import degrees, options_of
+from chipsandbox.core.compiler.splitting.choices import degrees, needs_bytes, options_of, sizer_of
 from chipsandbox.core.compiler.splitting.experts import busiest_load
 from chipsandbox.core.compiler.splitting.stages import bubble, in_flight
 from chipsandbox.core.compiler.splitting.turns import turns_of
 from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.ops import Collective, Routing
+from chipsandbox.core.workload.software import Software
 from chipsandbox.core.workload.splits import Divisible, Split
 
 WEIGHTS = 70_553_706_496
@@ -36,6 +37,12 @@ def exchanges(graph, degree):
     return found
 
 
+def random_split(pick, work, whole):
+    options = options_of({}, Divisible.of(work.forward()), whole, work.trains)._asdict()
+    chosen = {name: pick.choice(values) for name, values in options.items()}
+    return whole._replace(**chosen, micro_batches=whole.micro_batch // chosen["micro_batch"])
+
+
 def useful_flops(graph):
     return sum(block.repeat * op.flops for block in graph.blocks if not block.recomputed for op in block.ops)
 
@@ -49,9 +56,7 @@ def test_any_split_is_well_formed_and_does_the_model_s_useful_work_once(name):
         work = model.with_params(phase=phase)
         counts = Divisible.of(work.forward())
         whole = pick.choice(list(degrees(work.params, counts, pick.choice([6, 8, 48, 256]))))
-        options = options_of({}, counts, whole, work.trains)._asdict()
-        chosen = {name: pick.choice(values) for name, values in options.items()}
-        split = whole._replace(**chosen, micro_batches=whole.micro_batch // chosen["micro_batch"])
+        split = random_split(pick, work, whole)
         graph = share(work.with_params(**split.params())).graph
         assert_well_formed(graph)
         # Where a kind of layer does not divide among the stages, the one simulated has a slightly other mix.
@@ -176,3 +181,16 @@ def test_the_busiest_group_s_load_is_that_of_tokens_choosing_at_random():
 def test_an_impossible_split_says_which_number_must_divide_which(name, params, words):
     with pytest.raises(SandboxError, match=words):
         load_workload(name, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "phase"), [("llama3-70b", "train"), ("llama3-70b", "decode"), ("deepseek-v3", "train")]
+)
+def test_the_quick_estimate_of_memory_is_near_that_of_the_passes(name, phase):
+    pick, work, software = random.Random(0), load_workload(name, phase=phase, batch=64), Software()
+    counts, sizer = Divisible.of(work.forward()), sizer_of(work, software, 0)
+    for whole in pick.sample([split for split in degrees(work.params, counts, 64) if split.tensor <= 8], 6):
+        split = random_split(pick, work, whole)
+        assert sizer.needs_bytes(split) == pytest.approx(needs_bytes(work, split, software, 0), rel=0.1), (
+            split
+        )
