@@ -3,7 +3,8 @@
     python benchmarks/accuracy/servers.py [--fit] [--write]
 
 A fit simulates each step once, without any software, and adds the stack's costs to that by arithmetic. It is
-cross-validated by leaving out each model, and each chip. The errors of the presets come from `serve` itself.
+made to each row twice, with its true spread of lengths and with none, and is cross-validated by leaving out
+each model, and each chip. The errors of the presets come from `serve` itself.
 """
 
 import argparse
@@ -39,7 +40,6 @@ RANGES = {
     "host.exchange_time": (0, 40),
     "host.sequence_time": (0, 100),
     "host.issue_time": (0, 2000),
-    "kernels.matmul": (1, 1.5),
     "kernels.attention": (1, 2),
     "scheduler.request_time": (0, 100_000),
     "scheduler.prompt_token_time": (0, 20),
@@ -50,7 +50,7 @@ FITTED = {
     "sglang": tuple(RANGES),
     "trtllm": tuple(RANGES),
 }
-_ROUNDS, _PROBE, _PULL = 3, 0.04, 0.02
+_ROUNDS, _PROBE, _PULL = 2, 0.04, 0.02
 
 
 class Row(NamedTuple):
@@ -97,12 +97,19 @@ def _misses(row: Row, served: Served) -> list[float]:
     return [getattr(served, name) / time_s - 1 for name, time_s in zip(TARGETS, row.measured_s, strict=True)]
 
 
-def errors(chosen: list[Row], spread_known: bool = True) -> Floats:
+def without_spread(chosen: list[Row]) -> list[Row]:
+    """The rows as they are served by someone who gives only the mean lengths."""
+    return [row._replace(traffic=replace(row.traffic, spread=0.0)) for row in chosen]
+
+
+def errors(chosen: list[Row]) -> Floats:
     """Signed, of the presets: a row for each, and a column for each of TARGETS."""
 
     def served(row: Row) -> Served:
-        traffic, spread = row.traffic, row.traffic.spread * spread_known
-        return serve(_chip(row.chip), row.work, traffic.prompt, traffic.output, row.users, spread=spread)
+        traffic = row.traffic
+        return serve(
+            _chip(row.chip), row.work, traffic.prompt, traffic.output, row.users, spread=traffic.spread
+        )
 
     return np.array([_misses(row, served(row)) for row in chosen])
 
@@ -117,7 +124,7 @@ class _Recorded(StepEngine):
     """Its steps are those of a stack that costs nothing, with this stack's costs added."""
 
     def _costless(self) -> StepEngine:
-        kernels = changed(self.software.kernels, {"matmul": 1, "attention": 1})
+        kernels = changed(self.software.kernels, {"attention": 1})
         return StepEngine(self.chip, self.work, self.split, Software(host=Host(), kernels=kernels))
 
     def share(self, decode: Span | None = None, prefill: Span | None = None):  # type: ignore[no-untyped-def]
@@ -129,14 +136,12 @@ class _Recorded(StepEngine):
             self.software.host,
             self.software.kernels,
         )
-        factors = {"matmul": kernels.matmul, "attention": kernels.attention}
+        factors = {"attention": kernels.attention}
         by_kind_s = {kind: time_s * factors.get(kind, 1.0) for kind, time_s in bare.time_by_kind_s.items()}
         layers, span = counts_of(self.work)[0].layers, decode or prefill
         assert span
         layer_s = host.layer_time.value + host.exchange_time.value * math.log2(self.split.tensor)
-        time_s = max(
-            sum(by_kind_s.values()) + layers * layer_s, layers * host.issue_time.value * bool(prefill)
-        )
+        time_s = sum(by_kind_s.values()) + layers * layer_s
         time_s += host.step_time.value + span.batch * host.sequence_time.value
         return replace(bare, time_s=time_s, time_by_kind_s=by_kind_s)
 
@@ -164,14 +169,16 @@ def _recorded_errors(chosen: list[Row], software: Software) -> Floats:
         engine = _Recorded(_chip(row.chip), row.work, given_splits(row.work)[0], software)
         return with_users(Server(Deployment(engine, row.traffic)), row.users)
 
-    return np.array([_misses(row, served(row)) for row in chosen])
+    distinct = {(row.measured_s, row.traffic): row for row in chosen}
+    misses = {key: _misses(row, served(row)) for key, row in distinct.items()}
+    return np.array([misses[row.measured_s, row.traffic] for row in chosen])
 
 
 def _best_move(now: Floats, slopes: Floats, point: Floats) -> Floats:
     """By the linear model, the least mean error in units of the targets: reweighted coordinate descent."""
     scale = np.array(list(TARGETS.values()))
     now, columns = (now / scale).ravel(), [(each / scale).ravel() for each in slopes]
-    point, start = point.copy(), point
+    point = point.copy()
     for _ in range(200):
         weights = 1.0 / np.maximum(np.abs(now), 0.1) / len(now)
         for index, column in enumerate(columns):
@@ -179,7 +186,7 @@ def _best_move(now: Floats, slopes: Floats, point: Floats) -> Floats:
             step = (weights @ (column * now) + _PULL * point[index]) / (weights @ column**2 + _PULL)
             moved = np.clip(point[index] - step, 0.0, 1.0)
             now, point[index] = now + column * (moved - point[index]), moved
-    return point if columns else start
+    return point
 
 
 def fit(stack: str, chosen: list[Row]) -> tuple[Floats, dict[str, Floats]]:
@@ -226,20 +233,23 @@ def main(fits: bool = False, writes: bool = False) -> None:
     if fits:
         held_out = []
         for stack in FITTED:
-            point, unseen = fit(stack, [row for row in measured if row.software == stack])
+            own = [row for row in measured if row.software == stack]
+            point, unseen = fit(stack, own + without_spread(own))
             held_out.append(unseen)
             print(stack, _values(stack, point))
             if writes:
                 write(stack, _values(stack, point))
         for by in ("model", "chip"):
-            print(_line(f"Each {by} left out", np.concatenate([unseen[by] for unseen in held_out])))
+            for half, label in enumerate(("true spread", "no spread")):
+                misses = np.concatenate([np.split(unseen[by], 2)[half] for unseen in held_out])
+                print(_line(f"Each {by} left out, {label}", misses))
         return
     misses = errors(measured)
     groups = np.array([f"{row.software}, {row.model} on {row.chip}" for row in measured])
     for group in sorted(set(groups)):
         print(_line(group, misses[groups == group]))
-    print(_line("All", misses))
-    print(_line("All, with every length at its mean", errors(measured, spread_known=False)))
+    print(_line("All, true spread", misses))
+    print(_line("All, no spread", errors(without_spread(measured))))
 
 
 if __name__ == "__main__":

@@ -105,8 +105,9 @@ class Batcher:
         waiting, running = self._waiting, self._running
         batch = len(running) if self._scheduler.mixed_steps else 0
         budget = self._scheduler.step_tokens - batch * self._rows
+        enough = min(budget, self._scheduler.enough_tokens)
         tokens, pairs, ready = 0, 0.0, []
-        while waiting and tokens < budget and self._has_room(request := waiting[0]):
+        while waiting and tokens < enough and self._has_room(request := waiting[0]):
             if not request.admitted:
                 request.admitted = True
                 self._free_bytes -= request.cache_bytes
@@ -118,8 +119,8 @@ class Batcher:
             if request.done == request.prompt:
                 ready.append(waiting.popleft())
         if tokens:  # none, if another pool has done the prefill
-            time_s, power_w = self._times.mixed(tokens, pairs, batch, self._context, self._usual_batch)
-            self._advance(1 if batch else 0, time_s, time_s, power_w)
+            time_s, active_j = self._times.mixed(tokens, pairs, batch, self._context, self._usual_batch)
+            self._advance(1 if batch else 0, time_s, time_s, active_j)
         if not running:
             self._decoded_s = self.now_s
         for request in ready:
@@ -143,12 +144,13 @@ class Batcher:
             needed = 2 * wait_s / (slope_s + math.sqrt(slope_s**2 + 2 * rise_s * wait_s))
             steps = min(steps, max(math.ceil(needed) + self._scheduler.steps_ahead, 1))
         last_s = first_s + rise_s * (steps - 1)
-        self._advance(steps, steps * (first_s + last_s) / 2, last_s, power_w)
+        time_s = steps * (first_s + last_s) / 2
+        self._advance(steps, time_s, last_s, time_s * power_w)
 
-    def _advance(self, decode_steps: int, time_s: float, last_step_s: float, power_w: float) -> None:
+    def _advance(self, decode_steps: int, time_s: float, last_step_s: float, active_j: float) -> None:
         stalled_s = self.now_s - self._decoded_s
         self.now_s += time_s
-        self.active_j += time_s * power_w
+        self.active_j += active_j
         self._planned_s = self.now_s - last_step_s * self._scheduler.steps_ahead
         if decode_steps:
             self._step += decode_steps

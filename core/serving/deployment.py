@@ -128,10 +128,19 @@ class Deployment:
         return size_bytes
 
     @cached_property
+    def prompts_a_step(self) -> float:
+        """The most that start in one step, or 2 if a step holds the end of one and the start of the next."""
+        fresh = self.traffic.prompt - self.traffic.cached(self.traffic.prompt)
+        tokens = min(self.scheduler.step_tokens, self.scheduler.enough_tokens)
+        return min(
+            max(math.ceil(tokens / fresh), 1 + (fresh > self.scheduler.step_tokens)), self.most_running
+        )
+
+    @cached_property
     def prefill_s_per_request(self) -> float:
         """Of the whole deployment's time, when all its steps are full."""
         prompt = self.traffic.prompt
-        return self.times.prompt(prompt, self.traffic.cached(prompt), shared=True)[0] / self.lanes
+        return self.times.prompt(prompt, self.traffic.cached(prompt), self.prompts_a_step)[0] / self.lanes
 
     def way_out_bytes_per_s(self) -> float:
         """At which one copy passes a KV cache to another pool: over the network, or else its links."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ..chip.chip import Chip
+from ..units import Delay
 from ..workload.memory import MemoryUse
 from ..workload.models.layers import Span
 from ..workload.models.steps import step_of
@@ -11,10 +12,13 @@ from ..workload.ops import Block
 from ..workload.software import Software
 from ..workload.splits import Split
 from ..workload.workload import Workload
+from .splits import counts_of
 
 if TYPE_CHECKING:
     from ..compiler.splitting.share import Share
     from ..results.result import Result
+
+_STEADY = 0.99
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,11 @@ class StepEngine:
     work: Workload
     split: Split
     software: Software
+
+    @property
+    def issue_s(self) -> float:
+        """That the host needs to issue a step with prefill. Its steps are simulated without that floor."""
+        return self.software.host.issue_time.value * counts_of(self.work)[0].layers
 
     def share(self, decode: Span | None = None, prefill: Span | None = None) -> tuple[Workload, "Share"]:
         """The step as a workload, and what the busiest chip runs and holds for it."""
@@ -38,7 +47,8 @@ class StepEngine:
         split = self.split._replace(micro_batch=sequences)
 
         def in_full_pipeline() -> "Share":
-            share = share_of(step, split, self.software)
+            host = self.software.host.model_copy(update={"issue_time": Delay(0.0)})
+            share = share_of(step, split, replace(self.software, host=host))
             if split.pipeline == 1:
                 return share
             blocks = tuple(_through_all_stages(block, split.pipeline) for block in share.graph.blocks)
@@ -70,7 +80,10 @@ class StepEngine:
         from ..compiler.plan import Conditions
         from ..results.runs import run_share
 
-        return run_share(self.chip, step, share, Conditions())
+        result = run_share(self.chip, step, share, Conditions())
+        if result.sustained_clock_share < _STEADY * result.clock_share:  # a server's steps are no bursts
+            result = run_share(self.chip.with_values({"calibration.burst": 0}), step, share, Conditions())
+        return result
 
 
 def _through_all_stages(block: Block, stages: int) -> Block:

@@ -18,23 +18,24 @@ def estimate(deployment: Deployment, batch: int, prefills: bool = True) -> Estim
     step = times.decode(batch)
     steps = max((traffic.output - 1) / traffic.tokens_a_step, 1.0)
     decode_s = steps * (step.fixed_s + step.context_s * traffic.context)
-    prefill_s = prefill_w = stalled_s = 0.0
+    prefill_s = prefill_j = stalled_s = 0.0
     if prefills:
         cached = traffic.cached(traffic.prompt)
-        prompt_s, prefill_w = times.prompt(traffic.prompt, cached, shared=True)
-        prefill_s = batch * prompt_s
-        together = 1.0 if traffic.spread else max(scheduler.step_tokens / (traffic.prompt - cached), 1.0)
-        stalled_s = max(batch - together, 0.0) * prompt_s
+        together = 1 if traffic.spread else min(deployment.prompts_a_step, batch)
+        prompt_s, prompt_j = times.prompt(traffic.prompt, cached, together)
+        prefill_s, prefill_j, stalled_s = batch * prompt_s, batch * prompt_j, (batch - together) * prompt_s
         if scheduler.mixed_steps:  # a step of prefill also decodes, and reads the weights only once
-            shared_steps = min(max(batch / together - 1.0, 0.0), steps)
-            decode_s -= shared_steps * max(
-                step.fixed_s - step.beside_prefill_s - batch * prompt_s / traffic.prompt, 0.0
+            tokens = min(together * (traffic.prompt - cached), scheduler.step_tokens)
+            shared_steps = min((batch - together) * (traffic.prompt - cached) / tokens, steps)
+            rows_s = (
+                times.mixed(tokens, 0.0, batch, 0.0, batch)[0] - times.mixed(tokens, 0.0, 0, 0.0, batch)[0]
             )
+            decode_s -= shared_steps * max(step.fixed_s - rows_s, 0.0)
         elif not traffic.spread:  # users in step wait only for the prompts after their own
             stalled_s /= 2
     round_s = prefill_s + decode_s
     chip = times.nearest_result(batch)
-    power_w = chip.idle_power_w + (prefill_s * prefill_w + decode_s * step.power_w) / round_s
+    power_w = chip.idle_power_w + (prefill_j + decode_s * step.power_w) / round_s
     hourly_usd = deployment.split.chips * usd_per_hour(deployment.chip.ownership, chip.cost_usd, power_w)
     requests_per_s = deployment.lanes * batch / round_s
     return Estimate(

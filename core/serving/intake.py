@@ -42,12 +42,12 @@ class PrefillPool:
     def __call__(self, request: Request) -> float:
         arrived_s, times = self._host(request), self._pool.times
         start_s = max(arrived_s, self._free_s[0])
-        alone_s, power_w = times.prompt(request.prompt, request.done, shared=False)
+        alone_s, active_j = times.prompt(request.prompt, request.done)
         busy_s = alone_s
         if start_s > arrived_s:
-            busy_s, power_w = times.prompt(request.prompt, request.done, shared=True)
+            busy_s, active_j = times.prompt(request.prompt, request.done, self._pool.prompts_a_step)
         heapreplace(self._free_s, start_s + busy_s * self._stretch)
-        self._active_j += busy_s * power_w
+        self._active_j += active_j
         self._requests += 1
         request.done, request.first_token_s = request.prompt, start_s + alone_s
         return request.first_token_s + self._pool.cache_bytes(request.prompt) / self._bytes_per_s

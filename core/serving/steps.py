@@ -1,10 +1,11 @@
 """The time and power of any step, interpolated between a few that the engine simulates.
 
 A step's time has a part that depends on its tokens alone, mostly products with weights, and attention, which
-grows with the context. Samples lie on fixed ladders and are taken only when needed, so a step's time does not
-depend on the load that led to it.
+grows with the context. A step with prefill also takes at least as long as the host needs to issue it.
+Samples lie on fixed ladders and are taken only when needed, so a step's time does not depend on earlier ones.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -31,7 +32,8 @@ class Decode(NamedTuple):
 class Prefill(NamedTuple):
     fixed_s: float
     pair_s: float  # for each query and key that attention pairs
-    power_w: float
+    host_s: float
+    power_w: float  # above idle, while the chip is busy
 
 
 Sample = TypeVar("Sample", Decode, Prefill)
@@ -55,6 +57,7 @@ class StepTimes:
         self.traffic = traffic
         self._engine, self._step_tokens, self._growing_share = engine, step_tokens, growing_share
         self._sequence_s = engine.software.host.sequence_time.value
+        self._issue_s = engine.issue_s
         fresh = traffic.prompt - traffic.cached(traffic.prompt)
         self._batches = _ladder(1, 2, 1, most_batch)
         most_tokens = min(step_tokens // fresh, most_batch) * fresh or step_tokens
@@ -80,26 +83,25 @@ class StepTimes:
     def mixed(
         self, tokens: int, pairs: float, batch: int, context: float, usual_batch: int
     ) -> tuple[float, float]:
-        """Seconds and watts of `tokens` of prefill beside `batch` requests with `context` tokens in all."""
-        fixed_s, pair_s, power_w = self.prefill(tokens + batch * (1 + self.traffic.drafts))
-        time_s = fixed_s + pair_s * pairs
-        if not batch:
-            return time_s, power_w
-        _, context_s, beside_s, decode_w = self.decode(usual_batch)
-        decode_s = (context_s * context + beside_s * batch) / usual_batch
-        return time_s + decode_s, (time_s * power_w + decode_s * decode_w) / (time_s + decode_s)
+        """Seconds and joules of `tokens` of prefill beside `batch` requests with `context` tokens in all."""
+        fixed_s, pair_s, host_s, power_w = self.prefill(tokens + batch * (1 + self.traffic.drafts))
+        busy_s = fixed_s + pair_s * pairs
+        active_j = busy_s * power_w
+        if batch:
+            _, context_s, beside_s, decode_w = self.decode(usual_batch)
+            decode_s = (context_s * context + beside_s * batch) / usual_batch
+            busy_s, active_j = busy_s + decode_s, active_j + decode_s * decode_w
+        return max(busy_s, self._issue_s) + host_s + batch * self._sequence_s, active_j
 
-    def prompt(self, length: int, done: int, shared: bool) -> tuple[float, float]:
-        """Seconds and watts for the rest of a prompt: alone, or as its part of steps that are full."""
+    def prompt(self, length: int, done: int, together: float = 1.0) -> tuple[float, float]:
+        """Seconds and joules for the rest of a prompt, if steps hold `together` prompts like it."""
         tokens = length - done
-        steps, rest = divmod(tokens, self._step_tokens)
-        if shared:
-            largest = self.prefill(self._tokens[-1])
-            fixed_s = largest.fixed_s * tokens / self._tokens[-1]
+        if tokens > self._step_tokens:  # other prompts fill its last step, if there are any
+            steps = tokens / self._step_tokens if together > 1 else math.ceil(tokens / self._step_tokens)
         else:
-            largest = self.prefill(min(tokens, self._step_tokens))
-            fixed_s = steps * largest.fixed_s + (self.prefill(rest).fixed_s if rest else 0.0)
-        return fixed_s + largest.pair_s * tokens * (done + tokens / 2), largest.power_w
+            steps = 1.0 / max(min(together, self._step_tokens // tokens), 1)
+        time_s, active_j = self.mixed(round(tokens / steps), tokens * (done + tokens / 2) / steps, 0, 0.0, 1)
+        return steps * time_s, steps * active_j
 
     def nearest_result(self, batch: int) -> "Result":
         """Of the simulated decode step that is next above `batch`."""
@@ -118,7 +120,7 @@ class StepTimes:
         return Decode(
             result.time_s + drafting_s - growing_s,
             growing_s / context,
-            attention_s - growing_s + drafting_s + batch * self._sequence_s,
+            attention_s - growing_s + drafting_s,
             _active_w(result),
         )
 
@@ -127,7 +129,9 @@ class StepTimes:
         result = self._engine.run(prefill=span)
         attention_s = result.time_by_kind_s.get("attention", 0.0)
         pairs = span.tokens * (span.kv_len - span.q_len / 2)
-        return Prefill(result.time_s - attention_s, attention_s / pairs, _active_w(result))
+        busy_s = sum(result.time_by_kind_s.values())
+        power_w = _active_w(result) * result.time_s / busy_s
+        return Prefill(busy_s - attention_s, attention_s / pairs, result.time_s - busy_s, power_w)
 
 
 def _active_w(result: "Result") -> float:

@@ -13,6 +13,12 @@ class Scheduler(Described):
         int,
         Setting("Step tokens", "count", "The most tokens in a step; longer prompts are cut.", (16, 2**24)),
     ] = 8192
+    enough_tokens: Annotated[
+        int,
+        Setting(
+            "Enough tokens", "count", "A step with so many of prefill takes no other prompt.", (1, 2**24)
+        ),
+    ] = 2**24
     max_batch: Annotated[
         int, Setting("Largest batch", "count", "The most requests that run together.", (1, 2**20))
     ] = 4096
