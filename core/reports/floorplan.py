@@ -58,18 +58,15 @@ def floorplan(chip: Chip, physical: Physical) -> Floorplan:
     beside = sorted((m for m in assembly.memories if m.mount != "die"), key=lambda m: m.mount == "board")
     sides = _sides(_around(dies), beside[:1])
     devices: list[Patch] = []
-    interposer = _around(dies).grown(_GAP_MM) if assembly.interposer_mm2 else None
+    inner = _around(dies)
+    interposer = inner.grown(_GAP_MM) if assembly.interposer_mm2 else None
     for memory in beside:
-        inner = _around(
-            [
-                *dies,
-                *(patch.rect for patch in devices),
-                *filter(None, [interposer] * (memory.mount == "board")),
-            ]
-        )
+        if memory.mount == "board" and interposer is not None:
+            inner = _around([inner, interposer])
         devices += _devices(memory, inner, _sides(inner, [memory]))
+        inner = _around([inner, *(patch.rect for patch in devices)])
         if memory.mount == "interposer":
-            interposer = _around([*dies, *(patch.rect for patch in devices)]).grown(_GAP_MM)
+            interposer = inner.grown(_GAP_MM)
     layers = [
         Patch(memory.part, die._replace(x=die.x + 0.6 * depth, y=die.y + 0.6 * depth))
         for memory in assembly.memories
@@ -78,7 +75,7 @@ def floorplan(chip: Chip, physical: Physical) -> Floorplan:
         for die in dies
     ]
     patches = [patch for at, die in enumerate(dies) for patch in _die(chip, physical, at, die, sides[:2])]
-    outlines = [*dies, *(patch.rect for patch in devices + layers), *filter(None, [interposer])]
+    outlines = [inner, interposer or inner, *(patch.rect for patch in layers)]
     return Floorplan(dies, patches, devices, layers, interposer, _around(outlines))
 
 

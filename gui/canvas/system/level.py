@@ -16,6 +16,7 @@ from ...widgets.inputs import Choice
 from ..level import Level
 from ..meters import METERS_PX, Meter, paint_meter, stack
 from .figures import link_meters, memory_meters
+from .lanes import lanes_tip, paint_lanes
 from .painting import SystemBrush
 from .summary import Summary, summarize
 
@@ -94,7 +95,9 @@ class SystemLevel(Level):
         area.setTop(title.bottom() + px(3))
         if summary.system.split.pipeline > 1 or summary.system.backward_s:
             height = px(17) + min(px(15) * len(summary.lanes), 0.2 * area.height())
-            brush.turns(area.adjusted(0, area.height() - height, 0, 0))
+            lanes = area.adjusted(0, area.height() - height, 0, 0)
+            paint_lanes(brush, summary, lanes)
+            brush.tips.append((lanes, lanes_tip(summary)))
             area.setBottom(area.bottom() - height - px(4))
         brush.copies(area)
         self._tips = [(title, tip(str(summary.system.split), title=summary.title)), *brush.tips]

@@ -1,17 +1,14 @@
-"""Paints the copies, stages and chips of a split, and the stages' turns. Many alike are drawn as a few."""
+"""Paints the copies, stages and chips of a split. Many alike are drawn as a few."""
 
 import math
 from itertools import pairwise
 
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
-from ....core import units
 from ...state.session import Session
-from ...theme import blend, faded
-from ...widgets.basics import tip
-from ...widgets.brush import CENTRE, RIGHT, Brush
-from ...widgets.wording import percent
+from ...theme import blend
+from ...widgets.brush import CENTRE, Brush
 from .figures import carrier, contents, stage_tip, traffic_tip
 from .summary import Summary, sample
 
@@ -98,7 +95,7 @@ class SystemBrush(Brush):
                 "tensor" if self.summary.traffic("tensor") else "",
                 one,
                 other,
-                most_px=min(cells[0].height() / 3, 6),
+                most_px=min(cells[0].height() / 5, 6),
             )
         self.tips.append((box, stage_tip(self.theme, self.summary, stage)))
         for cell in cells:
@@ -115,7 +112,7 @@ class SystemBrush(Brush):
             self.painter.fillRect(QRectF(left, box.top(), width, box.height()), blend(field, colour, 0.55))
             left += width
         self.box(box, None, self.theme.colour("bad" if share > 1 else "outline"), 2)
-        if box.height() >= self.theme.px(12):
+        if box.height() >= self.theme.px(12) and box.width() >= self.width("88%", 10) + 3:
             wordings = [f"{share:.0%} full", f"{share:.0%}"]
             self.text(box, self.fitting(wordings, box.width() - 3, 10), "text", 10, CENTRE)
 
@@ -134,65 +131,6 @@ class SystemBrush(Brush):
                 (QRectF(start, end).normalized().adjusted(-5, -5, 5, 5), traffic_tip(self.summary, traffic))
             )
 
-    def turns(self, area: QRectF) -> None:
-        """A lane for each stage, with time across."""
-        summary, system, px = self.summary, self.summary.system, self.theme.px
-        forward, backward, update = (
-            QColor(self.theme.parts[kind][0]) for kind in ("matrix_unit", "scratchpad", "sparse_core")
-        )
-        head = QRectF(area.left(), area.top(), area.width(), px(16))
-        trains = system.backward_s > 0
-        self._turns_heading(
-            head, [("forward", forward), ("backward", backward), ("update", update)][: 3 * trains]
-        )
-        lanes = area.adjusted(px(20) * (len(summary.lanes) > 1), head.height() + 1, 0, 0)
-        length_s = max(turn.end_s for turns in summary.lanes.values() for turn in turns) + system.update_s
-        pitch, px_per_s = lanes.height() / len(summary.lanes), lanes.width() / (length_s or 1)
-        for at, (stage, turns) in enumerate(summary.lanes.items()):
-            lane = QRectF(
-                lanes.left(), round(lanes.top() + at * pitch), lanes.width(), max(int(pitch) - 1, 2)
-            )
-            self.painter.fillRect(lane, self.theme.colour("panel"))
-            if len(summary.lanes) > 1 and (pitch >= px(10) or at in (0, len(summary.lanes) - 1)):
-                self.text(
-                    QRectF(area.left(), lane.top(), px(17), lane.height()), str(stage + 1), "muted", 9, RIGHT
-                )
-            spans = [
-                (t.start_s, t.end_s, faded(backward if t.backward else forward, 0.85 - 0.25 * (t.chunk % 2)))
-                for t in turns
-            ]
-            for start_s, end_s, colour in [
-                *spans,
-                (turns[-1].end_s, turns[-1].end_s + system.update_s, update),
-            ]:
-                width = (end_s - start_s) * px_per_s
-                self.painter.fillRect(
-                    QRectF(lane.left() + start_s * px_per_s, lane.top(), width - (width > 3), lane.height()),
-                    colour,
-                )
-        about = "Each row is a stage, and each box a micro-batch on it. The gaps are the bubble."
-        self.tips.append(
-            (
-                area,
-                tip(
-                    about,
-                    f"A step takes {units.show_time(summary.time_s)}.",
-                    "Every stage is timed as the longest one.",
-                ),
-            )
-        )
-
-    def _turns_heading(self, line: QRectF, key: list[tuple[str, QColor]]) -> None:
-        summary, split, gap = self.summary, self.split, self.theme.px(10)
-        bubble = f"bubble {percent(summary.system.bubble_s / summary.time_s)}"
-        line = line.adjusted(0, 0, -self.text(line, bubble, "muted", 11, RIGHT) - gap, 0)
-        title = f"Stages over one step of {units.show_time(summary.time_s)}"
-        if summary.micro_batches < split.micro_batches:
-            title = f"Stages, with {summary.micro_batches} of {split.micro_batches:,} micro-batches drawn"
-        line.adjust(self.text(line, title, "muted", 11) + gap, 0, 0, 0)
-        for name, colour in key:
-            line.adjust(self.text(line, self.fitting([name], line.width(), 11), colour, 11) + gap, 0, 0, 0)
-
 
 def _grid(area: QRectF, count: int, most_width: float, most_height: float) -> list[QRectF]:
     """`count` cells, as large as they can be, with room for wires between them."""
@@ -208,17 +146,9 @@ def _grid(area: QRectF, count: int, most_width: float, most_height: float) -> li
     across, down = min(area.width() / columns, most_width), min(area.height() / rows, most_height)
     left, top = area.center().x() - across * columns / 2, area.center().y() - down * rows / 2
     gap_x, gap_y = min(0.2 * across, 12) * (columns > 1), min(0.25 * down, 10) * (rows > 1)
-    return [
-        QRectF(
-            QRectF(
-                left + at % columns * across + gap_x / 2,
-                top + at // columns * down + gap_y / 2,
-                across - gap_x,
-                down - gap_y,
-            ).toRect()
-        )
-        for at in range(count)
-    ]
+    first = QRectF(left + gap_x / 2, top + gap_y / 2, across - gap_x, down - gap_y)
+    cells = (first.translated(at % columns * across, at // columns * down) for at in range(count))
+    return [QRectF(cell.toRect()) for cell in cells]
 
 
 def _neighbours(cells: list[QRectF]) -> list[tuple[QPointF, QPointF]]:
