@@ -26,12 +26,9 @@ CAUSES = (
     "padding", "idle_cores", "fill", "bandwidth", "latency", "vector", "sync", "lookups", "collectives",
     "launch", "throttling", "unexplained", "software", "bubble", "recompute",
 )  # fmt: skip
+_SETTINGS = {setting.name for setting in settings_of(Chip) if not setting.auto}  # `clock` is a metric too
 _METRICS = {
-    word: row
-    for row in METRICS.values()
-    for word in (row.short, row.name)
-    if not row.served
-    and word not in (setting.name for setting in settings_of(Chip))  # `clock` is the setting
+    word: row for row in METRICS.values() if not row.served for word in {row.short, row.name} - _SETTINGS
 }
 _SERVED = {word: row for row in METRICS.values() if row.served for word in (row.short, row.name)}
 _FLAGS = ("fits_memory", "buildable", "steady")
