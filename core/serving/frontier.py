@@ -4,7 +4,7 @@ Estimates choose the loads that are worth a look, and those are then served requ
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from heapq import heapify, heappop, heappush
 
@@ -12,7 +12,7 @@ from ..chip.chip import Chip
 from ..results.metrics import metric
 from ..workload.parameters import Parameter
 from ..workload.workload import Progress, Workload
-from .estimate import Estimate
+from .estimate import Estimate, at_best
 from .options import Option, first_token_limit_s, options_for, too_slow
 from .served import Served
 from .splits import doublings
@@ -82,32 +82,31 @@ def _promising(
 ) -> list[tuple[int, int]]:
     """The options and batches on the estimated frontier.
 
-    More users make tokens slower and cheaper, so the two ends of a range of batches bound all within it.
+    A range of batches is halved only while some batch in it might, at best, beat all that is known.
     """
     ranges = [(-len(batches), number, batches) for number, batches in enumerate(ladders) if batches]
-    known = {
-        (n, batch): options[n].estimate(batch)
-        for _, n, batches in ranges
-        for batch in (batches[0], batches[-1])
-    }
     heapify(ranges)
+    known: dict[tuple[int, int], Estimate] = {}
+    for _, number, batches in ranges:
+        check_in()
+        known |= {(number, end): options[number].estimate(end) for end in (batches[0], batches[-1])}
     while ranges:
         check_in()
         _, number, batches = heappop(ranges)
-        corner = known[number, batches[-1]]._replace(next_token_s=known[number, batches[0]].next_token_s)
-        if len(batches) > 2 and not any(_beats(other, corner) for other in known.values()):
+        deployment, ends = options[number].deployment, (batches[0], batches[-1])
+        if any(_unbeaten(at_best(deployment, batch, *ends), known.values()) for batch in batches[1:-1]):
             middle = len(batches) // 2
+            if batches[middle] % 3 == 0 and len(batches) > 3:  # a half step takes two samples
+                middle -= 1
             known[number, batches[middle]] = options[number].estimate(batches[middle])
             for half in (batches[: middle + 1], batches[middle:]):
                 heappush(ranges, (-len(half), number, half))
-    return sorted(
-        place for place, one in known.items() if not any(_beats(other, one) for other in known.values())
-    )
+    return sorted(place for place, one in known.items() if _unbeaten(one, known.values()))
 
 
-def _beats(one: Estimate, other: Estimate) -> bool:
-    figures = one[:2]
-    return figures != other[:2] and all(own <= rival for own, rival in zip(figures, other, strict=False))
+def _unbeaten(one: Estimate, others: Iterable[Estimate]) -> bool:
+    time_s, usd, _ = one
+    return not any(other[0] <= time_s and other[1] <= usd and other[:2] != one[:2] for other in others)
 
 
 def _undominated(points: list[Served]) -> list[Served]:

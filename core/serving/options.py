@@ -69,7 +69,7 @@ def options_for(
             try:
                 deployment = Deployment(replace(whole, split=stage._replace(pipeline=pipeline)), traffic)
                 if deployment.split.chips > joined:
-                    deployment.times.decode(deployment.most_running)  # refuses chips that nothing joins
+                    deployment.times.decode(1)  # refuses chips that nothing joins
                     joined = deployment.split.chips
                 if deployment.most_running >= least:
                     options.append(Option(deployment, least))

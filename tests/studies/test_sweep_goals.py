@@ -27,6 +27,11 @@ def test_designs_over_the_cost_budget_or_that_cannot_be_built_stay_off_the_front
     assert [point.status for point in unlimited] == ["ok", "ok", "excluded"]
 
 
+def test_a_design_cannot_win_by_dropping_the_workload_s_type():
+    points = sweep(CHIP, load_workload("gemm"), {"mxu.rate_bf16": "0,1"}, goal="time")
+    assert points[0].time_s < points[1].time_s and pareto_front(points) == [points[1]]
+
+
 def test_the_cheapest_tokens_at_a_speed_resume_from_a_file(tmp_path):
     def run():
         serving = {"speed": 60, "prompt": 512, "output": 256, "max_chips": 1}

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...chip.chip import Chip
+from ...chip.parts import MatrixUnit
 from ...chip.settings import suggest
+from ...dtypes import DTYPES, ELEMENT_BYTES, FORMATS
 from ...errors import SandboxError
 from ...results.metrics import Metric, metric
 from ...serving.deployment import check_servable
@@ -59,6 +61,19 @@ def served_for(chip: Chip, work: Workload, goal: str, serving: Mapping[str, Any]
     traffic = Traffic(seed=seed, **{name: serving[name] for name in serving if name in _TRAFFIC})
     search = {name: serving[name] for name in serving if name in _SEARCH}
     return best_serving(chip, work, traffic, goal=goal, **search)
+
+
+def loses_precision(chip: Chip, start: Chip, works: Sequence[Workload]) -> bool:
+    """Whether `chip` would multiply in fewer bits than the workloads ask for and `start` gives them."""
+
+    def widest_bytes(one: Chip) -> float:
+        units = [part for part in one.core if isinstance(part, MatrixUnit)]
+        return max(
+            (ELEMENT_BYTES[dtype] for unit in units for dtype in DTYPES if unit.rate(dtype)), default=0
+        )
+
+    asked = (FORMATS.get(str(work.params.get("dtype")), FORMATS["bf16"]).dtype for work in works)
+    return widest_bytes(chip) < min(widest_bytes(start), max(ELEMENT_BYTES[dtype] for dtype in asked))
 
 
 def of_mix(aim: Metric, weighted: Sequence[tuple[float, "Result"]]) -> float:

@@ -15,7 +15,7 @@ from ...results.simulate import simulate
 from ...workload.workload import Workload
 from ..diagnosis.explain import times_by_cause
 from .area import with_area
-from .goal import of_mix, served_for
+from .goal import loses_precision, of_mix, served_for
 from .identity import model_identity
 from .plan import Plan
 
@@ -111,7 +111,7 @@ def _summed(plan: Plan, point: Point, chip: Chip, results: list["Result"]) -> Po
         goal_value=of_mix(METRICS[plan.goal], weighted) if plan.goal else 0.0,
     )
     unfit = [work.name for work, result in zip(plan.works, results, strict=True) if not result.fits_memory]
-    return _judged(plan, point, [*(f"cannot hold {name}" for name in unfit), *_unbuildable(chip)])
+    return _judged(plan, point, [*(f"cannot hold {name}" for name in unfit), *_faults(plan, chip)])
 
 
 def _served(plan: Plan, point: Point, chip: Chip, work: Workload) -> Point:
@@ -123,10 +123,12 @@ def _served(plan: Plan, point: Point, chip: Chip, work: Workload) -> Point:
         bottleneck=max(by_cause_s, key=by_cause_s.__getitem__), cost_usd=step.cost_usd,
         goal_value=METRICS[plan.goal].of(served), deployment=served.summary,
     )  # fmt: skip
-    return _judged(plan, point, _unbuildable(chip))
+    return _judged(plan, point, _faults(plan, chip))
 
 
-def _unbuildable(chip: Chip) -> list[str]:
+def _faults(plan: Plan, chip: Chip) -> list[str]:
+    if plan.goal and loses_precision(chip, plan.chip, plan.works):
+        return ["multiplies in fewer bits than the workload has"]
     physical = resolve(chip)
     if not physical.fits_reticle:
         return ["over the reticle limit"]
