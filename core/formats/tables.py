@@ -91,10 +91,12 @@ class Table:
     def __iter__(self) -> Iterator[Record]:
         for line, cells, is_comment in self._rows():
             try:
-                record = self._comment(line, cells) if is_comment else self._read(line, cells)
+                record = None if is_comment else self._read(line, cells)
             except SandboxError as error:
                 raise self.error(line, error) from None
-            if record:
+            if is_comment:
+                self._comment(line, cells)
+            elif record:
                 self.rows += 1
                 if self.rows > self._most_rows:
                     raise SandboxError(f"{self._path} has more rows than the limit of {self._most_rows:,}")

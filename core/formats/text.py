@@ -39,7 +39,9 @@ def read_bytes(path: str | os.PathLike[str], max_bytes: int) -> bytes:
 
 def decode(data: bytes, source: str) -> str:
     """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    # The library goes by how likely a text looks, and so takes UTF-8 with rare characters for Windows-1252.
+    is_utf8 = b"\0" not in data and data.decode(errors="ignore").encode() == data
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8"] if is_utf8 else _ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise SandboxError(f"{source} is not a text file, or is damaged; save it as UTF-8 text")
     return re.sub(r"\r{1,3}\n|\r", "\n", text).removesuffix("\x1a")

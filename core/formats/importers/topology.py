@@ -90,7 +90,8 @@ class _Layer(NamedTuple):
 
 def read_topology(path: Path, progress: Progress) -> Workload:
     text = read_text(path, MAX_TOPOLOGY_BYTES)
-    table, lines, layers = Table(text, path, _LAYOUTS, MAX_OPS, _headless), text.count("\n") + 1, []
+    table, lines = Table(text, path, _LAYOUTS, MAX_OPS, _headless), text.count("\n") + 1
+    layers: list[_Layer] = []
     for record in table:
         if len(layers) % 256 == 0:
             progress(record.line / lines)

@@ -128,7 +128,7 @@ def _from_table(text: str, path: Path) -> np.ndarray:
             names = ", ".join(map(quote, titles[-1][:10]))
             raise SandboxError(f"of the columns {names}, head the one with the row numbers 'row'")
         has_index = bool(unnamed) or (len(filled) == 2 and cells[filled[0]] in ("0", "1"))
-        places = {f"row {place}": place for place in filled[has_index:]}
+        places = {f"row {place}": place for place in filled[has_index:] or [filled[0] + 1]}
         return Header(Layout("trace", {}, tuple(places)), places)
 
     body = text[unnamed.end() - 1 :] if unnamed else text

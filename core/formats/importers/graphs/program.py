@@ -191,7 +191,7 @@ class Program:
         self._loop = Loop("model", 1)
 
     def store(self, name: str, value: Value, role: Literal["weight", "input"]) -> Value:
-        value.name, value.role = name, role
+        value.name, value.role = str(name), role
         self.stored.append(value)
         return value
 
@@ -205,6 +205,8 @@ class Program:
             3 if isinstance(work, Attend) else 2 * isinstance(work, Product | Lookup | Update)
         ):
             raise ValueError("too few inputs")
+        if not all(isinstance(value, Value) for value in inputs):
+            raise TypeError("an input is not a tensor")
         for output in outputs:
             output.maker = step
             if source and not (isinstance(work, View) and work.how == "stack"):

@@ -12,6 +12,11 @@ def assign_roles(program: Program) -> None:
     if program.candidates:
         for value in _weights_among(program):
             value.role = "weight"
+    mark_state(program)
+
+
+def mark_state(program: Program) -> None:
+    """Whatever is written to, such as a KV cache that is stored as a buffer."""
     for step in program.steps:
         if isinstance(step.work, Update) and step.inputs[0].root.role in ("input", "weight"):
             step.inputs[0].root.role = "state"

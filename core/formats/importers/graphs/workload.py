@@ -15,7 +15,7 @@ from ....workload.workload import Model, Params, Progress, Request, Workload
 from .attention import fuse_attention
 from .lowering import Lowering, Types
 from .program import Element, Program, multiplications
-from .roles import assign_roles
+from .roles import assign_roles, mark_state
 
 _TRIPS = count("trips", "Loop trips", "Of each loop whose length depends on the data.", 1)
 RESERVED = (DTYPE.name, WEIGHT_DTYPE.name, _TRIPS.name, "progress")  # no dynamic size may be named so
@@ -44,6 +44,7 @@ class _Imported:
             return latest[1]
         program = Program(params.get(_TRIPS.name, 1))
         self.source.trace(program, params, progress)
+        mark_state(program)
         fuse_attention(program)
         assign_roles(program)
         self.latest = key, program

@@ -35,7 +35,7 @@ def counted_trips(
             return trip + 1
         starts = [known(output.name) for output in body.output[1:]]
         if test and test.op_type in _COMPARISONS:
-            left, right = (np.ravel(getattr(known(name), "data", None))[0] for name in test.input)
+            left, right = (np.ravel(getattr(known(name), "data", ()))[0] for name in test.input)
             gaps.append(float(left) - float(right))
     if not test or not gaps:
         return math.inf if not test or test.op_type in ("Identity", "Constant") else None

@@ -55,7 +55,7 @@ class Walk:
 
     def _store(self, name: str, known: Known | None) -> None:
         if known and (value := self.bind(name, known)):
-            value.name = name
+            value.name = str(name)
             if known.element_type not in _INDICES:
                 self.program.store(name, value, "weight")
 

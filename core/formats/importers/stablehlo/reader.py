@@ -16,8 +16,9 @@ from ...text import decode, read_bytes
 from ..graphs.evaluation import Evaluator, trips_while
 from ..graphs.program import MISFITS, Program, Recipe, Value, VectorWork, element, may_be_mask
 from ..graphs.workload import graph_workload
+from .literals import numbers_in
 from .ops import Call, comparison_of, reader_of
-from .text import Operation, Type, parse
+from .text import Operation, parse
 
 Region = list[Operation]
 _ARGUMENT = re.compile(r"(%[\w.$-]++) *+:([^%]*+)")
@@ -191,7 +192,7 @@ class _Walk:
             if text[1:].isdigit() and text[0] == "#" and int(text[1:]) < len(self.functions.literals):
                 text = self.functions.literals[int(text[1:])] or "#"
             is_wanted = value.elements <= _SMALL_ELEMENTS or may_be_mask(shape, value.element)
-            data = _numbers(text, (shape, type_name)) if is_wanted or text[:1] not in '#["' else None
+            data = numbers_in(text, (shape, type_name)) if is_wanted or text[:1] not in '#["' else None
             if data is not None and data.size == 1:
                 value.data = np.broadcast_to(data.reshape(()), shape)
                 if value.elements > 1:  # a fill
@@ -277,34 +278,3 @@ def _read(names: list[str], bound: dict[str, Value]) -> list[Value]:
         if name not in bound:
             raise SandboxError(f"it reads {quote(name)} before making it")
     return [bound[name] for name in names]
-
-
-def _numbers(text: str, of: Type) -> np.ndarray | None:
-    """Floats that are not finite are written as their bits, and large tensors as their bytes."""
-    shape, type_name = of
-    kind = element(type_name)
-    try:
-        if text.startswith('"0x'):
-            raw = np.frombuffer(bytes.fromhex(text[3:-1]), np.uint8)
-            if kind.kind == "bool":
-                return (
-                    raw
-                    if raw.size == np.prod(shape)
-                    else np.unpackbits(raw, bitorder="little")[: np.prod(shape)]
-                )
-            return _from_bits(raw.view(f"<u{kind.bits // 8}"), type_name)
-        words = re.findall(r"[^\s,\[\]]+", text.replace("true", "1").replace("false", "0"))
-        if kind.kind != "float":
-            return np.array([int(word, 0) for word in words], np.int64)
-        bits = f"<u{max(kind.bits // 8, 1)}"
-        return np.array(
-            [_from_bits(np.array([int(w, 16)], bits), type_name)[0] if "x" in w else float(w) for w in words]
-        )
-    except MISFITS:
-        return None
-
-
-def _from_bits(bits: np.ndarray, type_name: str) -> np.ndarray:
-    if type_name == "bf16":  # the upper half of a float32
-        return (bits.astype(np.uint32) << 16).view(np.float32)
-    return bits.view(f"<{'f' if element(type_name).kind == 'float' else 'i'}{bits.itemsize}")

@@ -170,8 +170,10 @@ def _formula(tree: str) -> str:
         if token.endswith("("):
             separators.append(_OPERATORS.get(token[:-1], ","))
             token = "(" if token[:-1] in _OPERATORS else f"{_FUNCTIONS.get(token[:-1], token[:-1])}("
-        elif token in ",)" and separators:
-            token = separators[-1] if token == "," else separators.pop()[:0] + token
+        elif token == "," and separators:
+            token = separators[-1]
+        elif token == ")":
+            del separators[-1:]
         pieces.append(token)
     return "".join(pieces)
 

@@ -51,7 +51,7 @@ def read_torch_export(path: Path, progress: Progress) -> Workload:
 
 def _dimensions(graph: dict[str, Any]) -> tuple[dict[str, str], list[Parameter]]:
     """An archive keeps no names for its dynamic sizes, so each is named for the first axis that has it."""
-    symbols, parameters = {}, dict[str, Parameter]()
+    symbols, parameters = dict[str, str](), dict[str, Parameter]()
     for given in graph["inputs"]:
         meta = graph["tensor_values"].get(given.name) if isinstance(given, Ref) else None
         for axis, size in enumerate(meta.sizes if meta else ()):
@@ -62,8 +62,8 @@ def _dimensions(graph: dict[str, Any]) -> tuple[dict[str, str], list[Parameter]]
             )
             if len(new) != 1 or not meta:
                 continue
-            name = _AXIS_NAMES.get(len(meta.sizes), ("batch",))[axis : axis + 1]
-            name = name[0] if name and name[0] not in parameters else f"{given.name[:40]}_{axis}"
+            usual = _AXIS_NAMES.get(len(meta.sizes), ("batch",))[axis : axis + 1]
+            name = usual[0] if usual and usual[0] not in parameters else f"{given.name[:40]}_{axis}"
             # The axis may be derived from its symbol, as in 2 * s0 + 1.
             offset, one = (size_of(size.formula, dict.fromkeys(symbols, 0) | {new[0]: n}) for n in (0, 1))
             symbols[new[0]] = f"({name} - {offset}) // {one - offset or 1}"
@@ -198,7 +198,7 @@ class _Walk:
     def _value(self, meta: Meta, estimates: dict[str, int]) -> Value:
         return Value([self._size(size, estimates) for size in meta.sizes], element(meta.type_name))
 
-    def _size(self, size: int | Size, estimates: dict[str, int], guess: bool = True) -> int:
+    def _size(self, size: int | Size | None, estimates: dict[str, int], guess: bool = True) -> int:
         if type(size) is int:
             return size
         if not isinstance(size, Size):
