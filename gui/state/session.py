@@ -260,9 +260,9 @@ class Session(QObject):
         other_baseline = self._read_baseline()
         self._read_design()
         self._simulate()
+        self.select_part(self.selected_part)  # first, since the part may be gone
         if other_baseline:
             self.baseline_changed.emit()
-        self.select_part(self.selected_part)
         self.design_changed.emit()
 
     def _read_design(self) -> None:

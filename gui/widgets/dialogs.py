@@ -26,6 +26,12 @@ def ask(parent: QWidget, question: str, *answers: str) -> str:
     )
 
 
+def tell(parent: QWidget, text: str) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, "Chip Sandbox", text, parent=parent.window())
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
 def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str:
     """What was typed, or "" if cancelled."""
     typed, accepted = QInputDialog.getText(parent, title, prompt, text=text)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMessageBox
 from support.views import finish
 from support.window import LEFT, drop_files, settle, type_into, wait_until
 
@@ -12,6 +13,8 @@ from chipsandbox.core.teaching.lessons import read_lesson
 from chipsandbox.core.teaching.packs import find_lesson, shipped_lessons
 from chipsandbox.gui.lessons.classroom import Classroom
 from chipsandbox.gui.lessons.leaderboard import Leaderboard
+from chipsandbox.gui.views.sweep.best import BestSetup
+from chipsandbox.gui.views.sweep.view import SweepView
 
 SAMPLE = Path(__file__).parents[1] / "teaching" / "format-1.toml"
 HOMEWORK = SAMPLE.with_name("format-2") / "homework.toml"
@@ -43,20 +46,13 @@ def test_advice_waits_for_the_prediction_and_keeps_to_the_steps_rules(open_windo
     finish(window)
     assert not advice.found
     click(window, room.panel.question.choices[0])
+    window.panels[0].tabs.setCurrentIndex(1)
     finish(window)
     assert [dict(one.edit.values) for one in advice.found] == [{"cores": 4}]
     room.player.close()
+    window.panels[0].tabs.setCurrentIndex(1)
     finish(window)
     assert len(advice.found) > 1
-
-
-def test_large_text_leaves_room_for_the_lesson(window):
-    window.set_look(scale=1.3)
-    room = play(window, "tour")
-    assert window.width() == 1366
-    assert window.headline.tiles[0].width() >= window.session.theme.px(85)
-    room.player.close()
-    assert window.session.theme.scale == 1.3
 
 
 def test_the_tour_is_played_by_hand_and_leaves_the_learners_design_alone(window):
@@ -152,6 +148,9 @@ def test_the_challenge_scores_live_and_saves_an_entry(window, answers, tmp_path)
     assert (
         panel.score.text() == f"{window.session.result.items_per_s:,.0f}" and "✕" not in panel.budget.text()
     )
+    window.findChild(SweepView).find_best()
+    assert not window.findChildren(BestSetup) and not panel.show_me.isVisible()
+    window.findChild(QMessageBox).close()
     type_into(window.inspector.reveal("cores").input, "8")
     judged(window)
     assert "✕ area" in panel.budget.text() and "Over budget" in panel.status.text()

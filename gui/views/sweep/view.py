@@ -16,6 +16,7 @@ from ....core.studies.sweeps.point import Point
 from ...plotting.chart import ZOOM_HELP, Chart
 from ...plotting.table import Cell, Column, Row, Table
 from ...state.session import Session
+from ...widgets import dialogs
 from ...widgets.basics import ElidedLabel, button, column, label, row, tip
 from ...widgets.inputs import Choice
 from ..feed import FedView
@@ -105,7 +106,10 @@ class SweepView(FedView):
         self.setup.present()
 
     def find_best(self, goal: str = "") -> None:
-        self.best_setup.present(goal)
+        if self.session.advice_rule is None:
+            dialogs.tell(self, "In this step of the lesson, finding the best design is up to you.")
+        else:
+            self.best_setup.present(goal)
 
     def run(self, plan: Plan, out: str = "", adds_winners: bool = False) -> None:
         self.runner.run(plan, out, adds_winners)
