@@ -25,6 +25,7 @@ HEADLINE = metrics(
     "time", "throughput", "share_of_peak", "achieved", "peak", "energy", "energy_per_item", "power", "area",
     "sram", "cost", "dollars_per_hour", "dollars_per_pass", "dollars_per_million",
 )  # fmt: skip
+THROTTLED = metrics("sustained_power", "clock")
 
 
 class Section(NamedTuple):
@@ -54,7 +55,8 @@ def conditions(run: Run) -> str:
 
 
 def _figures(result: "Result") -> dict[str, tuple[float, str]]:
-    shown = [one for one in HEADLINE if one.applies_to(result)]
+    throttled = THROTTLED if result.sustained_clock_share < 1.0 else ()
+    shown = [one for one in (*HEADLINE, *throttled) if one.applies_to(result)]
     return {one.title(result.item_name): (one.of(result), one.text(result)) for one in shown}
 
 

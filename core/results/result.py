@@ -164,7 +164,7 @@ class Result:
 
     @cached_property
     def trust(self) -> Trust:
-        return trust_of(self._chip, self.time_by_kind_s, bool(self.losses.get("software")))
+        return trust_of(self._chip, self.time_by_kind_s, self._fit.share.software.name != "none")
 
     @property
     def chips_needed(self) -> int:

@@ -19,7 +19,7 @@ def summarize(execution: Execution, fit: Fit) -> Result:
     time_s, useful_s = float(times_s.sum()), float(repeats @ schedule.ops["useful_s"])
     flops = 2.0 * float(repeats @ plan.program.tasks["useful_macs"])
     summed = (repeats @ np.asarray(schedule.parts).view(np.float64)).view(dtype_of(PartCost))
-    totals = {name: summed[name].tolist() for name in summed.dtype.names}
+    totals = {name: summed[name].tolist() for name in summed.dtype.names or ()}
 
     parts = {
         part.name: PartResult(

@@ -123,12 +123,12 @@ class Deployment:
         """The KV cache of a request that ends at `length`, in whole pages."""
         size_bytes = math.ceil(self.cache_bytes(self._paged(length)))
         if size_bytes > self.room.cache_bytes:
-            sizes = (size * self._chip_share for size in (size_bytes, self.room.cache_bytes))
-            raise self._too_small(f"the KV cache of {length:,} tokens takes", *sizes, "kv_dtype")
+            needed, room = (size * self._chip_share for size in (size_bytes, self.room.cache_bytes))
+            raise self._too_small(f"the KV cache of {length:,} tokens takes", needed, room, "kv_dtype")
         return size_bytes
 
     @cached_property
-    def prompts_a_step(self) -> float:
+    def prompts_a_step(self) -> int:
         """The most that start in one step, or 2 if a step holds the end of one and the start of the next."""
         fresh = self.traffic.prompt - self.traffic.cached(self.traffic.prompt)
         tokens = min(self.scheduler.step_tokens, self.scheduler.enough_tokens)

@@ -93,7 +93,7 @@ class StepTimes:
             busy_s, active_j = busy_s + decode_s, active_j + decode_s * decode_w
         return max(busy_s, self._issue_s) + host_s + batch * self._sequence_s, active_j
 
-    def prompt(self, length: int, done: int, together: float = 1.0) -> tuple[float, float]:
+    def prompt(self, length: int, done: int, together: int = 1) -> tuple[float, float]:
         """Seconds and joules for the rest of a prompt, if steps hold `together` prompts like it."""
         tokens = length - done
         if tokens > self._step_tokens:  # other prompts fill its last step, if there are any

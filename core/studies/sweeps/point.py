@@ -104,9 +104,11 @@ def _summed(plan: Plan, point: Point, chip: Chip, results: list["Result"]) -> Po
         for cause, part_s in times_by_cause(result).items():
             by_cause_s[cause] += weight * part_s
     figures: dict[str, Any] = {name: of_mix(METRICS[name], weighted) for name in (*FIGURES, "cost_usd")}
+    if len(results) > 1:
+        figures["items_per_s"] = 0.0
     point = replace(
         point,
-        **figures | {"items_per_s": results[0].items_per_s if len(results) == 1 else 0.0},
+        **figures,
         bottleneck=max(by_cause_s, key=by_cause_s.__getitem__),
         goal_value=of_mix(METRICS[plan.goal], weighted) if plan.goal else 0.0,
     )
