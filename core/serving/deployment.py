@@ -21,6 +21,8 @@ from .engine import StepEngine
 from .steps import StepTimes, usual_chunk
 from .traffic import Traffic
 
+# A longer pipeline leaves more memory for the KV cache, which is worth it while the weights take this much.
+ROOMY_WEIGHTS_SHARE = 0.25
 _FEWEST_STEP_TOKENS = 16
 
 

@@ -35,6 +35,12 @@ class StepEngine:
         """That the host needs to issue a step with prefill. Its steps are simulated without that floor."""
         return self.software.host.issue_time.value * counts_of(self.work)[0].layers
 
+    @property
+    def idle_w(self) -> float:
+        from ..compiler.machine import machine_of
+
+        return float(machine_of(self.chip).physical.idle_power_w)
+
     def share(self, decode: Span | None = None, prefill: Span | None = None) -> tuple[Workload, "Share"]:
         """The step as a workload, and what the busiest chip runs and holds for it."""
         from ..compiler.splitting.share import share_of

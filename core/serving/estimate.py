@@ -45,7 +45,7 @@ def _round(deployment: Deployment, batch: int, step: Decode, sampled: int, prefi
         elif not traffic.spread:  # users in step wait only for the prompts after their own
             stalled_s /= 2
     round_s, chip = prefill_s + decode_s, times.nearest_result(sampled)
-    power_w = chip.idle_power_w + (prefill_j + decode_s * step.power_w) / round_s
+    power_w = times.idle_w + (prefill_j + decode_s * step.power_w) / round_s
     hourly_usd = deployment.split.chips * usd_per_hour(deployment.chip.ownership, chip.cost_usd, power_w)
     requests_per_s = deployment.lanes * batch / round_s
     return Estimate(

@@ -19,7 +19,10 @@ class _Pool(NamedTuple):
 
     @property
     def power_w(self) -> float:
-        return self.deployment.split.chips * float(self.step.idle_power_w) + self.active_w
+        chips, limit_w = self.deployment.split.chips, self.deployment.chip.power_limit
+        power_w = self.deployment.times.idle_w + self.active_w / chips
+        # Interpolating may overshoot a limit that every simulated step keeps.
+        return chips * min(power_w, max(limit_w or power_w, float(self.step.power_w)))
 
     @property
     def usd_per_hour(self) -> float:

@@ -10,7 +10,7 @@ from ..limits import MAX_CHIPS
 from ..units import parse_delay, quote, show_time
 from ..workload.parameters import Parameter
 from ..workload.workload import Progress, Workload
-from .deployment import Deployment, engine_for, weights_share
+from .deployment import ROOMY_WEIGHTS_SHARE, Deployment, engine_for, weights_share
 from .estimate import Estimate, estimate
 from .loads import Server
 from .serve import with_users
@@ -19,8 +19,6 @@ from .splits import counts_of, doublings, stages
 from .traffic import Traffic
 
 MOST_CHIPS = Parameter("max_chips", "Most chips", "In one deployment.", "int", 32, 1, MAX_CHIPS)
-# A longer pipeline leaves more memory for the KV cache, which is worth it while the weights take this much.
-_WEIGHTS_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def options_for(
         share = weights_share(replace(whole, split=stage), traffic)
         plain = stage.expert == 1 or stage.tensor == 1  # the others' pipelines would differ little
         longest = min(max_chips // stage.chips, layers) if plain else 1
-        roomy = next((count for count in doublings(longest) if share / count < _WEIGHTS_SHARE), longest)
+        roomy = next((count for count in doublings(longest) if share / count < ROOMY_WEIGHTS_SHARE), longest)
         least = 1
         for pipeline in sorted({1, math.ceil(layers / math.ceil(layers / roomy))}):
             try:

@@ -9,7 +9,7 @@ from ..errors import SandboxError
 from ..limits import MAX_REQUESTS_PER_S, MAX_USERS
 from ..workload.parameters import Parameter
 from ..workload.workload import Workload
-from .deployment import Deployment, check_servable, engine_for
+from .deployment import ROOMY_WEIGHTS_SHARE, Deployment, check_servable, engine_for, weights_share
 from .estimate import estimate
 from .figures import served_of
 from .loads import Server, closed_load, open_load
@@ -19,6 +19,7 @@ from .traffic import Traffic
 
 USERS = Parameter("users", "Users", "Requests that are always in flight.", "int", 1, 1, MAX_USERS)
 RATE = Parameter("rate", "Rate", "Requests that arrive in a second.", "float", 1.0, 1e-6, MAX_REQUESTS_PER_S)
+_FLOOD_S = 60
 _NEAR_CAPACITY = 0.9
 _SURELY_BELOW_CAPACITY = 0.7  # by an estimate that leaves out the scheduler
 
@@ -73,9 +74,14 @@ def _deployments(
 ) -> list[Deployment]:
     """The one that was given or, if the best split was asked for, all that fit."""
     engine, found, refusals = engine_for(chip, work, scheduler), [], []
-    for split in given_splits(work):
+    roomy = set()  # stages that a longer pipeline would only slow
+    for split in sorted(given_splits(work), key=lambda split: split.pipeline):
+        if (split.tensor, split.expert) in roomy:
+            continue
         try:
             found.append(Deployment(replace(engine, split=split), traffic))
+            if weights_share(replace(engine, split=split), traffic) < ROOMY_WEIGHTS_SHARE:
+                roomy.add((split.tensor, split.expert))
         except SandboxError as error:
             refusals.append(error)
     if not found:
@@ -105,9 +111,9 @@ def _at_rate(server: Server, rate_per_s: float) -> Served:
         capacity = f"This deployment answers at most {full.requests_per_s:.3g} requests a second"
         if rate_per_s >= full.requests_per_s:
             return with_users(
-                server, users,
+                server, users + math.ceil((rate_per_s - full.requests_per_s) * _FLOOD_S),
                 f"{capacity}, so a rate of {rate_per_s:g} cannot be served: the queue grows without end. "
-                f"These figures are for {users:,} users, who keep it full.",
+                f"These figures are for the queue that {_FLOOD_S} s of that leave.",
             )  # fmt: skip
         if rate_per_s > _NEAR_CAPACITY * full.requests_per_s:
             warnings.append(f"{capacity}. This close to that, waits vary widely and may be far longer.")

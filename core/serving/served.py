@@ -52,7 +52,8 @@ class Served:
     @property
     def summary(self) -> str:
         where = f"{self.chips:,} chips ({self.split})" if self.chips > 1 else "one chip"
-        return f"{self.users:,.0f} user{'s' * (round(self.users) != 1)} on {where}"
+        users = f"{self.users:,.0f}" if self.users >= 10 else f"{self.users:.2g}"
+        return f"{users} user{'s' * (users != '1')} on {where}"
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, with the attributes' names as keys."""

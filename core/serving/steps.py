@@ -54,7 +54,7 @@ class StepTimes:
     def __init__(
         self, engine: StepEngine, traffic: Traffic, step_tokens: int, most_batch: int, growing_share: float
     ) -> None:
-        self.traffic = traffic
+        self.traffic, self.idle_w = traffic, engine.idle_w
         self._engine, self._step_tokens, self._growing_share = engine, step_tokens, growing_share
         self._sequence_s = engine.software.host.sequence_time.value
         self._issue_s = engine.issue_s
@@ -121,7 +121,7 @@ class StepTimes:
             result.time_s + drafting_s - growing_s,
             growing_s / context,
             attention_s - growing_s + drafting_s,
-            _active_w(result),
+            float(result.power_w) - self.idle_w,
         )
 
     def _sample_prefill(self, tokens: int) -> Prefill:
@@ -130,12 +130,8 @@ class StepTimes:
         attention_s = result.time_by_kind_s.get("attention", 0.0)
         pairs = span.tokens * (span.kv_len - span.q_len / 2)
         busy_s = sum(result.time_by_kind_s.values())
-        power_w = _active_w(result) * result.time_s / busy_s
+        power_w = (float(result.power_w) - self.idle_w) * result.time_s / busy_s
         return Prefill(busy_s - attention_s, attention_s / pairs, result.time_s - busy_s, power_w)
-
-
-def _active_w(result: "Result") -> float:
-    return float(result.power_w - result.idle_power_w)
 
 
 def _ladder(through: int, ratio: int, least: int, most: int) -> list[int]:

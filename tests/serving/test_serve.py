@@ -71,7 +71,8 @@ def test_more_users_get_cheaper_and_slower_tokens_until_the_cache_is_full_and_mo
 
 def test_a_load_that_cannot_be_served_says_so():
     flooded = serve(H100, LARGE, rate=1000)
-    assert "cannot be served" in flooded.warnings[0]
+    assert "cannot be served" in flooded.warnings[0] and flooded.first_token_s > 60
+    assert flooded.power_w <= H100.power_limit * 1.001
     assert flooded.requests_per_s == pytest.approx(serve(H100, LARGE, users=1000).requests_per_s)
     with pytest.raises(SandboxError, match=r"weights take 131 GiB a chip.*Use more chips"):
         serve(H100, LARGE.with_params(chips=1), users=1)
