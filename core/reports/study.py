@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ..chip.chip import Chip
 from ..errors import SandboxError
@@ -42,6 +43,7 @@ def export_study(study: Study, path: FilePath, progress: Progress | None = None)
 
 def study_html(study: Study, progress: Progress) -> str:
     """Every figure is simulated afresh, but for the sweeps' points."""
+    progress(0.0)
     first = study.baseline or 0
     order = [first, *(at for at in range(len(study.designs)) if at != first)]
     chips = [study.designs[at] for at in order]
@@ -80,8 +82,7 @@ def _serving(study: Study, progress: Progress) -> str:
         return ""
     work, target, whole, offers = served_model(model), study.target, [], []
     for at, chip in enumerate(study.designs):
-        progress(at / len(study.designs))
-        whole.append(frontier_of(chip, work, target))
+        whole.append(frontier_of(chip, work, target, partial(_part_done, progress, at, len(study.designs))))
         offers.append(offer_at(chip, work, target))
     baseline = None if study.baseline is None else offers[study.baseline]
     rivals = [offer for offer in offers if offer.points and offer is not baseline]
@@ -104,6 +105,10 @@ def _serving(study: Study, progress: Progress) -> str:
         table(_offers(offers)),
         markup.bullets(said),
     )
+
+
+def _part_done(progress: Progress, part: int, parts: int, share: float) -> None:
+    progress((part + share) / parts)
 
 
 def _offers(offers: Sequence[Offer]) -> Section:

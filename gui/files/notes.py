@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import replace
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from ...core.chip.settings import parse_text
@@ -11,9 +12,11 @@ from ...core.limits import MAX_NAME_LENGTH, MAX_STUDY_NOTES_LENGTH
 from ..state.session import Session
 from ..widgets.basics import button, column, label, row
 
+_PAUSE_MS = 400
+
 
 class NotesDialog(QDialog):
-    """What is typed reaches the study at once, as one undo step for each time that it is opened."""
+    """What is typed reaches the study when typing pauses, as one undo step for each time it is opened."""
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
@@ -30,8 +33,12 @@ class NotesDialog(QDialog):
         last = row(self._problem, None, button("Close", self.accept))
         self.setLayout(column(row(label("Title", "muted"), self.title), self.text, last, margins=(10, 10)))
         self.resize(session.theme.px(560), session.theme.px(380))
-        self.title.textEdited.connect(self._store)
-        self.text.textChanged.connect(self._store)
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._store)
+        self.title.textEdited.connect(lambda: self._pause.start())
+        self.text.textChanged.connect(self._pause.start)
+        self.finished.connect(self._catch_up)
+        session.about_to_save.connect(self._catch_up)
         session.study_changed.connect(self._refresh)
 
     def present(self) -> None:
@@ -45,7 +52,7 @@ class NotesDialog(QDialog):
         study = self._session.study
         if not study.title:
             self.hide()
-        elif self.isVisible():
+        elif self.isVisible() and not self._pause.isActive():
             if not self.title.hasFocus() or not self.title.isModified():
                 self.title.setText(study.title)
             if self.text.toPlainText() != study.notes:
@@ -53,8 +60,14 @@ class NotesDialog(QDialog):
                 self.text.setPlainText(study.notes)
                 self.text.blockSignals(False)
 
+    def _catch_up(self) -> None:
+        if self._pause.isActive():
+            self._pause.stop()
+            self._store()
+
     def _store(self) -> None:
-        study, notes = self._session.study, self.text.toPlainText()
+        document = self._session.own_document
+        study, notes = document.study, self.text.toPlainText()
         too_long = len(notes) > MAX_STUDY_NOTES_LENGTH
         self._problem.setText(
             f"Not kept: notes are at most {MAX_STUDY_NOTES_LENGTH:,} characters." * too_long
@@ -62,6 +75,6 @@ class NotesDialog(QDialog):
         title = study.title
         with contextlib.suppress(SandboxError):
             title = parse_text(self.title.text()) or title
-        if not too_long:
+        if document.is_study and not too_long:
             edited = replace(study, title=title, notes=notes)
-            self._session.document.edit_study("edit the notes", edited, self._gesture)
+            document.edit_study("edit the notes", edited, self._gesture)

@@ -119,7 +119,11 @@ def suggested_values(chip: Chip, works: Sequence[Workload], path: str, fine: boo
         factors = [count / number for count in (1, 2, 3, 4, 6, 8, 12, 16) if count <= 4 * number]
     texts = []
     for factor in factors:
-        value = max(round(number * factor), 1) if knob.whole else float(f"{number * factor:.6g}")
+        value = (
+            max(round(number * factor), 1)
+            if knob.whole
+            else float(f"{number * factor:.{6 if factor == 1 else 3}g}")
+        )
         with contextlib.suppress(SandboxError):
             texts.append(knob.text(resized(now, value)))
     return ", ".join(dict.fromkeys(texts))

@@ -5,6 +5,7 @@ from support.views import finish
 from support.window import drop_files, pick_workload, settle, wait_until
 
 from chipsandbox.core import load_chip, load_workload, save_chip, simulate
+from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.studies.study.reader import load_study
 from chipsandbox.core.studies.sweeps.plan import plan_sweep
@@ -136,3 +137,21 @@ def test_the_table_takes_the_studys_designs_and_workloads(window, bar):
     content = compare.matrix.table.content
     assert [row.cells[0].text for row in content.rows] == ["TPU v5e", "TPU v5e (2)"]
     assert len(content.columns) == 3
+
+
+def test_a_selected_part_is_let_go_on_the_way_to_a_design_without_it(window, bar):
+    session = window.session
+    session.document.edit("add", session.chip.with_part("sparse_core", "extra"))
+    session.select_part("extra")
+    bar.tabs.setCurrentIndex(0)
+    assert session.selected_part is None and "cores" in window.inspector.fields
+
+
+def test_the_example_opens_from_the_menu_and_its_designs_can_be_built(window):
+    window.session.stop()
+    actions = window.menu["File"].actions()
+    choose(next(action.menu() for action in actions if "xample" in action.text()), "Cheapest")
+    wait_until(lambda: not window.opener.busy)
+    study = window.session.study
+    assert study.workload.name == "deepseek-v3" and study.sweeps and window.session.document.path is None
+    assert all(resolve(chip).buildable for chip in study.designs)

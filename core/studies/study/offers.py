@@ -110,4 +110,6 @@ def verdict(baseline: Offer, design: Offer) -> Verdict:
 
 
 def _by(change: float, more: str, less: str) -> str:
+    if change >= 1:
+        return f"{1 + change:.1f} times {more}"
     return f"{show_share(abs(change))} {more if change > 0 else less}"

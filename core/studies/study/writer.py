@@ -1,5 +1,6 @@
 """Writes a study as one TOML file. Each design stands in it as the text of its own design file."""
 
+import functools
 import os
 import re
 from collections.abc import Mapping
@@ -7,12 +8,13 @@ from pathlib import Path
 
 import tomlkit
 
+from ...chip.chip import Chip
 from ...chip.settings import settings_of
 from ...errors import SandboxError
 from ...formats.designs import writer as designs
 from ...formats.inputs import FilePath, check_output, files_of
 from ...formats.writing import write_atomically
-from ...limits import MAX_STUDY_BYTES
+from ...limits import MAX_STUDY_BYTES, MAX_STUDY_DESIGNS
 from ...units import show_size
 from ...workload.workload import Workload
 from .imports import copy_of
@@ -52,7 +54,11 @@ def _tables(study: Study) -> dict[str, list[Table]]:
             _workload(work) | {"open": at == study.open_workload} for at, work in enumerate(study.workloads)
         ],
         "design": [
-            {"baseline": at == study.baseline, "open": at == study.open_design, "chip": designs.dumps(chip)}
+            {
+                "baseline": at == study.baseline,
+                "open": at == study.open_design,
+                "chip": _design_text(chip, chip._text),
+            }
             for at, chip in enumerate(study.designs)
         ],
         "model": _models(study),
@@ -61,6 +67,12 @@ def _tables(study: Study) -> dict[str, list[Table]]:
     for one in study.unread:
         tables[one.key].append({**one.table, "open": False})
     return tables
+
+
+@functools.lru_cache(maxsize=2 * MAX_STUDY_DESIGNS)
+def _design_text(chip: Chip, source_text: str) -> str:
+    """Remembered, since recovery writes every design after each edit. Equal chips may differ in comments."""
+    return designs.dumps(chip)
 
 
 def _workload(work: Workload) -> dict[str, object]:
@@ -92,7 +104,7 @@ def _sweep(sweep: Sweep) -> Table:
         ],
         "simulator": sweep.model,
         "points": sweep.csv,
-        "chip": designs.dumps(plan.chip),
+        "chip": _design_text(plan.chip, plan.chip._text),
     }
 
 

@@ -104,8 +104,24 @@ class Exporter(QObject):
         session.about_to_save.emit()
         study = session.as_study()
         if path := self._ask(".html", name=study.title):
-            self._window.notices.post("export", "Simulating the study for its report…").progress.show()
-            self._write(path, partial(_export_study, study, path))
+            worker = Worker(self)
+            worker.progressed.connect(partial(self._show_progress, worker))
+            self._write(path, partial(_export_study, study, path, worker.report), worker)
+
+    def _show_progress(self, worker: Worker, share: float) -> None:
+        notices = self._window.notices
+
+        def cancel() -> None:
+            worker.progressed.disconnect()
+            worker.cancel()
+            notices.withdraw("export")
+
+        bar = notices.post(
+            "export", "Simulating the study for its report…", "info", {"Cancel": cancel}
+        ).progress
+        bar.setMaximum(100)
+        bar.setValue(round(100 * share))
+        bar.show()
 
     def save_sweep(self, suffix: str) -> None:
         view = self._sweep
@@ -134,7 +150,7 @@ class Exporter(QObject):
         self._folder = Path(path).parent if path else self._folder
         return path
 
-    def _write(self, path: str, write: Callable[[], None]) -> None:
+    def _write(self, path: str, write: Callable[[], None], given: Worker | None = None) -> None:
         """Each export has its own worker, so that none replaces another that is waiting."""
         notices = self._window.notices
         try:
@@ -142,7 +158,7 @@ class Exporter(QObject):
         except SandboxError as error:
             notices.explain("export", error)
             return
-        worker = Worker(self)
+        worker = given or Worker(self)
 
         def finish(error: Exception | None) -> None:
             worker.deleteLater()
@@ -155,10 +171,10 @@ class Exporter(QObject):
         worker.submit(write, finish, finish)
 
 
-def _export_study(study: Study, path: str) -> None:
+def _export_study(study: Study, path: str, progress: Callable[[float], None]) -> None:
     from ....core.reports.study import export_study  # tomlkit is slow to import
 
-    export_study(study, path)
+    export_study(study, path, progress)
 
 
 def _export(run: Run, pinned: Run | None, path: str) -> None:

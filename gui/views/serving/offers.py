@@ -29,13 +29,15 @@ class Offers:
     def of(self, study: Study, whole: bool) -> list[Offer | None]:
         """For each design; None while it is being worked out."""
         self._answers.update(self._feed.items)
-        return [self._answers.get(question) for question in _questions(study, whole)]
+        found = (self._answers.get(question) for question in _questions(study, whole))
+        return [one and one._replace(chip=chip) for one, chip in zip(found, study.designs, strict=True)]
 
     def ask(self, study: Study) -> None:
-        """The open design comes first."""
-        pairs = list(zip(_questions(study, True), _questions(study, False), strict=True))
-        pairs.insert(0, pairs.pop(study.open_design))
-        wanted = [question for pair in pairs for question in pair]
+        """The open design comes first, and then the others' offers, which are quicker than frontiers."""
+        offers, frontiers = _questions(study, False), _questions(study, True)
+        wanted = list(
+            dict.fromkeys([offers[study.open_design], frontiers[study.open_design], *offers, *frontiers])
+        )
         self._answers.update(self._feed.items)
         missing = [question for question in wanted if question not in self._answers]
         if missing and (wanted != self._asked or not (self._feed.busy or self._feed.problem)):
@@ -54,4 +56,7 @@ class Offers:
 def _questions(study: Study, whole: bool) -> list[Question]:
     target = study.target.model_copy(update={"speed": 0.0}) if whole else study.target
     work = served_model(study.workload)
-    return [Question(chip, work, target, whole) for chip in study.designs]
+    unnamed = (
+        chip.model_copy(update={"name": "This design"}) for chip in study.designs
+    )  # so renaming is free
+    return [Question(chip, work, target, whole) for chip in unnamed]
