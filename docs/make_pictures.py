@@ -22,11 +22,13 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QSlider, QWidget
 
 from chipsandbox.core import load_chip, load_workload
+from chipsandbox.core.studies.study.reader import example_studies
 from chipsandbox.gui.canvas.palette import STOCK
 from chipsandbox.gui.shell.app import open_window
 from chipsandbox.gui.shell.tour import wait_until_idle
 from chipsandbox.gui.shell.window import Window
 from chipsandbox.gui.state.document import Design
+from chipsandbox.gui.views.sweep.view import SweepView
 from chipsandbox.gui.widgets.view import View
 
 IMAGES = Path(__file__).parent / "images"
@@ -95,6 +97,27 @@ def window() -> QWidget:
     settle(window)
     window.live.transport.seek(0.45)
     return window
+
+
+def example_window() -> Window:
+    window = window_on("tpu-v7", (1500, 900))
+    window.opener.open(str(example_studies()[0]))
+    settle(window)
+    return window
+
+
+@still
+def serving() -> QWidget:
+    window = example_window()
+    window.docks.show("Serving")
+    return window
+
+
+@still
+def find_best() -> QWidget:
+    sweep = window_on("tpu-v7", workload="deepseek-v3").findChildren(SweepView)[0]
+    sweep.find_best("usd_per_million_tokens")
+    return sweep.best_setup
 
 
 @still

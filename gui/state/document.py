@@ -55,6 +55,7 @@ class Document(QObject):
         self.study = lone(design)
         self.scratch = scratch
         self._pinned: Chip | None = None  # a lone design's baseline
+        self.openings = 0  # how often `reset` has put another study in place of the one before
         self._saved: Study | None = self.study
         self._path, self._path_holds_study = path, False
         self._gestured_at = -math.inf
@@ -162,6 +163,7 @@ class Document(QObject):
     def reset(self, start: Design | Study, path: Path | None = None) -> None:
         """Starts afresh, with nothing to undo. Between lone designs, workloads and sweeps stay."""
         workload = start.workload if isinstance(start, Design) else None
+        self.openings += isinstance(start, Study) or self.is_study
         if isinstance(start, Study):
             study, self._pinned = start, None
         elif self.is_study:

@@ -10,6 +10,7 @@ from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.studies.study.reader import load_study
 from chipsandbox.core.studies.sweeps.plan import plan_sweep
 from chipsandbox.gui.files.study_bar import StudyBar
+from chipsandbox.gui.state.document import Document
 
 CONFIG = {
     "model_type": "gpt2",
@@ -155,3 +156,23 @@ def test_the_example_opens_from_the_menu_and_its_designs_can_be_built(window):
     study = window.session.study
     assert study.workload.name == "deepseek-v3" and study.sweeps and window.session.document.path is None
     assert all(resolve(chip).buildable for chip in study.designs)
+
+
+def test_a_running_sweep_does_not_land_in_the_next_study(window, bar, answers):
+    view = window.docks.show("Sweep")
+    view.run(plan_sweep(window.session.chip, load_workload("gemm"), {"cores": "1..50"}))
+    answers.append("Discard")
+    window.opener.new()
+    finish(window)
+    assert not window.session.study.sweeps and view.plan is None
+
+
+def test_a_lesson_leaves_the_study_as_it_was(window, bar):
+    session, before = window.session, window.session.study
+    pinned = session.baseline_chip
+    session.set_document(Document(session.design, scratch=True))
+    session.pin_baseline(load_chip("h100"))
+    assert bar.isHidden()
+    session.restore_document()
+    session.pin_baseline(pinned)
+    assert session.study is before and session.baseline_chip is pinned

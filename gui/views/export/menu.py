@@ -125,7 +125,10 @@ class Exporter(QObject):
 
     def save_sweep(self, suffix: str) -> None:
         view = self._sweep
-        if view and view.plan and (path := self._ask(suffix, "sweep")):
+        if view and view.runner.kept and view.runner.kept.outdated:  # the file would pass them off as new
+            text = "Another version of the simulator gave these points. Run the sweep again to export it."
+            self._window.notices.post("export", text, "warning")
+        elif view and view.plan and (path := self._ask(suffix, "sweep")):
             self._write(path, partial(save_points, view.plan, view.points, path))
 
     def _enable(self) -> None:

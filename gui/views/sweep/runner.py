@@ -35,6 +35,7 @@ class Runner(QObject):
         self.out = ""
         self.kept: Sweep | None = None  # the one on show, once it is in the study
         self._running: Document | None = None  # whose sweep the feed holds, until that document keeps it
+        self._openings = 0  # of that document, when the sweep began
         self._adds_winners = False
         self.feed.changed.connect(self._keep_if_finished)
         session.about_to_save.connect(self._keep)
@@ -55,6 +56,7 @@ class Runner(QObject):
         """The sweep on show, again or from where its output file ends."""
         if self.plan is not None:
             self._running, self._adds_winners = self._session.document, False
+            self._openings = self._running.openings
             self.feed.start(partial(_points, self.plan, self.out or None))
 
     def stop(self) -> None:
@@ -103,7 +105,10 @@ class Runner(QObject):
     def _follow_study(self) -> None:
         """Shows the latest sweep, once the one on show has left the study."""
         sweeps = self._session.study.sweeps
-        if not self.feed.busy and self.kept not in sweeps and (sweeps or self.kept):
+        orphaned = self._running is not None and self._running.openings != self._openings
+        if orphaned:  # its study has been closed, and it must not land in the next
+            self.feed.cancel()
+        if not self.feed.busy and self.kept not in sweeps and (sweeps or self.kept or orphaned):
             self.turn_to(sweeps[-1] if sweeps else None)
 
 

@@ -151,10 +151,10 @@ class SweepView(FedView):
             return
         self._show_progress(plan)
         baseline = self.session.study.baseline_chip or self.session.baseline_chip
-        self.study((id(plan), baseline), partial(reference_points, plan, baseline or plan.chip))
+        self.study((plan, baseline), partial(reference_points, plan, baseline or plan.chip))
         opened = self._opened if self._opened_chip == self.session.chip else None
         choices = self.figure.currentData(), self.shape.currentData()
-        state = id(plan), len(self.points), self.runner.kept, self.runner.feed.problem, opened, choices
+        state = plan, len(self.points), self.runner.kept, self.runner.feed.problem, opened, choices
         if (state, self.feed.items) != self._drawn:  # an edit changes none of this, so a drag costs nothing
             self._drawn = state, self.feed.items
             name = "Baseline" if baseline else "Start"
