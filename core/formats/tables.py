@@ -1,6 +1,7 @@
 """Reads tables by their headers, as people and spreadsheets save them."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -21,6 +22,7 @@ _ASIDES = re.compile(
 )
 _TOTALS = re.compile(r"(grand |sub-?)?totals?\b.{0,12}")
 _SUMMARIES = ("sum", "mean", "average", "avg", "median", "min", "max", "geomean")
+_MOST_TITLES = 2000  # and headers
 _LEAST_KNOWN = 3  # headings, for a row to be a header that lacks a column rather than a title
 
 
@@ -86,7 +88,7 @@ class Table:
         self._most_rows, self._headless = most_rows, headless
         self._remarks: dict[str, list[int]] = {}  # the lines to which each applies
         self.header: Header | None = None
-        self.rows = 0
+        self.rows = self._titles = 0
 
     def __iter__(self) -> Iterator[Record]:
         for line, cells, is_comment in self._rows():
@@ -138,10 +140,10 @@ class Table:
             raise self.error(reader.line_num, f"this is not CSV ({error})") from None
 
     def _comment(self, line: int, cells: list[str]) -> None:
-        if not self.header:
+        if not self.header and line < _MOST_TITLES:
             headers = (_header(layout, cells) for layout in self._layouts)
             self.header = next((h for h in headers if not _missing(h) and _is_named(h)), None)
-        elif _numbers(cells) >= len(self.header.layout.required):
+        elif self.header and _numbers(cells) >= len(self.header.layout.required):
             self.remark(line, "Rows that begin with # were taken as comments")
 
     def _read(self, line: int, cells: list[str]) -> Record | None:
@@ -168,6 +170,11 @@ class Table:
         return None
 
     def _as_header(self, line: int, cells: list[str]) -> Header | None:
+        if self.header and cells == self.header.headings:
+            return self.header
+        self._titles += 1
+        if self._titles > _MOST_TITLES:
+            raise SandboxError(f"over {_MOST_TITLES:,} rows hold no numbers; this is not a table of sizes")
         headers = [_header(layout, cells) for layout in self._layouts]
         for header in headers:
             if not _missing(header):
@@ -186,10 +193,14 @@ class Table:
 
 
 def _column(layout: Layout, heading: str) -> str | None:
-    """Tries the heading whole, then without a remark in brackets, then in the singular."""
+    return next((layout.spellings[key] for key in _keys(heading[:100]) if key in layout.spellings), None)
+
+
+@functools.lru_cache(maxsize=1024)
+def _keys(heading: str) -> tuple[str, ...]:
+    """The heading whole, then without a remark in brackets, then in the singular."""
     whole, bare = heading_key(heading), heading_key(re.split(r"[(\[]", heading)[0])
-    keys = (whole, bare, bare.removesuffix("s") if len(bare) > 3 else bare)
-    return next((layout.spellings[key] for key in keys if key in layout.spellings), None)
+    return whole, bare, bare.removesuffix("s") if len(bare) > 3 else bare
 
 
 def _header(layout: Layout, cells: list[str]) -> Header:

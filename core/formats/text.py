@@ -44,7 +44,7 @@ def decode(data: bytes, source: str) -> str:
     match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8"] if is_utf8 else _ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise SandboxError(f"{source} is not a text file, or is damaged; save it as UTF-8 text")
-    return re.sub(r"\r{1,3}\n|\r", "\n", text).removesuffix("\x1a")
+    return re.sub(r"\r(?:\r{0,2}\n)?", "\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_TEXT_BYTES) -> str:

@@ -135,7 +135,7 @@ BAD = {
     "cut.mlir": (lambda: stablehlo_layers(2)[:-30], "cut short"),
     "undefined.mlir": (lambda: stablehlo_layers(2).replace("tanh %h1", "tanh %q"), "reads '%q' before"),
     "dynamic.mlir": (lambda: stablehlo_layers(1).replace("<16x", "<?x"), "dynamic shapes"),
-    "deep.mlir": (lambda: "module {\n" * 10**4, "nested deeper"),
+    "deep.mlir": (lambda: "func.func @f() {\n" * 10**4, "nested deeper"),
     "calls.mlir": (doubling_calls, "more ops than the limit"),
     "recursive.mlir": (lambda: doubling_calls().replace("call @f0", "call @main"), "call each other"),
     "trips.mlir": (lambda: stablehlo_loop(0, "LT", 2**60, 1), "2,147,483,648 trips"),

@@ -31,6 +31,7 @@ _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _MAX_FIELDS = 8 * MAX_OPS  # a node, its weights and their declared shapes
 _MOST_SHORT, _MOST_COSTLY = 25 * MAX_OPS, 6 * MAX_OPS
 _COSTLY_TAGS = [number << 3 | 2 for number in (5, 7, 10, 11, 15)]  # of attributes, tensors and graphs
+_ATTRIBUTE_BYTES = 8 * 2**20  # in long lists, whose numbers each take 16 once parsed
 _MASK_BYTES = 24 * 2**20  # of all the large tensors whose data is kept
 
 
@@ -67,7 +68,7 @@ class _Skimmer:
     def __init__(self, data: mmap.mmap, progress: Progress) -> None:
         self.data = data
         self.progress = progress
-        self.kept_bytes = self.fields = self.mask_bytes = 0
+        self.kept_bytes = self.fields = self.mask_bytes = self.attribute_bytes = 0
 
     def strip(self, message: str, start: int, end: int, depth: int) -> bytes:
         if depth > MAX_NESTING:
@@ -82,6 +83,11 @@ class _Skimmer:
                 pieces += [_varint(number << 3 | 2), _varint(len(stripped)), stripped]
                 continue
             self.kept_bytes += last - first
+            self.attribute_bytes += (last - first) * (message == "attribute" and not inner)
+            if self.attribute_bytes > _ATTRIBUTE_BYTES:
+                raise SandboxError(
+                    f"its attributes hold lists of over {_ATTRIBUTE_BYTES >> 20} MiB, the limit"
+                )
             if self.kept_bytes > MAX_ONNX_GRAPH_BYTES:
                 raise SandboxError(
                     f"even without its weights, it is over the limit of {MAX_ONNX_GRAPH_BYTES >> 20} MiB"

@@ -14,12 +14,12 @@ _RESULT = rf"{_NAME}(?::\d{{1,6}})?"
 # Strings, comments and long literals could hold anything, so they go first.
 _OPAQUE = re.compile(r'dense<("[^"]*+"|\[[^>]*+)|"((?:[^"\\\n]++|\\.)*+)"?|//[^\n]*+')
 _TOKEN = re.compile(
-    rf"(?:^[ \t]*+(?P<results>{_RESULT}(?:, *+{_RESULT})*+)|(?P<result>{_RESULT}))"
+    r"(?=[\n%{}^rfms])(?:"  # the first characters of all that follows, which makes the scan quick
+    rf"(?:\n[ \t]*+(?P<results>{_RESULT}(?:, *+{_RESULT})*+)|(?P<result>{_RESULT}))"
     r'\s*+= *+"?(?P<op>[a-z_][\w.]*+)'
-    r"|(?<![^\s{])(?P<bare>return\b|func\.func\b|module\b|\^bb)(?!\s*+[=,])"
-    r'|^[ \t]*+"?(?P<effect>(?:func|builtin|stablehlo|mhlo|sdy|check)\.\w++|call\b)(?!"?\s*+[=.,])'
-    r"|(?P<dotted>(?<=\s)(?:func|stablehlo|mhlo)\.return\b)|(?P<open>\{)|(?P<close>\})",
-    re.MULTILINE,
+    r"|(?<![^\s{])(?P<bare>(?:(?:func|stablehlo|mhlo)\.)?return\b|func\.func\b|module\b|\^bb)(?!\s*+[=,])"
+    r'|\n[ \t]*+"?(?P<effect>(?:func|builtin|stablehlo|mhlo|sdy|check)\.\w++|call\b)(?!"?\s*+[=.,])'
+    r"|(?P<open>\{)|(?P<close>\}))"
 )
 _REGION = re.compile(r'\s*+(?:[%^]|"[\w.]++"\(|[a-z][\w.]*+(?!\s*+[=,}]))')
 _TYPE = re.compile(r"tensor<((?:[\d?]++x)*+)(?:!quant\.uniform<)?(\w++)|!\w++\.token")
@@ -65,6 +65,10 @@ class Module:
 
 def parse(text: str, progress: Progress) -> Module:
     literals: list[str] = []
+    if "func.func" not in text:
+        return Module([], literals)
+    if text.count("= stablehlo.") + text.count("return") > 2 * MAX_OPS:
+        raise _too_large()
     if text.count('"') + text.count("//") + text.count("dense<") > _MOST_TOKENS * 2:
         raise _too_large()
 
@@ -76,7 +80,7 @@ def parse(text: str, progress: Progress) -> Module:
         literals.append(match[1] if len(match[1]) <= _LONGEST_LITERAL else "")
         return f"dense<#{len(literals) - 1}"
 
-    text = _OPAQUE.sub(tamed, text)
+    text = "\n" + _OPAQUE.sub(tamed, text)
     if text.count("{") + text.count("}") > _MOST_TOKENS or text.count("%") + text.count("<") > _MOST_VALUES:
         raise _too_large()
     return Module(_operations(text, progress), literals)
@@ -96,7 +100,7 @@ def _operations(text: str, progress: Progress) -> list[Operation]:
                 raise SandboxError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
         elif token["close"] and not braces:
             raise SandboxError(
-                f"line {text.count(chr(10), 0, token.start()) + 1} closes a brace that is not open"
+                f"line {text.count(chr(10), 0, token.start())} closes a brace that is not open"
             )
         is_region = braces.pop() if token["close"] else not braces or braces[-1]
         if not is_region:
@@ -112,7 +116,7 @@ def _operations(text: str, progress: Progress) -> list[Operation]:
         if token["close"]:
             del regions.pop()[0]
             continue
-        kind = (token["op"] or token["bare"] or token["effect"] or token["dotted"]).rpartition(".")[2]
+        kind = (token["op"] or token["bare"] or token["effect"]).rpartition(".")[2]
         regions[-1].append(Operation(kind, _results(token["results"] or token["result"] or ""), start))
         pieces.append([])
         ops += len(regions[-1][-1].results) > 0

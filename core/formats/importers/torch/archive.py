@@ -1,6 +1,7 @@
 """Takes the graph out of a .pt2 archive, which is a zip whose graph is JSON. Its pickles are never opened."""
 
 import io
+import itertools
 import json
 import math
 import re
@@ -19,6 +20,7 @@ from ..graphs.program import MISFITS, element, may_be_mask
 _MOST_READ_AT_ONCE = 16 * 2**20  # bounds the zip's directory, which is read in one piece
 _MOST_COMPRESSION = 200
 _MOST_BRACKETS, _MOST_COMMAS = 50 * MAX_OPS, 120 * MAX_OPS
+_MOST_OBJECTS = 10 * MAX_OPS  # that stay dictionaries once parsed
 _MASK_BYTES = 32 * 2**20
 _GRAPH = re.compile(r"(?:.*/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _TYPES = {
@@ -129,12 +131,21 @@ def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytearray:
 
 def _json(archive: zipfile.ZipFile, name: str) -> Any:
     data = _member(archive, name, MAX_TORCH_GRAPH_BYTES)
+    too_large = SandboxError(f"its graph is larger than the limit of {MAX_OPS:,} ops allows")
     crowded = data.count(b"{") + data.count(b"[") > _MOST_BRACKETS or data.count(b",") > _MOST_COMMAS
     if crowded or data.count(b'"target"') > MAX_OPS:
-        raise SandboxError(f"its graph is larger than the limit of {MAX_OPS:,} ops allows")
+        raise too_large
     text = data.decode()
     del data
-    return json.loads(text, object_hook=_compact)
+    kept = itertools.count()
+
+    def compact(item: dict[str, Any]) -> Any:
+        result = _compact(item)
+        if result is item and next(kept) > _MOST_OBJECTS:
+            raise too_large
+        return result
+
+    return json.loads(text, object_hook=compact)
 
 
 def _compact(item: dict[str, Any]) -> Any:
