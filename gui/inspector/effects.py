@@ -107,7 +107,7 @@ def _same(one: Result, other: Result) -> bool:
     pairs += [(part.read_bytes, other.parts[name].read_bytes) for name, part in one.parts.items()]
     pairs += [(part.write_bytes, other.parts[name].write_bytes) for name, part in one.parts.items()]
     return one.fits_memory == other.fits_memory and all(
-        math.isclose(first, second, rel_tol=1e-6) for first, second in pairs
+        math.isclose(first, second, rel_tol=1e-4) for first, second in pairs
     )
 
 

@@ -82,7 +82,10 @@ def test_a_setting_with_no_effect_says_why(window, path, reason):
 
 
 def test_a_setting_that_only_has_slack_is_not_said_to_have_no_effect():
-    design = Design(load_chip("tpu-v5e").with_values({"hbm.capacity": "64 GiB"}), load_workload("llama3-8b"))
+    design = Design(
+        load_chip("tpu-v5e").with_values({"hbm.capacity": "64 GiB", "power_limit": None}),
+        load_workload("llama3-8b"),
+    )
     found = idle_settings(design, design.simulate(), ["hbm.capacity", "ici.bandwidth"], lambda share: None)
     assert {path: idle.tag for path, idle in found.items()} == {
         "hbm.capacity": "has slack",
