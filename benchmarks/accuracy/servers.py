@@ -3,7 +3,7 @@
     python benchmarks/accuracy/servers.py [--fit] [--write]
 
 A fit simulates each step once, without any software, and adds the stack's costs to that by arithmetic. It is
-made to each row twice, with its true spread of lengths and with none, and is cross-validated by leaving out
+made to each row both with its true spread of lengths and with none, and is cross-validated by leaving out
 each model, and each chip. The errors of the presets come from `serve` itself.
 """
 
@@ -41,7 +41,7 @@ RANGES = {
     "host.sequence_time": (0, 100),
     "host.issue_time": (0, 2000),
     "kernels.attention": (1, 2),
-    "scheduler.request_time": (0, 100_000),
+    "scheduler.request_time": (1000, 100_000),
     "scheduler.prompt_token_time": (0, 20),
 }
 # The other values of vllm are fitted to single decode steps.
@@ -50,7 +50,8 @@ FITTED = {
     "sglang": tuple(RANGES),
     "trtllm": tuple(RANGES),
 }
-_ROUNDS, _PROBE, _PULL = 2, 0.04, 0.02
+_ROUNDS, _PROBE, _PULL = 3, 0.04, 0.005
+_PLAIN_WEIGHT = 9  # of a row without its spread, since that is how `serve` is mostly called
 
 
 class Row(NamedTuple):
@@ -179,7 +180,7 @@ def _best_move(now: Floats, slopes: Floats, point: Floats) -> Floats:
     scale = np.array(list(TARGETS.values()))
     now, columns = (now / scale).ravel(), [(each / scale).ravel() for each in slopes]
     point = point.copy()
-    for _ in range(200):
+    for _ in range(100):
         weights = 1.0 / np.maximum(np.abs(now), 0.1) / len(now)
         for index, column in enumerate(columns):
             # The pull toward no cost settles values that the rows do not.
@@ -234,14 +235,16 @@ def main(fits: bool = False, writes: bool = False) -> None:
         held_out = []
         for stack in FITTED:
             own = [row for row in measured if row.software == stack]
-            point, unseen = fit(stack, own + without_spread(own))
+            point, unseen = fit(stack, own + without_spread(own) * _PLAIN_WEIGHT)
             held_out.append(unseen)
             print(stack, _values(stack, point))
             if writes:
                 write(stack, _values(stack, point))
         for by in ("model", "chip"):
             for half, label in enumerate(("true spread", "no spread")):
-                misses = np.concatenate([np.split(unseen[by], 2)[half] for unseen in held_out])
+                misses = np.concatenate(
+                    [np.split(unseen[by], 1 + _PLAIN_WEIGHT)[half] for unseen in held_out]
+                )
                 print(_line(f"Each {by} left out, {label}", misses))
         return
     misses = errors(measured)
