@@ -120,7 +120,8 @@ class Browser(QDialog):
             steps = len(lesson.steps)
             done = len(progress.load(lesson).passed & set(range(steps)))
             state = "✓ done" if done == steps else f"{done} of {steps}" if done else ""
-            self._add(group, lesson, lesson.title, f"{lesson.minutes} min" if lesson.minutes else "", state)
+            title = lesson.title + " (hand-out)" * lesson.hand_out
+            self._add(group, lesson, title, f"{lesson.minutes} min" if lesson.minutes else "", state)
 
     @property
     def _current(self) -> Lesson | Path | str | None:
