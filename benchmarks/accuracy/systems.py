@@ -36,7 +36,7 @@ STACKS = (
     Stack("vllm", system_rows.decode_steps, FOR_DECODE, "decode steps measured by ML.ENERGY"),
     _trainer("pytorch", ("kernels.attention", "kernels.vector"), "MosaicML"),
     _trainer("megatron", FOR_TRAINING, "NVIDIA and Aleph Alpha"),
-    _trainer("maxtext", ("kernels.attention", "kernels.vector"), "Google"),
+    _trainer("maxtext", ("kernels.matmul", "kernels.attention"), "Google"),
 )
 
 
