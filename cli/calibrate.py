@@ -53,7 +53,7 @@ def command(
     error = float(calibration.errors(predicted_s, rows).mean())
     data = f"{len(rows):,} measurements in {', '.join(file.name for file in files)[:500]}"
     save_chip(calibration.with_provenance(fit, names, error, data), out)
-    paths = [f"calibration.{each}" for each in names]
+    paths = list(map(calibration.path_of, names))
     output.table(
         ("Value", ">Before", ">Fitted"), [(p, str(chip.value(p)), str(fit.chip.value(p))) for p in paths]
     )

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from times import Outcome
 
-SIDE, MARGIN, COLUMNS = 250, 46, 3
+SIDE, MARGIN, COLUMNS = 220, 46, 4
 LOWEST, HIGHEST = -6, -1  # powers of ten of a second
-COLOURS = {"gemm": "#0072b2", "prefill": "#d55e00", "decode": "#009e73"}
+COLOURS = {
+    "gemm": "#0072b2", "quantised gemm": "#56b4e9", "experts": "#cc79a7", "conv": "#000000",
+    "prefill": "#d55e00", "decode": "#009e73", "latent-attention": "#e69f00",
+}  # fmt: skip
 TICKS = ("1 µs", "10 µs", "100 µs", "1 ms", "10 ms", "100 ms")
 
 
@@ -27,7 +30,6 @@ def _panel(outcome: Outcome) -> str:
         f'<rect width="{SIDE}" height="{SIDE}" fill="none" stroke="#999"/>',
         f'<path d="M0 {SIDE}L{SIDE} 0" stroke="#444" stroke-width=".6"/>',
         f'<text x="8" y="18" font-size="13" font-weight="bold">{outcome.fit.chip.name}</text>',
-        _dots(outcome.measured_s, outcome.roofline_s, "#bbb"),
     ]
     for name, colour in COLOURS.items():
         rows = outcome.series == name
@@ -42,8 +44,7 @@ def _panel(outcome: Outcome) -> str:
 def write_plot(outcomes: list[Outcome], path: Path) -> None:
     step = SIDE + MARGIN + 20
     width, height = COLUMNS * step + 10, math.ceil(len(outcomes) / COLUMNS) * (SIDE + MARGIN) + 40
-    keys = COLOURS | {"fitted roofline": "#999"}
-    legend = "".join(f'<tspan dx="14" fill="{colour}">● {name}</tspan>' for name, colour in keys.items())
+    legend = "".join(f'<tspan dx="14" fill="{colour}">● {name}</tspan>' for name, colour in COLOURS.items())
     body = [
         f'<text x="{MARGIN}" y="22" font-size="13">Predicted (up) against measured (across){legend}</text>'
     ]

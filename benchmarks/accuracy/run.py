@@ -1,4 +1,4 @@
-"""Measures every accuracy target.
+"""Measures the accuracy of single kernels, and fits the chips to them.
 
     python benchmarks/accuracy/run.py [--write] [--skip-fits]
 
@@ -13,9 +13,11 @@ from pathlib import Path
 
 import energy
 from campaigns import CAMPAIGNS, SILICON
-from plot import write_plot
+from plot import COLOURS, write_plot
 from spot_checks import all_checks
 from times import validate, write_presets
+
+from chipsandbox.core.studies.calibration import path_of
 
 PLOT = Path(__file__).resolve().parents[2] / "docs" / "images" / "accuracy.svg"
 MISS = 0.25
@@ -27,16 +29,16 @@ def fits(write: bool) -> None:
             print(f"Skipping {campaign.preset}, whose measurements are not shipped.")
     with ProcessPoolExecutor(2) as pool:
         outcomes = list(pool.map(validate, [campaign for campaign in CAMPAIGNS if campaign.available()]))
-    print("| Chip | Work | Rows | Cross-validated error | Fitted roofline |\n|---|---|---|---|---|")
-    for outcome in outcomes:
-        for name in dict.fromkeys(outcome.series.tolist()):
-            errors = f"{outcome.error(name):.2%} | {outcome.error(name, roofline=True):.1%}"
-            print(f"| {outcome.fit.chip.name} | {name} | {(outcome.series == name).sum()} | {errors} |")
+    print("| Work | Rows | Cross-validated error | By chip |\n|---|---|---|---|")
+    for name in COLOURS:
+        having = [outcome for outcome in outcomes if name in outcome.series]
+        rows = [int((outcome.series == name).sum()) for outcome in having]
+        mean = statistics.fmean([outcome.error(name) for outcome in having], rows)
+        by_chip = ", ".join(f"{outcome.fit.chip.name} {outcome.error(name):.1%}" for outcome in having)
+        print(f"| {name} | {sum(rows)} | {mean:.1%} | {by_chip} |")
     for outcome in outcomes:
         chip = outcome.fit.chip
-        values = ", ".join(
-            f"{name} = {chip.value(f'calibration.{name}')}" for name in outcome.campaign.fitted
-        )
+        values = ", ".join(f"{name} = {chip.value(path_of(name))}" for name in outcome.campaign.fitted)
         print(f"{chip.name}: {values}; harness {outcome.fit.harness_s * 1e6:.1f} us")
         if write:
             write_presets(outcome)

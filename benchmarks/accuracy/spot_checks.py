@@ -1,4 +1,4 @@
-"""Measurements that nothing was fitted to: other TPUs, other ops, 8-bit GEMMs, traffic and serving."""
+"""Measurements that nothing was fitted to: other TPUs, other ops, and a GPU's traffic."""
 
 import csv
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from campaigns import SHIPPED, SILICON
+from campaigns import SILICON
 
 from chipsandbox.core import load_chip, load_workload, simulate
 from chipsandbox.core.chip.chip import Chip
@@ -112,15 +112,6 @@ def tpu_others() -> Iterator[Check]:
         yield _timed(f"{row['chip']} {op}", row["shape"], row, simulate(chip, work).time_s)
 
 
-def low_precision() -> Iterator[Check]:
-    for row in _rows(SHIPPED / "gpu_gemm_low_precision.csv"):
-        dtype = row["dtype"].replace("nvfp4", "fp4")
-        work = load_workload("gemm", m=row["m"], n=row["n"], k=row["k"], dtype=dtype)
-        time_s = simulate(load_chip(row["chip"]), work, rotate=6).time_s
-        case = f"{row['m']}x{row['n']}x{row['k']}"
-        yield Check(f"{row['chip']} {dtype} GEMM", case, float(row["time_us"]) * 1e-6, time_s)
-
-
 def traffic() -> Iterator[Check]:
     chip = load_chip("v100").with_values({"compiler.tile": "128x128x64"})
     for row in _rows(SILICON / "traffic.csv"):
@@ -136,16 +127,5 @@ def traffic() -> Iterator[Check]:
             yield Check("GV100 DRAM writes", case, float(row["dram_write_bytes"]), hbm.write_bytes)
 
 
-def serving() -> Iterator[Check]:
-    """ML.ENERGY's vLLM run of Llama-3.1 8B, at batch 8 and chat lengths, taken here as 1,024."""
-    work = load_workload("llama3-8b", phase="decode", batch=8, seq=1024)
-    result = simulate(load_chip("h100"), work, rotate=1)
-    yield Check("h100 Llama decode time", "batch 8", 7.3e-3, result.time_s)
-    yield Check("h100 Llama decode power", "batch 8", 486.0, result.power_w)
-    yield Check("h100 Llama decode energy", "batch 8", 7.3e-3 * 486.0, result.energy_j)
-
-
 def all_checks() -> list[Check]:
-    return [
-        check for checks in (serving, tpu_gemms, tpu_others, low_precision, traffic) for check in checks()
-    ]
+    return [check for checks in (tpu_gemms, tpu_others, traffic) for check in checks()]

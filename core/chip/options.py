@@ -6,6 +6,11 @@ from ..units import Delay
 from .settings import Described, FrozenMap, Setting, Tile
 
 
+def _grain(label: str, what: str) -> Setting:
+    help = f"The library pads {what} to a multiple of this."
+    return Setting(label, "count", help, (1, 1024), (1, 256), advanced=True)
+
+
 class Compiler(Described):
     """The chip's own software: what its compiler is forced to do, and the habits of its kernel library."""
 
@@ -63,22 +68,32 @@ class Compiler(Described):
         ),
     ] = True  # fmt: skip
     attention: Annotated[
-        Literal["auto", "streamed", "blocks"],
+        Literal["either", "streamed", "blocks", "prefill_blocks"],
         Setting(
             "Attention kernel", "choice",
             "Tiles stream with a group's heads stacked, or each block of one head's queries has a core to "
-            "itself, as in FlashAttention. Auto takes the faster.",
-            choices=("auto", "streamed", "blocks"), advanced=True,
+            "itself, as in FlashAttention. Either takes the faster.",
+            choices=("either", "streamed", "blocks", "prefill_blocks"), advanced=True,
         ),
-    ] = "auto"  # fmt: skip
-    attention_rows: Annotated[
-        int,
+    ] = "either"  # fmt: skip
+    prefill_rows: Annotated[int, _grain("Prefill rows", "the queries of a tile")] = 1
+    prefill_positions: Annotated[
+        int, _grain("Prefill step", "a step's positions (halved for wide heads)")
+    ] = 1
+    decode_rows: Annotated[int, _grain("Decode rows", "a tile's stacked queries")] = 1
+    decode_positions: Annotated[int, _grain("Decode step", "a step's positions (halved for wide heads)")] = 1
+    kernel_rows: Annotated[
+        int, _grain("Kernel rows", "one side of a product's tile, whichever pads less,")
+    ] = 1
+    kernel_columns: Annotated[int, _grain("Kernel columns", "the other side of a product's tile")] = 1
+    kernel_depth: Annotated[int, _grain("Kernel depth", "a buffer's K, counted in 16-bit elements,")] = 1
+    quantize_ops: Annotated[
+        float | None,
         Setting(
-            "Attention rows", "count",
-            "The library pads a block of queries to a multiple of this, or of half of it when decoding.",
-            (1, 1024), (1, 256), advanced=True,
+            "Quantising", "number", "The library's operations to quantise an element. Auto is the fewest.",
+            (0, 1000), (1, 100), auto=True, advanced=True,
         ),
-    ] = 1  # fmt: skip
+    ] = None  # fmt: skip
     cache_write_ops: Annotated[
         float,
         Setting(
@@ -124,6 +139,19 @@ class Calibration(Described):
     link_efficiency: Annotated[
         float, _efficiency("Link efficiency", "The share of its rated bandwidth that a link streams at.")
     ] = 0.85
+    stride_efficiency: Annotated[
+        float,
+        _efficiency("Stride efficiency", "The share of that which DRAM keeps for a product's strided tiles."),
+    ] = 1.0
+    attention_efficiency: Annotated[
+        float, _efficiency("Attention efficiency", "The share of the matrix efficiency that attention keeps.")
+    ] = 1.0
+    scaled_efficiency: Annotated[
+        float,
+        _efficiency(
+            "Scaled efficiency", "The share that a product keeps, for each halving of a quantised type."
+        ),
+    ] = 1.0
     launch: Annotated[Delay, _overhead("Launch", "To start one op.")] = Delay(1.5e-6)
     latency_factor: Annotated[float, _factor("Latency factor", "Loaded latency over idle latency.")] = 1.0
     port_factor: Annotated[float, _factor("Port factor", "Scales the bandwidth of a core's port.")] = 1.0

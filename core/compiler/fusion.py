@@ -30,6 +30,7 @@ class Launch:
     alu_ops: float = 0.0  # in all, beside the products and softmax
     exp_ops: float = 0.0
     cache_writes: float = 0.0  # elements whose place in the KV cache must be found
+    quantized: float = 0.0  # elements that it converts to a narrower type
     fused: list[str] = field(default_factory=list)
 
 
@@ -62,6 +63,7 @@ def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
     launch = Launch(op, number, block.name, block.repeat, block.passes, float(flops), uses)
     if isinstance(op, Vector):
         launch.alu_ops, launch.exp_ops = op.elements * op.alu_ops, op.elements * op.exp_ops
+        launch.quantized = op.elements * op.quantizes
     return launch
 
 
@@ -155,6 +157,7 @@ def _fused(unfused: list[Launch]) -> list[Launch]:
         host.alu_ops += launch.alu_ops
         host.exp_ops += launch.exp_ops
         host.cache_writes += launch.cache_writes
+        host.quantized += launch.quantized
         host.fused.append(op.name)
     return result
 

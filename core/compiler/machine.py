@@ -19,7 +19,7 @@ from ..chip.parts import (
 )
 from ..chip.physical import PartFigures, Physical
 from ..chip.rules import main_memory
-from ..records import Table, table_of
+from ..records import table_of
 from .memories import MemoryPath, memory_path, stream_latency_s
 from .tiling import hardware
 from .tiling.hardware import ABSENT, CLOCK_SHARES, Core
@@ -92,8 +92,10 @@ class Machine:
         return tuple(Core(**shared, **_matrix(self, unit)) for unit in self.units)
 
     @cached_property
-    def hardware(self) -> tuple[Table[Core], Table[hardware.Memory]]:
-        return table_of(Core, self.cores), self.path.table
+    def hardware(self) -> hardware.Hardware:
+        strided = self.path.table.copy()
+        strided["bytes_per_s"][strided["is_dram"] > 0] *= self.chip.calibration.stride_efficiency
+        return hardware.Hardware(table_of(Core, self.cores), self.path.table, strided)
 
     def find(self, kind: type[Kind]) -> Kind | None:
         return next((part for part in self.parts if type(part) is kind), None)

@@ -77,7 +77,8 @@ def compile_plan(machine: Machine, graph: Graph, conditions: Conditions) -> Plan
 def _distinct(tasks: np.ndarray, route: Floats, apart: set[int]) -> tuple[Ints, list[int]]:
     """Numbers the ops by what they are. Those `apart` have more to them than their task says."""
     numbers: dict[bytes | int, int] = {}
-    rows, examples = [], []
+    rows: list[int] = []
+    examples: list[int] = []
     words = np.hstack((tasks.view(np.float64), route.reshape(len(tasks), -1)))
     for index, row in enumerate(words):
         rows.append(numbers.setdefault(index if index in apart else row.tobytes(), len(numbers)))

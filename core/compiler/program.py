@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..dtypes import DType
+from ..dtypes import ELEMENT_BYTES, DType
 from ..records import Floats, Ints, Table, zeros
 from ..workload.ops import Attention, Collective, Gather, Graph, Matmul, Role, Vector
 from .fusion import Launch, launches
@@ -37,6 +37,7 @@ class Operands(NamedTuple):
     b: DType
     sparse: bool  # b is 2:4
     blocks_per_element: float  # along K, each with a scale of its own
+    scaled: bool  # the operands are quantised, and the result is not
 
 
 class Uses(NamedTuple):
@@ -85,7 +86,8 @@ def _build(ops: list[Launch]) -> Program:
         if isinstance(launch.op, Matmul | Attention):
             a, b = launch.op.reads[:2]
             block = min(a.scale_block, b.scale_block) or max(a.scale_block, b.scale_block)
-            operands = Operands(a.dtype, b.dtype, b.sparse, 1 / block if block else 0.0)
+            scaled = ELEMENT_BYTES[a.dtype] < min(launch.op.out.element_bytes, 2)
+            operands = Operands(a.dtype, b.dtype, b.sparse, 1 / block if block else 0.0, scaled)
             products.setdefault(operands, []).append(index)
     tensors, numbers = _lifetimes(ops, spans)
     rows = [
@@ -95,6 +97,7 @@ def _build(ops: list[Launch]) -> Program:
     use_bytes = np.array([use.size_bytes for launch in ops for use in launch.uses], np.float64)
 
     tasks = zeros(Task, len(ops))
+    tasks["a_repeats"] = tasks["long_grain"] = tasks["short_grain"] = tasks["depth_grain"] = 1
     np.add.at(tasks["size_bytes"], (use_op, use_slot), use_bytes)
     for name, column in zip(_Shape._fields, zip(*map(_shape, ops), strict=True), strict=True):
         tasks[name] = column
@@ -127,6 +130,7 @@ class _Shape(NamedTuple):
     n: int = 1
     k: int = 1
     batch: int = 1
+    kv_width: float = 0.0
     key_dim: int = 0
     q_len: int = 0
     window: int = 0
@@ -144,7 +148,11 @@ def _shape(launch: Launch) -> _Shape:
         # The query heads of a group are stacked in one tile, where they share each read of keys and values.
         sizes = (op.q.element_bytes, op.kv.element_bytes, op.out.element_bytes)
         extents = (op.q_len * (op.heads // op.kv_heads), op.value_dim, op.kv_len, op.batch * op.kv_heads)
-        return _Shape(*work, *sizes, *extents, op.head_dim, op.q_len, op.window, op.causal, op.backward)
+        positions = min(op.kv_len, op.window + op.q_len - 1) if op.window else op.kv_len
+        width = min(max(op.kv.elements / extents[3] / positions, op.head_dim), op.head_dim + op.value_dim)
+        return _Shape(
+            *work, *sizes, *extents, width, op.head_dim, op.q_len, op.window, op.causal, op.backward
+        )
     return _Shape(*work, m=op.elements if isinstance(op, Vector) else 1)
 
 

@@ -41,7 +41,7 @@ def routes(
             passing = np.minimum(passing, 1.0 - _kept(path.levels[level], *known, uses.slot == OUT))
         rows[:, FIRST, tiers] *= passing[:, None]
     result = np.zeros((len(program.tasks), 2, 4, len(path.levels)))
-    np.add.at(result, (uses.op, slice(None), uses.slot), rows * uses.share[:, None, None])
+    np.add.at(result.swapaxes(1, 2), (uses.op, uses.slot), rows * uses.share[:, None, None])
     return result
 
 

@@ -1,5 +1,6 @@
 """Completes a program's tasks for one chip: types and rates, room, forced tiles and the library's habits."""
 
+import math
 from typing import cast
 
 import numpy as np
@@ -8,12 +9,13 @@ from ..chip.parts import MatrixUnit
 from ..dtypes import DTYPES, ELEMENT_BYTES, DType
 from ..errors import SandboxError
 from ..records import Table
+from .library import follow_library
 from .machine import Machine
 from .placement import LOCAL, Placement
 from .program import Operands, Program
-from .tiling.records import ATTENTION, EXTRA, MATMUL, OUT, B, Task
+from .tiling.records import ATTENTION, Task
 
-_VECTOR_WORK = Operands("bf16", "bf16", False, 0.0)  # what ops with no products give their peak for
+_VECTOR_WORK = Operands("bf16", "bf16", False, 0.0, False)  # what ops with no products give their peak for
 
 
 def compute_type(unit: MatrixUnit, first: DType, second: DType) -> DType:
@@ -39,7 +41,7 @@ def complete_tasks(
         machine.chip.calibration.matrix_efficiency,
     )
     np.add.at(tasks["local"], (uses.op, uses.slot), placement.shares[uses.tensor, LOCAL] * uses.share)
-    _follow_library(program, machine, tasks)
+    follow_library(program, machine, tasks)
     if machine.chip.compiler.tile or machine.chip.compiler.op_tiles:
         _force_tiles(program, machine, tasks)
 
@@ -54,6 +56,9 @@ def complete_tasks(
             fields, notes = _multiplying(machine, unit, operands)
             for name, value in fields.items():
                 table[name][ops, column] = value
+            if operands.scaled:
+                halvings = math.log2(max(2 / ELEMENT_BYTES[compute_type(unit, operands.a, operands.b)], 1))
+                table["efficiency"][ops, column] *= machine.chip.calibration.scaled_efficiency**halvings
             warnings += notes if rate == max(rates) else []
     if not machine.cores[0].alu_per_s:
         _refuse_vector_work(program, table)
@@ -88,7 +93,7 @@ def _multiplying(
     if expands:
         warnings.append(f"{unit.name} has no 2:4 sparsity, so the vector unit expands sparse weights.")
     # A type of the same width is stored converted; a narrower one is widened, and scaled, tile by tile.
-    widens_a, widens_b = (ELEMENT_BYTES[given] != ELEMENT_BYTES[dtype] for given in operands[:2])  # type: ignore[index]
+    widens_a, widens_b = (ELEMENT_BYTES[given] != ELEMENT_BYTES[dtype] for given in operands[:2])
     rescales = not (unit.block_scales or widens_a or widens_b)
     fields = {
         "mac_j": machine.figures(unit).mac_j[dtype] / (1 + skips),
@@ -98,29 +103,6 @@ def _multiplying(
         "rescale_ops": operands.blocks_per_element * rescales,
     }
     return fields, warnings
-
-
-def _follow_library(program: Program, machine: Machine, tasks: Table[Task]) -> None:
-    chip, compiler = machine.chip, machine.chip.compiler
-    may_split = compiler.split_k and chip.cores > 1 and machine.cores[0].alu_per_s > 0.0
-    tasks["may_split"], tasks["may_stream"] = may_split & (tasks["kind"] == MATMUL), True
-    tasks["alu_ops"] += [launch.cache_writes * compiler.cache_write_ops for launch in program.launches]
-    for index in np.flatnonzero(tasks["kind"] == ATTENTION).tolist():
-        task = tasks[index]
-        decodes, grouped = task.q_len == 1, task.m > task.q_len
-        task.may_stream, task.may_block = compiler.attention != "blocks", compiler.attention != "streamed"
-        task.may_split = may_split and (grouped or compiler.split_ungrouped) and (decodes or task.may_stream)
-        task.block_rows = max(compiler.attention_rows // (1 + decodes), 1)
-        task.block_setup_s = chip.calibration.attention_setup.at(chip.clock)
-        if decodes and grouped and (regroup_s := chip.calibration.regroup_overhead.at(chip.clock)):
-            copied_bytes = 2 * (
-                task.size_bytes[EXTRA] + task.size_bytes[OUT]
-            )  # each is read and written again
-            task.regroup_s = regroup_s + copied_bytes / machine.figures(machine.main).bandwidth_bytes_per_s
-    for index in program.with_weights if compiler.preload_weights and machine.copy_engine else ():
-        # A matrix-vector product uses each weight once, so it has nothing to gain and always streams.
-        task = tasks[index]
-        task.preloads = task.size_bytes[B] <= compiler.preload_weights and task.m > 1
 
 
 def _force_tiles(program: Program, machine: Machine, tasks: Table[Task]) -> None:

@@ -1,7 +1,7 @@
 """The scheduler's kernels: work moves under other ops as far as they leave its resources free."""
 
-from ..compiler.throttling import Load, Throttle, burst_limit_w, throttle
 from ..compiler.tiling.hardware import Core
+from ..compiler.tiling.throttling import Load, Throttle, burst_limit_w, throttle
 from ..jit import kernel, lean
 from ..records import Table
 from .costs import CAUSES, FORMS, LAUNCH, LEFT, MOVED, WHOLE, Costs, OpCost, PartCost

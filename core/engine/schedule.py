@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compiler.plan import Plan
-from ..compiler.throttling import Load, Throttle
+from ..compiler.tiling.throttling import Load, Throttle
 from ..records import Floats, Table, zeros
 from ..units import show_power, show_share, show_time
 from .costs import (
@@ -64,7 +64,7 @@ def schedule(plan: Plan, costs: Costs) -> Schedule:
     energy_j += parts["write_bytes"][:, :-1] * [each.write_j_per_byte for each in figures]
     on_die = np.array([not part.off_die for part in plan.machine.parts])
     load = _load(plan, ops, plan.program.repeats @ energy_j, on_die)
-    throttle, sustained = hold_power(plan.machine.hardware[0], load)
+    throttle, sustained = hold_power(plan.machine.hardware.cores, load)
     if throttle.clock_share < 1.0:
         added_s = np.maximum(ops["clocked_s"] * (1.0 / throttle.clock_share - 1.0) - ops["slack_s"], 0.0)
         added_s += (ops["time_s"] + added_s) * throttle.pauses

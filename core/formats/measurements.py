@@ -30,6 +30,9 @@ _KINDS = {
     "attention": _Kind(
         ("phase", "batch", "seq", "heads", "kv_heads", "head_dim"), ("heads", "kv_heads", "head_dim"), True
     ),
+    "latent-attention": _Kind(("phase", "batch", "seq", "heads", "kv_dtype"), ("heads",), True),
+    "experts": _Kind(("tokens", "hidden", "intermediate", "experts", "top_k"), ("hidden", "intermediate")),
+    "conv": _Kind(("height", "width", "channels", "filters", "kernel"), ("channels", "filters", "kernel")),
 }
 _UNITS = {"ns": "ns|nsec|nanoseconds", "us": "us|usec|microseconds", "ms": "ms|msec|milliseconds"}
 _UNITS |= {"s": "s|sec|secs|seconds", "": ""}

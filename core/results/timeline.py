@@ -90,7 +90,10 @@ def _shares(execution: Execution, length_s: Floats) -> Floats:
 
 def _within_time(shares: Floats, length_s: Floats, busy_s: Floats) -> Floats:
     """Work that a segment has no time for moves earlier, as prefetching does, or else later."""
-    room = length_s[:, :, None] / np.maximum(busy_s, 1e-9 * length_s.sum(axis=1, keepdims=True))[:, None, :]
+    room = (
+        length_s[:, :, None]
+        / np.maximum(busy_s, 1e-9 * length_s.sum(axis=1, keepdims=True) + 1e-30)[:, None, :]
+    )
     excess = np.zeros_like(shares[:, 0])
     for segment in (*range(DRAIN, LAUNCHING, -1), *range(LEAD_IN, SEGMENTS), LAUNCHING):
         excess += shares[:, segment]

@@ -1,27 +1,31 @@
 """Fits a chip's time calibration to measured times, and says how well the fit holds on unseen shapes."""
 
+import functools
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..chip.chip import Chip
+from ..chip.options import Compiler
 from ..chip.settings import FrozenMap, suggest
 from ..errors import SandboxError
 from ..formats.measurements import Measurement
+from ..records import Ints
 from ..results.result import Floats
 from ..results.simulate import simulate
 from ..units import Delay, quote
-
-Indices = NDArray[np.intp]
+from .fitting import least_error
 
 # What may be fitted, and the range in which each value is believable. Times are in seconds.
 PLAUSIBLE: dict[str, tuple[float, float]] = {
     "matrix_efficiency": (0.75, 1.0),
+    "attention_efficiency": (0.6, 1.0),
+    "scaled_efficiency": (0.5, 1.0),
     "vector_efficiency": (0.4, 1.0),
-    "dram_efficiency": (0.80, 0.95),
+    "dram_efficiency": (0.80, 0.98),
+    "stride_efficiency": (0.80, 1.0),
     "launch": (0.3e-6, 6e-6),
     "latency_factor": (0.7, 2.5),
     "port_factor": (0.4, 1.5),
@@ -34,15 +38,19 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
     # Time shows energy only through throttling.
     "compute_energy": (0.5, 2.0),
     "sram_energy": (0.5, 2.0),
+    # The kernel library's.
+    "cache_write_ops": (5.0, 100.0),
+    "quantize_ops": (4.0, 80.0),
 }
 FOR_PRODUCTS = ("matrix_efficiency", "dram_efficiency", "launch", "latency_factor", "store_factor")
 FOR_ATTENTION = ("vector_efficiency", "attention_setup")
 FOLDS = 5
 ROUNDS = 8
-_PROBE = 0.06  # of a value's range; wide, because plans change in jumps
-_SMALL_ERROR = 0.03  # below this, errors are squared rather than absolute, which keeps the steps stable
-_PULL = 0.002  # toward the starting values, so that a value the data says nothing about stays put
 _MOST_HARNESS_S = 25e-6
+
+
+def path_of(name: str) -> str:
+    return f"{'compiler' if name in Compiler.model_fields else 'calibration'}.{name}"
 
 
 @dataclass(frozen=True)
@@ -78,74 +86,7 @@ def harness_seconds(simulated_s: Floats, rows: Sequence[Measurement]) -> float:
     return float(np.clip(left_s[order][np.searchsorted(weights, weights[-1] / 2)], 0.0, _MOST_HARNESS_S))
 
 
-class _Search:
-    """Damped Gauss-Newton on the mean absolute error. A point has each value's place in its range, 0 to 1."""
-
-    def __init__(self, chip: Chip, rows: Sequence[Measurement], names: Sequence[str]) -> None:
-        self.chip, self.rows, self.names = chip, rows, names
-        self.low, self.high = np.log([PLAUSIBLE[name] for name in names]).T
-        values = [chip.value(f"calibration.{name}") for name in names]
-        numbers = [value.at(chip.clock) if isinstance(value, Delay) else value for value in values]
-        self.start = np.clip((np.log(np.maximum(numbers, 1e-12)) - self.low) / (self.high - self.low), 0, 1)
-        self.marked = np.array([row.harness for row in rows], float)
-        self.known: dict[tuple[float, ...], Floats] = {}
-
-    def values(self, point: Floats) -> tuple[float, ...]:
-        return tuple(float(f"{value:.3g}") for value in np.exp(self.low + point * (self.high - self.low)))
-
-    def chip_at(self, point: Floats) -> Chip:
-        paths = (f"calibration.{name}" for name in self.names)
-        return self.chip.with_values(dict(zip(paths, self.values(point), strict=True)))
-
-    def times(self, point: Floats) -> Floats:
-        """For every row, so that folds can share the runs that they have in common."""
-        key = self.values(point)
-        if key not in self.known:
-            self.known[key] = simulated(self.chip_at(point), self.rows)
-        return self.known[key]
-
-    def residuals(self, point: Floats, used: Indices) -> tuple[Floats, float]:
-        times_s, rows = self.times(point)[used], [self.rows[index] for index in used.tolist()]
-        harness_s = harness_seconds(times_s, rows)
-        return (times_s + harness_s * self.marked[used]) / measured(rows) - 1.0, harness_s
-
-    def cost(self, point: Floats, used: Indices) -> float:
-        return float(
-            np.abs(self.residuals(point, used)[0]).mean() + _PULL * np.square(point - self.start).sum()
-        )
-
-    def fit(self, used: Indices) -> Fit:
-        point, damping = self.start, 0.01
-        for _ in range(ROUNDS):
-            now = self.residuals(point, used)[0]
-            probes = np.where(point + _PROBE > 1.0, -_PROBE, _PROBE)
-            slopes = (
-                np.array([self.residuals(point + step, used)[0] - now for step in np.diag(probes)]).T / probes
-            )
-            for _ in range(3):
-                trial = self._step(point, now, slopes, damping)
-                if self.cost(trial, used) < self.cost(point, used) - 1e-4:
-                    point, damping = trial, damping / 2
-                    break
-                damping *= 6
-            else:
-                break
-        return Fit(self.chip_at(point), self.residuals(point, used)[1])
-
-    def _step(self, point: Floats, now: Floats, slopes: Floats, damping: float) -> Floats:
-        """The best move by the linear model, within the ranges: reweighted coordinate descent."""
-        move = np.zeros(len(point))
-        for _ in range(60):
-            weights = 1.0 / np.maximum(np.abs(now + slopes @ move), _SMALL_ERROR) / len(now)
-            for index, column in enumerate(slopes.T):
-                away = point[index] + move[index] - self.start[index]
-                pull = weights @ (column * (now + slopes @ move)) + 2 * _PULL * away + damping * move[index]
-                move[index] -= pull / (weights @ column**2 + 2 * _PULL + damping)
-                move[index] = np.clip(move[index], -point[index], 1.0 - point[index])
-        return point + move
-
-
-def folds(rows: Sequence[Measurement]) -> Indices:
+def folds(rows: Sequence[Measurement]) -> Ints:
     """Each row's fold. Rows with the same weight shape share one, so no fit sees a test shape."""
     shapes = sorted({row.shape for row in rows})
     random.Random(0).shuffle(shapes)
@@ -153,29 +94,46 @@ def folds(rows: Sequence[Measurement]) -> Indices:
     return np.array([fold_of[row.shape] for row in rows])
 
 
-def cross_validate(chip: Chip, rows: Sequence[Measurement], names: Sequence[str]) -> tuple[Fit, Floats]:
-    """The fit on all rows, and each row's time as predicted by a fit that never saw its shape.
+def cross_validate(
+    chip: Chip, rows: Sequence[Measurement], names: Sequence[str], rounds: int = ROUNDS
+) -> tuple[Fit, Floats]:
+    """The fit on all rows, from the chip's own values; and each row's time by a fit that left its shape out.
 
-    Every fit starts from the chip's own values.
+    Each fold's values are solved from the other folds' rows, with the slopes measured around the whole fit.
     """
     for name in names:
         if name not in PLAUSIBLE:
             raise SandboxError(f"{quote(name)} cannot be fitted; {suggest(name, PLAUSIBLE)}")
     if len({row.shape for row in rows}) < FOLDS:
         raise SandboxError(f"Calibration needs measurements of at least {FOLDS} different weight shapes")
-    search, fold = _Search(chip, rows, names), folds(rows)
+    paths, (low, high) = list(map(path_of, names)), np.log([PLAUSIBLE[name] for name in names]).T
+    marked, measured_s = np.array([row.harness for row in rows]), measured(rows)
+
+    def fit_at(point: Floats) -> Fit:
+        """The last of the point is the harness's constant."""
+        values = (float(f"{value:.3g}") for value in np.exp(low + point[:-1] * (high - low)))
+        return Fit(chip.with_values(dict(zip(paths, values, strict=True))), point[-1] * _MOST_HARNESS_S)
+
+    times_s = functools.cache(lambda tried: simulated(tried, rows))
+
+    def errors_at(point: Floats) -> Floats:
+        fit = fit_at(point)
+        return (times_s(fit.chip) + fit.harness_s * marked) / measured_s - 1.0
+
+    given = [value.at(chip.clock) if isinstance(value, Delay) else value for value in map(chip.value, paths)]
+    start = np.append(np.clip((np.log([value or 1e-12 for value in given]) - low) / (high - low), 0, 1), 0.0)
+    start[-1] = harness_seconds(times_s(fit_at(start).chip), rows) / _MOST_HARNESS_S
+    linear, fold = least_error(errors_at, start, rounds), folds(rows)
     predicted_s = np.zeros(len(rows))
     for number in np.unique(fold):
-        held = np.flatnonzero(fold == number)
-        predicted_s[held] = search.fit(np.flatnonzero(fold != number)).predict(
-            [rows[index] for index in held.tolist()]
-        )
-    return search.fit(np.arange(len(rows))), predicted_s
+        held = [row for row, own in zip(rows, fold, strict=True) if own == number]
+        predicted_s[fold == number] = fit_at(linear.solve(fold != number)).predict(held)
+    return fit_at(linear.point), predicted_s
 
 
 def with_provenance(fit: Fit, names: Sequence[str], error: float, data: str) -> Chip:
     """The fitted chip, saying what it was fitted to and how well."""
     basis = f"Time is fitted to {data}."
     chip = fit.chip.with_values({"calibration.basis": basis, "calibration.error": round(error, 3)})
-    sources = chip.sources.copy() | {f"calibration.{name}": f"fitted to {data}" for name in names}
+    sources = chip.sources.copy() | {path_of(name): f"fitted to {data}" for name in names}
     return chip.model_copy(update={"sources": FrozenMap(sources)})

@@ -1,7 +1,6 @@
 """Fits a software stack's costs to measured steps, and says how well the fit holds on steps left out.
 
-A step's time is nearly linear in each cost. So the fit simulates at a point and beside it, solves the linear
-problem, and does that once more from the answer. Cross-validation refits the last linear problem.
+A step's time is nearly linear in each cost, so cross-validation solves the fit's last linear problem again.
 """
 
 from collections.abc import Hashable, Sequence
@@ -9,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..chip.chip import Chip
 from ..chip.settings import changed, suggest
@@ -20,6 +18,7 @@ from ..results.runs import run
 from ..units import Delay, quote
 from ..workload.software import Software
 from ..workload.workload import Workload
+from .fitting import Linear, least_error
 
 # What may be fitted, and the range in which each value is believable. Times are in seconds.
 PLAUSIBLE: dict[str, tuple[float, float]] = {
@@ -35,11 +34,7 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
 }
 FOR_DECODE = ("host.layer_time", "host.sequence_time")
 FOR_TRAINING = ("kernels.attention", "kernels.vector", "kernels.collective")
-_ROUNDS = 2
-_SWEEPS = 300
-_PROBE = 0.1  # of a value's range
-_SMALL_ERROR = 0.03  # below this, errors are squared rather than absolute
-_PULL = 0.01  # toward the start, so that a value which the data say nothing about stays put
+_ROUNDS = 3
 
 
 class Step(NamedTuple):
@@ -52,7 +47,7 @@ class Step(NamedTuple):
 class SoftwareFit:
     software: Software
     names: tuple[str, ...]
-    problem: "_Linear"
+    problem: Linear
 
     def left_out_errors(self, groups: Sequence[Hashable]) -> Floats:
         """Each step's signed error, when the steps of its group are left out of the fit."""
@@ -61,29 +56,6 @@ class SoftwareFit:
             out = np.array([each == group for each in groups])
             errors[out] = self.problem.errors(self.problem.solve(~out))[out]
         return errors
-
-
-class _Linear(NamedTuple):
-    """Relative errors near `point`, which has each value's place in its range, from 0 to 1."""
-
-    start: Floats
-    point: Floats
-    at_point: Floats
-    slopes: Floats
-
-    def errors(self, point: Floats) -> Floats:
-        return self.at_point + self.slopes @ (point - self.point)
-
-    def solve(self, used: NDArray[np.bool_]) -> Floats:
-        """The least mean error within the ranges: reweighted least squares, one value at a time."""
-        point, slopes = self.point.copy(), self.slopes[used]
-        for _ in range(_SWEEPS):
-            for index, slope in enumerate(slopes.T):
-                errors = self.errors(point)[used]
-                weighted = slope / np.hypot(errors, _SMALL_ERROR)
-                gradient = weighted @ errors + _PULL * (point[index] - self.start[index])
-                point[index] = min(max(point[index] - gradient / (weighted @ slope + _PULL), 0.0), 1.0)
-        return point
 
 
 def value_of(software: Software, name: str) -> Delay | float:
@@ -117,13 +89,6 @@ def fit_software(software: Software, steps: Sequence[Step], names: Sequence[str]
         return with_values(software, dict(zip(names, values, strict=True)))
 
     given = [value.value if isinstance(value := value_of(software, name), Delay) else value for name in names]
-    start = point = np.clip((np.array(given) - low) / (high - low), 0, 1)
-    for _ in range(_ROUNDS):
-        at_point = step_errors(at(point), steps)
-        slopes = [
-            (step_errors(at(point + probe), steps) - at_point) / _PROBE
-            for probe in _PROBE * np.eye(len(names))
-        ]
-        problem = _Linear(start, point, at_point, np.transpose(slopes))
-        point = problem.solve(np.ones(len(steps), bool))
-    return SoftwareFit(at(point, digits=3), tuple(names), problem)
+    start = np.clip((np.array(given) - low) / (high - low), 0, 1)
+    problem = least_error(lambda point: step_errors(at(point), steps), start, _ROUNDS)
+    return SoftwareFit(at(problem.point, digits=3), tuple(names), problem)

@@ -181,7 +181,8 @@ class Builder:
         """`x` converted to `form`. A scale depends on a whole block or row, so this is a pass of its own,
         unless the op before it has just read the same rows."""
         out, alu_ops = self.activation(name, x.elements, form), VECTOR_COSTS["quantize"].alu_ops
-        self.add(Vector(self.op_name(name), (x,), (out,), x.elements, alu_ops, 0.0, fusable, self.varying))
+        work = (x.elements, alu_ops, 0.0, fusable, self.varying)
+        self.add(Vector(self.op_name(name), (x,), (out,), *work, quantizes=not fusable))
         return out
 
     def all_reduce(self, name: str, partial: Tensor, out: Tensor | None = None) -> Tensor:

@@ -164,6 +164,7 @@ class Vector:
     varying: bool = False
     nonlinear: bool = False  # its gradient needs its inputs
     routes: bool = False  # it deals tokens out to experts, or sums their results
+    quantizes: bool = False  # in a pass of its own
 
     @property
     def flops(self) -> int:

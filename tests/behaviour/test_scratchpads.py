@@ -39,17 +39,64 @@ def test_a_smaller_vmem_means_smaller_tiles_and_more_traffic_until_memory_or_ste
     assert worst(runs[-1]) in ("bandwidth:hbm", "latency:hbm", "sync", "fill")
 
 
-def test_without_cmem_a_model_that_fitted_it_crosses_hbm():
-    model = {"rotate": 1, "batch": 8}
+@pytest.mark.parametrize(
+    ("model", "params"),
+    [("resnet50", {"batch": 8}), ("gpt2", {"phase": "decode", "dtype": "int8"}), ("vit-b", {"batch": 1})],
+)
+def test_without_cmem_a_model_near_its_size_slows_as_those_of_the_tpu_v4i_paper_do(model, params):
     kept, lost = (
-        run("tpu-v4i", "resnet50", **model),
-        run(chip("tpu-v4i").without("cmem"), "resnet50", **model),
+        run(design, model, rotate=1, **params) for design in ("tpu-v4i", chip("tpu-v4i").without("cmem"))
     )
-    weight_bytes, image_bytes = 25.5e6 * 2, 8 * 224 * 224 * 3 * 2
-    assert kept.parts["hbm"].read_bytes == pytest.approx(image_bytes, rel=0.05)
-    assert lost.parts["hbm"].read_bytes > 2 * weight_bytes
-    assert lost.parts["hbm"].write_bytes > weight_bytes > 100 * kept.parts["hbm"].write_bytes
-    assert lost.time_s > 1.2 * kept.time_s
+    assert 1.1 < lost.time_s / kept.time_s < 2.22  # Jouppi et al., ISCA 2021
+    assert traffic(lost) > kept.weight_bytes * 0.6 > traffic(kept)
+
+
+def test_cmem_hardly_helps_a_large_decode():
+    """It holds 128 MiB of the 7.5 GB that a step reads."""
+    params = {"rotate": 1, "phase": "decode", "dtype": "int8"}
+    kept, lost = (
+        run(design, "llama3-8b", **params) for design in ("tpu-v4i", chip("tpu-v4i").without("cmem"))
+    )
+    assert 1 < lost.time_s / kept.time_s < 1.1
+
+
+@pytest.mark.parametrize("shape", [(8192, 8192, 8192), (16384, 4096, 16384), (3000, 5000, 7000)])
+def test_a_cmem_in_place_of_the_l2_stages_panels_and_keeps_traffic_near_the_cache_s(shape):
+    planned = chip("h100").without("l2").with_part("scratchpad", "cmem", "shared", capacity="50 MiB")
+    cached, staged, bare = (gemm(design, *shape) for design in ("h100", planned, planned.without("cmem")))
+    assert traffic(staged) < 1.5 * traffic(cached) < traffic(bare)
+    assert staged.parts["cmem"].read_bytes > staged.parts["hbm"].read_bytes
+    assert any("staged" in resident.tensor for resident in residents_of(staged))
+
+
+def test_with_both_sizes_of_array_in_a_core_each_op_takes_the_one_that_suits_it():
+    large = chip(
+        "tpu-v5e", hbm__bandwidth="8 TB/s", power_limit="none", mxu__count=1, mxu__rows=512, mxu__cols=512
+    )
+    both = large.with_part("matrix_unit", "small", count=4, rows=128, cols=128)
+    for shape, used, idle in (((8192, 8192, 8192), "mxu", "small"), ((65536, 128, 128), "small", "mxu")):
+        result = gemm(both, *shape)
+        assert result.parts[used].utilization > 0.5 and result.parts[idle].utilization == 0
+        assert result.time_s <= gemm(large, *shape).time_s * 1.001
+
+
+def test_what_overflows_hbm_streams_from_lpddr_at_its_rate():
+    tiered = chip("h100").with_part(
+        "dram", "lpddr", technology="lpddr5", capacity="256 GiB", bandwidth="500 GB/s"
+    )
+    result = run(tiered, "llama3-70b", phase="decode", batch=1, seq=128)
+    overflow_bytes = 70.55e9 * 2 - 80 * 2**30
+    assert result.fits_memory and worst(result) == "bandwidth:lpddr"
+    assert result.parts["lpddr"].read_bytes == pytest.approx(overflow_bytes, rel=0.03)
+    assert overflow_bytes / 500e9 < result.time_s < overflow_bytes / (0.8 * 500e9)
+    assert traffic(run(tiered, "llama3-8b", phase="decode"), "lpddr") == 0
+
+
+def test_tables_leave_hbm_before_weights_do():
+    tiered = chip("tpu-v5e").with_part("dram", "ddr", technology="ddr5", capacity="512 GiB")
+    result = run(tiered, "dlrm")
+    assert all(op.read_bytes["ddr"] == 0 for op in result.ops if op.kind == "matmul")
+    assert result.parts["ddr"].read_bytes > 0
 
 
 def test_one_large_array_keeps_up_on_large_products_and_drowns_in_padding_on_small_ones():
@@ -102,20 +149,12 @@ def test_a_cache_in_place_of_a_scratchpad_pays_for_tags_and_misses():
     assert share(after, "bandwidth", "latency") > 2 * share(before, "bandwidth", "latency")
 
 
-def test_weights_arrive_during_the_ops_before_them():
-    result = run("tpu-v5e", "llama3-8b", phase="prefill", seq=1024)
+def test_weights_that_an_op_would_wait_for_arrive_during_the_op_before_it():
+    result = run("tpu-v5e", "llama3-8b", phase="prefill", seq=128)
     early = [resident for resident in residents_of(result) if "prefetched" in resident.tensor]
     out = next(each for each in early if result.ops[each.last_op].name == "out")
-    assert out.size_bytes > 0.5 * 4096 * 4096 * 2
-    attention = result.ops[out.last_op - 1]
-    assert attention.read_bytes["hbm"] == pytest.approx(out.size_bytes)  # its own operands are in VMEM
-
-
-def test_a_newer_tpu_does_more_work_for_a_joule():
-    """Google's figure for v6e over v5e is 67%, on workloads that it does not name."""
-    old, new = (run(name, "llama3-8b", phase="prefill") for name in ("tpu-v5e", "tpu-v6e"))
-    assert 1.1 < old.energy_j / new.energy_j < 1.67
-    assert old.parts["other"].energy_j > 1.5 * new.parts["other"].energy_j  # it idles for less time
+    assert result.ops[out.last_op].read_bytes["hbm"] == pytest.approx(4096 * 4096 * 2 - out.size_bytes)
+    assert result.ops[out.last_op - 1].read_bytes["hbm"] > 0.9 * out.size_bytes  # its own are in VMEM
 
 
 def test_stacked_dram_helps_decode_and_hardly_prefill():

@@ -1,54 +1,64 @@
 """What follows from the data paths, occupancy and power limit of chips built like GPUs."""
 
-import itertools
+import math
 
 import pytest
 from support.runs import chip, gemm, run, share, tiling, traffic, worst
 
 from chipsandbox.core import SandboxError
+from chipsandbox.core.chip.costs import resolve
+from chipsandbox.core.studies.sweeps.area import with_area
 
 
-def data_paths():
-    blackwell = chip("b200", power_limit="none", tensor_core__rows=16, compiler__tile="128x128x64")
-    hopper = blackwell.without("tmem")
-    ampere = hopper.with_values(
-        {
-            "tensor_core.operands": "registers",
-            "tensor_core.asynchronous": False,
-            "copy.max_transfer": 512,
-            "copy.issue_interval": "1 clk",
-            "copy.multicast": 1,
-        }
+@pytest.mark.parametrize(
+    ("name", "least", "most"), [("a100", 0.98, 1.05), ("h100", 1.25, 1.6), ("b200", 2.5, 4)]
+)
+def test_operands_and_sums_in_registers_run_out_of_ports_as_the_rate_grows(name, least, most):
+    """Measured: 63% against 95% of peak on Hopper, and 383 against 1,326 TFLOP/s on B200."""
+    direct = chip(name, tensor_core__operands="scratchpad", power_limit="none")
+    through = direct.with_values({"tensor_core.operands": "registers"})
+    through = through.without("tmem") if name == "b200" else through
+    before, after = gemm(direct, 8192, 8192, 8192), gemm(through, 8192, 8192, 8192)
+    assert least < after.time_s / before.time_s < most
+    assert (worst(after) == "bandwidth:registers") == (least > 1)
+
+
+def test_without_tmem_attention_and_short_k_suffer_most_and_neither_trade_of_its_area_wins():
+    def times(design):
+        return [
+            r.time_s
+            for r in (gemm(design, 8192, 8192, 8192), gemm(design, 8192, 8192, 512), run(design, "attention"))
+        ]
+
+    base = chip("b200")
+    without, area_mm2, base_s = base.without("tmem"), resolve(base).area_mm2, times(base)
+    long_k, short_k, attention = (
+        after / before for after, before in zip(times(without), base_s, strict=True)
     )
-    return ampere.without("copy"), ampere, hopper, blackwell
+    assert min(short_k, attention) > long_k > 0.99
+    for path in ("registers.capacity", "cores"):
+        traded_s = times(with_area(without, path, area_mm2))
+        assert math.prod(traded_s) > math.prod(base_s) and traded_s[2] > base_s[2]
 
 
-def test_each_data_path_frees_registers_waits_less_and_overlaps_more():
-    runs = [gemm(design, 8192, 8192, 1024) for design in data_paths()]
-    for old, new in itertools.pairwise(runs):
-        per_tile = [tiling(r).footprint_bytes["registers"] / tiling(r).resident for r in (old, new)]
-        assert per_tile[1] < per_tile[0]
-        assert new.losses["sync"] <= old.losses["sync"] * 1.001
-        assert new.time_s <= old.time_s * 1.001
-    assert runs[0].losses["sync"] > 1.5 * runs[-1].losses["sync"]
-    assert runs[0].time_s > 1.3 * runs[-1].time_s
+def test_a_small_tmem_is_no_worse_than_none_and_tiny_registers_are_no_gain():
+    base = chip("b200", power_limit="none")
+    for workload in ("gemm", "attention"):
+        small = run(base.with_values({"tmem.columns": 32}), workload)
+        assert small.time_s <= run(base.without("tmem"), workload).time_s * 1.001
+    tiny = base.with_values({"registers.capacity": "1 KiB"})
+    assert run(tiny, "gemm").time_s >= run(base, "gemm").time_s * 0.999
+    # 12 B of each score then cross a 128 B/clk scratchpad, which takes longer than its 256 products.
+    assert run(tiny, "attention").parts["smem"].read_bytes > 12 * 4 * 32 * 4096**2 / 2
+    assert run(tiny, "attention").time_s > run(base, "attention").time_s
 
 
-def test_without_tmem_accumulators_crowd_the_registers_and_short_k_suffers_most():
-    with_tmem = chip("b200", power_limit="none")
-    without = with_tmem.without("tmem")
-    slowdowns = []
-    for k in (1024, 16384):
-        before, after = gemm(with_tmem, 8192, 8192, k), gemm(without, 8192, 8192, k)
-        assert (
-            tiling(after).footprint_bytes["registers"]
-            > 64 * 1024
-            > tiling(before).footprint_bytes["registers"]
-        )
-        slowdowns.append(after.time_s / before.time_s)
-    assert slowdowns[0] > max(slowdowns[1], 1.03)
-    fewer = gemm(without.with_values({"cores": 147}), 128, 128, 128)
-    assert (before.area_mm2 - after.area_mm2) / (after.area_mm2 - fewer.area_mm2) < 0.1 * 148
+def test_2_to_4_sparsity_doubles_the_peak_only_of_a_unit_that_has_it():
+    dense, sparse = (gemm("a100", 8192, 8192, 8192, sparsity=kind) for kind in ("none", "2:4"))
+    assert sparse.peak_flops_per_s == pytest.approx(2 * dense.peak_flops_per_s)
+    assert 1.2 < dense.time_s / sparse.time_s < 2  # measured: 1.2 to 1.8
+    lacking = gemm(chip("a100", tensor_core__sparsity="none"), 8192, 8192, 8192, sparsity="2:4")
+    assert lacking.peak_flops_per_s == pytest.approx(dense.peak_flops_per_s) and "2:4" in lacking.warnings[0]
 
 
 def test_the_exponential_limits_attention_with_small_heads_and_fusion_removes_the_scores():
@@ -84,7 +94,10 @@ def test_with_one_buffer_tiles_too_large_to_share_a_core_expose_latency():
 
 
 def test_a_chip_over_its_power_limit_throttles_to_it():
-    free, held = (gemm(chip("h100", power_limit=limit), 16384, 16384, 16384) for limit in ("none", "400 W"))
+    forced = chip("h100", compiler__tile="128x256x64")
+    free, held = (
+        gemm(forced.with_values({"power_limit": limit}), 16384, 16384, 16384) for limit in ("none", "400 W")
+    )
     assert free.losses["throttling"] == 0
     assert held.power_w == pytest.approx(400, rel=0.01)
     assert held.time_s - free.time_s == pytest.approx(held.losses["throttling"])
@@ -95,6 +108,21 @@ def test_below_the_slowest_clock_the_chip_pauses():
     assert gemm(chip("h100", power_limit="100 W"), 16384, 16384, 16384).power_w == pytest.approx(
         100, rel=0.01
     )
+
+
+def test_a_lower_power_limit_is_never_faster_even_below_idle_power():
+    times_s = [
+        gemm(chip("h100", power_limit=watts), 8192, 8192, 8192).time_s for watts in (20, 50, 100, 150, 700)
+    ]
+    assert times_s == sorted(times_s, reverse=True)
+
+
+def test_a_short_run_over_the_limit_is_named_a_burst_and_gives_what_is_sustained():
+    design = chip("h100", power_limit="500 W", calibration__burst="2 ms")
+    short, long = gemm(design, 4096, 4096, 4096), gemm(design, 32768, 32768, 32768)
+    assert short.power_w > 550 and any("burst" in warning for warning in short.warnings)
+    assert short.sustained_power_w == pytest.approx(500, rel=0.01) == long.power_w
+    assert short.sustained_clock_share < short.clock_share and not long.warnings
 
 
 def test_a_type_that_the_unit_lacks_is_converted_with_a_warning():

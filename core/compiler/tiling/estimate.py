@@ -2,7 +2,6 @@
 
 from ...jit import lean
 from ...records import Table
-from ..throttling import Load, burst_limit_w, throttle
 from .hardware import Core, Memory
 from .locality import find_misses, order_tiles, step_reads
 from .queues import (
@@ -15,9 +14,10 @@ from .queues import (
     takes_stores,
 )
 from .records import HELD, B, Job, Path, Task
+from .throttling import Load, burst_limit_w, throttle
 
 # Between plans of nearly equal time, the one that moves fewer bytes and pads less uses less energy.
-THRIFT = 0.005
+THRIFT, DRAM_THRIFT = 0.005, 0.015
 
 
 @lean
@@ -54,7 +54,8 @@ def score_seconds(
     if on_die_j + off_die_j > (core.limit_w - core.idle_w[0]) * whole_s:
         load = Load(whole_s, on_die_j, off_die_j, (clocked_s,), (max(dram_s - clocked_s, 0.0),))
         whole_s = throttle(core, load, burst_limit_w(core, whole_s)).time_s
-    return whole_s + THRIFT * (memory_s + job.waves * job.steps * (job.matrix_s + job.port_s))
+    waste_s = memory_s + job.waves * job.steps * (job.matrix_s + job.port_s)
+    return whole_s + THRIFT * waste_s + DRAM_THRIFT * dram_s
 
 
 @lean
@@ -81,14 +82,20 @@ def _waves_seconds(core: Core, job: Job, tile_s: tuple[float, float, float], lat
     for waves, tiles in ((job.waves - 1, core.cores), (1, last)):
         turn_s = (busy_s if job.waves > 1 else read_s) * tiles / job.steps
         each_s = max(step_s, port_s, step_pace(job, turn_s, latency_s), round_trip_s / job.depth)
-        steps_s = job.steps * each_s
+        steps_s = max(job.steps * each_s, job.tile_setup_s + job.steps * step_s)
         wave_s = max(steps_s, epilogue_s, (steps_s + epilogue_s + job.fill_s) / job.accumulator_sets)
         if job.is_block:
             opening_s = job.tile_setup_s + latency_s + max(port_s, read_s / job.steps) + job.fill_s
             wave_s = max(steps_s - each_s + opening_s + job.unit_s + job.vector_s + epilogue_s, steps_s)
         total_s += waves * wave_s
     # The last wave's first load is counted with the first wave's, and nothing hides its last step or stores.
-    last_s = job.tile_setup_s + (job.steps - 1) * each_s + job.unit_s + job.vector_s + job.fill_s
+    last_s = (
+        job.tile_setup_s * (job.is_block or job.waves > 1)
+        + (job.steps - 1) * each_s
+        + job.unit_s
+        + job.vector_s
+        + job.fill_s
+    )
     return first_load_s + total_s - wave_s + last_s + max(epilogue_s, write_s * last)
 
 

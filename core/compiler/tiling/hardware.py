@@ -2,6 +2,8 @@
 
 from typing import Annotated, NamedTuple
 
+from ...records import Table
+
 WEIGHT_STATIONARY, OUTPUT_STATIONARY, INPUT_STATIONARY = range(3)
 POWERS_OF_TWO, HALVES, FITTED = range(3)
 # Where a core keeps the operands of its next steps (its "stage"), or its accumulators.
@@ -95,3 +97,9 @@ class Memory(NamedTuple):
     peers: bool = False  # the domains serve each other's misses
     write_back: bool = False
     softness: float = 0.0  # half the width of the ramp from hits to misses, in capacities
+
+
+class Hardware(NamedTuple):
+    cores: Table[Core]  # one for each kind of matrix unit
+    memories: Table[Memory]
+    strided: Table[Memory]  # the same, as a product finds them: it reads a short piece of each of many rows

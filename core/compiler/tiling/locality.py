@@ -26,7 +26,7 @@ def survival(cache: Memory, distance_bytes: float) -> float:
 @lean
 def order_tiles(core: Core, memories: Table[Memory], task: Task, job: Job) -> None:
     """Picks the loop order: a wave as square as it can be in bytes, or taller if that spares re-reading B."""
-    a_bytes, b_bytes = job.block_bytes[A] * job.steps, job.block_bytes[B] * job.steps
+    a_bytes, b_bytes = job.first_bytes[A] * job.steps, job.block_bytes[B] * job.steps
     if job.tiles_n == 1 or a_bytes == 0.0:
         job.group_rows = job.tiles_m
         return
@@ -38,6 +38,15 @@ def order_tiles(core: Core, memories: Table[Memory], task: Task, job: Job) -> No
         if b_bytes * job.tiles_n > room_bytes:
             rows = max(rows, min(room_bytes / a_bytes, 4.0 * max(rows, 4.0)))
     job.group_rows = ceil_div(job.tiles_m, max(int(job.tiles_m / rows + 0.5), 1))
+
+
+@lean
+def locate(job: Job, tile: int) -> tuple[int, int]:
+    """The numbers of a tile's A panel and B panel."""
+    slab, rest = divmod(tile, job.tiles_m * job.tiles_n)
+    group, inside = divmod(rest, job.group_rows * job.tiles_n)
+    column, row = divmod(inside, min(job.group_rows, job.tiles_m - group * job.group_rows))
+    return slab * job.tiles_m + group * job.group_rows + row, slab * job.tiles_n + column
 
 
 @lean
@@ -130,11 +139,12 @@ def _miss_in(cache: Memory, level: int, job: Job, path: Path) -> None:
 @lean
 def find_misses(core: Core, memories: Table[Memory], task: Task, job: Job, path: Path) -> None:
     """Fills in `path.misses`: the share of each kind of reuse that gets past staging and each cache."""
+    path.missed_panels[A] = path.missed_panels[B] = -1.0
     for reuse in range(3):
         path.misses[0, A, reuse] = path.misses[0, B, reuse] = 1.0
     if job.staged:
         _plan_staging(task, job, path)
-    for level in range(core.caches if job.tiles_m * job.tiles_n > 1 else 0):
+    for level in range(core.caches if job.tiles_m * job.tiles_n * task.a_repeats > 1 else 0):
         _miss_in(memories[level], level, job, path)
 
 
@@ -153,13 +163,24 @@ def _begun(job: Job, tiles: int) -> tuple[float, float, float]:
 
 
 @lean
+def _resumed(job: Job, first: int, end: int) -> tuple[float, float]:
+    """The mean number of A and of B panels that earlier waves left unfinished."""
+    cores, group = job.active, job.group_rows * job.tiles_n
+    later_tiles = float(end - max(first, cores))
+    returns = min(job.tiles_n - 1.0, (group - max(math.gcd(group, cores), job.group_rows)) / cores)
+    straddling = 1.0 - math.gcd(job.group_rows, cores) / job.group_rows
+    return later_tiles * returns / job.tiles_n, math.ceil(later_tiles / cores) * straddling
+
+
+@lean
 def _add_reads(
     core: Core, memories: Table[Memory], job: Job, path: Path, operand: int, uses: tuple[float, ...]
 ) -> None:
     """`uses` counts the tiles, the panels that they begin, and those resumed after a wave or a group."""
     tiles, begun, after_wave, after_group = uses
     asked_bytes, first_bytes = tiles * job.request_bytes[operand], begun * job.first_bytes[operand]
-    wave_bytes, group_bytes = after_wave * job.block_bytes[operand], after_group * job.block_bytes[operand]
+    block_bytes = job.first_bytes[A] if operand == A else job.block_bytes[B]
+    wave_bytes, group_bytes = after_wave * block_bytes, after_group * block_bytes
     shared_bytes = max(asked_bytes - first_bytes - wave_bytes - group_bytes, 0.0)
     staged = job.staged and (job.tiles_n if operand == A else job.tiles_m) > 1
     for level in range(len(memories)):
@@ -168,8 +189,10 @@ def _add_reads(
             path.reads[level] += asked_bytes * held
             continue
         misses = path.misses[behind, operand]
-        again_bytes = shared_bytes * misses[SAME_WAVE] + wave_bytes * misses[NEXT_WAVE]
-        again_bytes += group_bytes * misses[NEXT_GROUP]
+        later_bytes = wave_bytes * misses[NEXT_WAVE] + group_bytes * misses[NEXT_GROUP]
+        if behind == core.caches and path.missed_panels[operand] >= 0.0:
+            later_bytes = path.missed_panels[operand] * block_bytes
+        again_bytes = shared_bytes * misses[SAME_WAVE] + later_bytes
         size_bytes = first_bytes * path.route[FIRST, operand, level] + again_bytes * held
         path.reads[level] += size_bytes
         if behind == 0:
@@ -180,17 +203,13 @@ def _add_reads(
 @lean
 def step_reads(core: Core, memories: Table[Memory], job: Job, path: Path, first: int, end: int) -> None:
     """Fills in `path.reads`, for one step of each of the tiles `first` to `end`, which are whole waves."""
-    cores, tiles = job.active, float(end - first)
+    tiles = float(end - first)
     before, after = _begun(job, first) if first else (0.0, 0.0, 0.0), _begun(job, end)
     a_begun, b_begun = after[0] - before[0], after[1] - before[1]
     b_after_group = after[2] - before[2] - b_begun
-    a_after_wave = b_after_wave = 0.0
-    if end > cores:
-        later_tiles, group = float(end - max(first, cores)), job.group_rows * job.tiles_n
-        returns = min(job.tiles_n - 1.0, (group - math.gcd(group, cores)) / cores)
-        a_after_wave = min(later_tiles * returns / job.tiles_n, tiles - a_begun)
-        straddling = 1.0 - math.gcd(job.group_rows, cores) / job.group_rows
-        b_after_wave = min(math.ceil(later_tiles / cores) * straddling, tiles - b_begun - b_after_group)
+    a_after_wave, b_after_wave = _resumed(job, first, end) if end > job.active else (0.0, 0.0)
+    a_after_wave = min(a_after_wave, tiles - a_begun)
+    b_after_wave = min(b_after_wave, tiles - b_begun - b_after_group)
     path.staged_bytes = 0.0
     for level in range(len(memories)):
         path.reads[level] = tiles * job.request_bytes[EXTRA] * path.route[FIRST, EXTRA, level]

@@ -13,7 +13,7 @@ STREAM_GRAIN = 8  # rows that stream through an array together
 DEPTH_GRAIN = 64  # of K: a 128 B line of 16-bit operands
 LARGEST_SIDE = 1 << 17
 VECTOR_TILES = 8
-_LONGEST_MENU = 40
+_LONGEST_MENU = 48
 
 
 class Menu:
@@ -42,9 +42,9 @@ def _offer(menu: Menu, size: int) -> None:
 def _fill(menu: Menu, dimension: tuple[int, int], style: int, smallest: float) -> None:
     menu.extent, menu.grain = dimension
     menu.count = 0
-    for fraction in (4, 2):  # a part of the array wastes cells, but spreads the loads over more cores
-        if smallest * fraction <= menu.grain and 0 < menu.grain // fraction < menu.extent:
-            _offer(menu, menu.grain // fraction)
+    for eighths in (2, 3, 4, 6):  # a part of the array wastes cells, but may fit, or spread the loads
+        if smallest <= menu.grain * eighths // 8 < menu.extent and (style != POWERS_OF_TWO or eighths % 3):
+            _offer(menu, max(menu.grain * eighths // 8, 1))
     grains = 1
     while 2 * grains * menu.grain <= smallest:
         grains *= 2
@@ -62,7 +62,8 @@ def _fill(menu: Menu, dimension: tuple[int, int], style: int, smallest: float) -
 
 
 @lean
-def _grains(core: Core, task: Task) -> tuple[int, int, int]:
+def _grains(core: Core, task: Task, variant: int) -> tuple[int, int, int]:
+    """The steps in m, n and k that leave no cell of the array idle, and no part of a kernel masked."""
     if core.dataflow == OUTPUT_STATIONARY:
         side = min(core.rows, core.cols) if core.units > 1 and not core.operands_in_registers else 0
         m, n, k = side or core.rows, side or core.cols, DEPTH_GRAIN
@@ -70,7 +71,10 @@ def _grains(core: Core, task: Task) -> tuple[int, int, int]:
         m, n, k = core.cols, STREAM_GRAIN, core.rows
     else:
         m, n, k = STREAM_GRAIN, core.cols, core.rows
-    return m, n, max(k, n) if task.kind == ATTENTION else k
+    if task.kind == ATTENTION:
+        return max(m, task.long_grain), n, task.depth_grain if task.depth_grain > 1 else max(k, n)
+    down, across = (task.short_grain, task.long_grain) if variant else (task.long_grain, task.short_grain)
+    return max(m, down), max(n, across), max(k, task.depth_grain)
 
 
 @lean
@@ -86,30 +90,30 @@ def _vector_menu(core: Core, task: Task, menu: Menu) -> None:
     waves = ceil_div(ceil_div(task.m, core.cores), most)
     menu.extent, menu.grain, menu.count = task.m, 1, 0
     for halvings in range(VECTOR_TILES - 1, -1, -1):
-        _offer(menu, ceil_div(task.m, core.cores * waves << halvings))
+        _offer(menu, max(ceil_div(task.m, core.cores * waves << halvings), min(task.long_grain, most)))
 
 
 @lean
-def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], is_block: bool, cramped: bool) -> None:
-    """A cramped core, which no usual tile fits, is offered sizes down to one element."""
+def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: int, cramped: bool) -> None:
+    """Variant 1 runs attention in blocks, or lays a kernel along n. A cramped core gets any size."""
     rows, columns, depths = menus
-    m = task.q_len if is_block and task.q_len > 1 else task.m
+    m = task.q_len if variant and task.q_len > 1 else task.m
     _only(rows, m, task.tile_m)
     _only(columns, task.n, task.tile_n if task.tile_m and task.kind != ATTENTION else task.n)
     _only(depths, task.k, task.tile_k or 1)
     if task.kind == VECTOR:
         _vector_menu(core, task, rows)
     elif not task.tile_m:
-        m_grain, n_grain, k_grain = (1, 1, 1) if cramped else _grains(core, task)
-        style = core.tile_menu
+        m_grain, n_grain, k_grain = (1, 1, 1) if cramped else _grains(core, task, variant)
         # Tiles far smaller than both the memory allows and the cores need are never the best.
-        side, spread = (
-            1.0 if cramped else math.sqrt(task.budget_bytes / ACCUMULATOR_BYTES) / 16,
-            8.0 * core.cores,
-        )
-        if is_block and not cramped:
-            m_grain = max(m_grain, task.block_rows)
-        _fill(rows, (m, m_grain), style, min(side, m / spread))
+        side = 1.0 if cramped else math.sqrt(task.budget_bytes / ACCUMULATOR_BYTES) / 16
+        least_m, least_n = min(side, m / 8 / core.cores), min(side, task.n / 8 / core.cores)
+        least_k = min(side, task.k / 8)
+        if task.kind == ATTENTION:  # small tiles skip more of its mask, however much room there is
+            least_m, least_k = min(least_m, 64.0), 1.0
+        if task.long_grain > 1:
+            least_m, least_n = max(least_m, m_grain), max(least_n, n_grain)
+        _fill(rows, (m, m_grain), core.tile_menu, least_m)
         if task.kind != ATTENTION:
-            _fill(columns, (task.n, n_grain), style, min(side, task.n / spread))
-        _fill(depths, (task.k, k_grain), FITTED, 1.0 if task.kind == ATTENTION else min(side, task.k / 8))
+            _fill(columns, (task.n, n_grain), core.tile_menu, least_n)
+        _fill(depths, (task.k, k_grain), FITTED, max(least_k, task.depth_grain))

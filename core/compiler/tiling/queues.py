@@ -32,7 +32,7 @@ def load_latency(core: Core, memories: Table[Memory], job: Job, reads: Floats, a
     if job.load_bytes == 0.0:
         return 0.0
     a_panels, b_panels = panels(job, active)
-    distinct_bytes = a_panels * job.block_bytes[A] + b_panels * job.block_bytes[B]
+    distinct_bytes = a_panels * job.first_bytes[A] + b_panels * job.block_bytes[B]
     distinct_bytes += active * job.request_bytes[EXTRA]
     latency_s = 0.0
     for level in range(len(memories)):

@@ -29,6 +29,7 @@ class Task:
     k: int
     batch: int
     key_dim: int
+    kv_width: float  # elements stored for a position, fewer than `key_dim + n` if the values are in the keys
     q_len: int
     window: int
     causal: bool
@@ -62,8 +63,13 @@ class Task:
     may_split: bool
     may_stream: bool  # attention's two algorithms: see `Job.is_block`
     may_block: bool
-    block_rows: int  # a block's queries are padded to a multiple of this
-    block_setup_s: float
+    # Its kernels come in multiples of these: along one side of the tile (or attention's queries), along
+    # the other, and along K.
+    long_grain: int
+    short_grain: int
+    depth_grain: int
+    a_repeats: float  # times that a tile asks for each byte of A: a convolution's windows overlap
+    tile_setup_s: float
     preloads: bool
     regroup_s: float
 
@@ -86,8 +92,12 @@ class Job:
     # runs in blocks, as FlashAttention does: one head's queries have the core to themselves, from first load
     # to last store, and may wait in registers.
     is_block: bool
+    variant: int  # of the menus that it came from
     estimate_s: float
 
+    kernel_m: int  # the tile as the library pads it
+    kernel_n: int
+    kernel_k: int
     tiles_m: int
     tiles_n: int
     entries: int
@@ -149,6 +159,7 @@ class Path:
 
     route: Annotated[Floats, 2, 4, MOST_MEMORIES]
     misses: Annotated[Floats, MOST_MEMORIES, 2, 3]  # by caches passed, operand and kind of reuse
+    missed_panels: Annotated[Floats, 2]  # of earlier waves, in the last cache; negative if not counted
     reads: Annotated[Floats, MOST_MEMORIES]
     stored: Annotated[Floats, MOST_MEMORIES]  # by one tile
     staged_bytes: float  # among the reads, copied to the shared scratchpad

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ...jit import kernel, lean
 from ...records import Floats, Table
-from .estimate import core_seconds, estimate
-from .hardware import ACCUMULATOR_BYTES, FITTED, IN_REGISTERS, IN_TENSOR_MEMORY, Core, Memory
+from .estimate import DRAM_THRIFT, core_seconds, estimate
+from .hardware import ACCUMULATOR_BYTES, FITTED, IN_REGISTERS, IN_TENSOR_MEMORY, Core, Hardware, Memory
 from .menus import Menu, even_size, fill_menus
 from .queues import take_route
-from .records import EXTRA, FIRST, MATMUL, OUT, VECTOR, A, B, Job, Path, Task
+from .records import ATTENTION, EXTRA, FIRST, MATMUL, OUT, VECTOR, A, B, Job, Path, Task
 from .systolic import ceil_div
 from .timing import deal_job
 from .work import count_tiles, count_work
@@ -132,7 +132,7 @@ def _is_hopeless(search: Search, job: Job) -> bool:
     tiles_m, tiles_n = ceil_div(task.m, job.tile_m), ceil_div(task.n, job.tile_n)
     covered = float(tiles_m) * job.tile_m * tiles_n * job.tile_n * task.k * task.batch
     matrix_s = covered / (task.rate * core.units * core.rows * core.cols * core.clock_hz * task.efficiency)
-    load_bytes = task.size_bytes[A] * (tiles_n - task.local[A]) + task.size_bytes[B] * (
+    load_bytes = task.size_bytes[A] * task.a_repeats * (tiles_n - task.local[A]) + task.size_bytes[B] * (
         tiles_m - task.local[B]
     )
     least_s = max(matrix_s, load_bytes / core.port_bytes_per_s) / core.cores + core.launch_s
@@ -221,11 +221,13 @@ def _refine(search: Search, cramped: bool) -> None:
             continue
         jobs[CANDIDATES] = jobs[turn % _POLISHED]
         job = jobs[CANDIDATES]
-        fill_menus(search.core, task, search.menus, job.is_block != 0, cramped)
+        fill_menus(search.core, task, search.menus, job.variant, cramped)
         if turn >= _POLISHED:
             _polish(search, job)
         elif search.core.tile_menu == FITTED:
-            if turn and jobs[0].waves <= 2:  # evenly loaded cores may be worth more than full arrays
+            # Evenly loaded cores may be worth more than full arrays.
+            partial = job.tile_m < search.menus[0].grain or job.tile_n < search.menus[1].grain
+            if (partial or (turn and jobs[0].waves <= 2)) and task.long_grain == 1:
                 rows, columns = search.menus[:2]
                 rows.grain, columns.grain = min(rows.grain, _FINE_GRAIN), min(columns.grain, _FINE_GRAIN)
             _fill_waves(search, job)
@@ -240,18 +242,24 @@ def _floor_seconds(core: Core, memories: Table[Memory], task: Task, path: Path) 
         size_bytes = 0.0
         for operand in (A, B, EXTRA, OUT):
             size_bytes += task.size_bytes[operand] * path.route[FIRST, operand, level]
-        floor_s = max(floor_s, size_bytes / memories[level].bytes_per_s)
+        busy_s = size_bytes / memories[level].bytes_per_s
+        floor_s = max(floor_s, busy_s * (1.0 + DRAM_THRIFT * memories[level].is_dram))
     return floor_s + core.launch_s
 
 
 @lean
 def _search(search: Search) -> None:
     jobs, task = search.jobs, search.task
+    is_attention, wanted = task.kind == ATTENTION, (task.may_stream != 0, task.may_block != 0)
+    if not is_attention:
+        wanted = (True, task.kind == MATMUL and task.long_grain > task.short_grain and not task.tile_m)
     for cramped in (False, True):
-        for is_block in (False, True):
-            if task.may_block if is_block else task.may_stream:
-                jobs[CANDIDATES].is_block = is_block
-                fill_menus(search.core, task, search.menus, is_block, cramped)
+        if cramped:  # none of the library's kernels fits
+            task.long_grain = task.short_grain = task.depth_grain = 1
+        for variant in range(2):
+            if wanted[variant]:
+                jobs[CANDIDATES].variant, jobs[CANDIDATES].is_block = variant, is_attention and variant > 0
+                fill_menus(search.core, task, search.menus, variant, cramped)
                 _try_menus(search, jobs[CANDIDATES])
         if jobs[0].estimate_s < math.inf:
             _refine(search, cramped)
@@ -260,7 +268,7 @@ def _search(search: Search) -> None:
 
 @kernel
 def propose_tilings(
-    hardware: tuple[Table[Core], Table[Memory]],
+    hardware: Hardware,
     tasks: Table[Table[Task]],
     routes: Floats,
     candidates: Table[Table[Job]],
@@ -270,9 +278,10 @@ def propose_tilings(
 
     A row has `CANDIDATES` jobs and a spare one. Those that stay empty have an infinite estimate.
     """
-    (cores, memories), (paths, menus) = hardware, scratch
+    cores, (paths, menus) = hardware.cores, scratch
     for op in range(len(tasks)):
         take_route(routes[op], paths[0])
+        memories = hardware.strided if tasks[op][0].kind == MATMUL else hardware.memories
         for unit in range(len(cores)):
             core, task, jobs = cores[unit], tasks[op][unit], candidates[op * len(cores) + unit]
             for index in range(CANDIDATES):

@@ -4,7 +4,6 @@ from ...jit import lean
 from .hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
 from .records import ATTENTION, OUT, VECTOR, Job, Task
 from .systolic import ceil_div
-from .work import kernel_shape
 
 MOST_BUFFERS = 8
 MOST_RESIDENT = 4
@@ -15,7 +14,7 @@ SMALLEST_TMEM_COLUMNS = 32  # columns are allocated in powers of two from here (
 
 @lean
 def _tmem_columns(core: Core, task: Task, job: Job) -> int:
-    m, n, k = kernel_shape(core, task, job)
+    m, n, k = job.kernel_m, job.kernel_n, job.kernel_k
     wide = n + (k if task.kind == ATTENTION else 0)
     needed = min(ceil_div(m, core.tmem_lanes) * wide, ceil_div(wide, core.tmem_lanes) * m) * job.pack
     columns = SMALLEST_TMEM_COLUMNS
@@ -75,12 +74,17 @@ def fit_job(core: Core, task: Task, job: Job) -> bool:
 
     job.resident, job.buffers, job.depth = resident, buffers, resident * buffers
     if columns:
-        job.accumulator_sets = min(2, core.tmem_columns // columns)
+        # A finished tile can leave tensor memory at once, and wait in registers to be stored.
+        parked = (
+            float(job.tile_m) * job.tile_n * job.pack * task.out_element_bytes + registers <= usable_bytes
+        )
+        job.accumulator_sets = min(core.tmem_columns // columns + parked, MOST_RESIDENT)
     else:
         job.accumulator_sets = (
             resident if job.accumulators == IN_REGISTERS and task.kind != VECTOR else max(resident, outputs)
         )
     job.stage_space_bytes = resident * (held + buffers * job.buffer_bytes + outputs * output)
     job.register_space_bytes = resident * registers
-    job.tmem_space_bytes = job.accumulator_sets * columns * core.tmem_lanes * ACCUMULATOR_BYTES
+    sets = min(job.accumulator_sets, job.waves, core.tmem_columns // max(columns, 1))
+    job.tmem_space_bytes = sets * columns * core.tmem_lanes * ACCUMULATOR_BYTES
     return True

@@ -4,7 +4,7 @@ import math
 
 from ...jit import lean
 from .hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
-from .records import ATTENTION, EXTRA, OUT, VECTOR, A, B, Job, Task
+from .records import ATTENTION, EXTRA, MATMUL, OUT, VECTOR, A, B, Job, Task
 from .space import USABLE_REGISTERS, fit_job
 from .systolic import ceil_div
 
@@ -57,7 +57,7 @@ def _count_panels(core: Core, task: Task, job: Job) -> None:
     job.preload_bytes = task.size_bytes[B] if task.preloads else 0.0
     if task.preloads:  # one pass over the weights is made before the steps, not in them
         job.first_bytes[B] *= 1.0 - 1.0 / job.tiles_m
-    job.block_bytes[A], job.block_bytes[B] = job.first_bytes[A], job.first_bytes[B]
+    job.block_bytes[A], job.block_bytes[B] = job.first_bytes[A] * task.a_repeats, job.first_bytes[B]
     if task.kind == ATTENTION and job.tiles_m > 1:
         seen = min(job.work_share * job.steps * job.tile_k * job.split / task.k, 1.0)
         job.block_bytes[B] *= max(seen, 1.0 / job.tiles_m)
@@ -82,7 +82,11 @@ def _time_port(core: Core, task: Task, job: Job) -> None:
     extra_bytes, largest = job.request_bytes[EXTRA] * job.moved[EXTRA], core.max_transfer_bytes
     job.load_bytes = a_bytes + b_bytes + extra_bytes
     job.transfers = math.ceil(a_bytes / largest) + math.ceil(b_bytes / largest) + extra_bytes / largest
-    rounded_bytes = math.ceil(job.load_bytes / core.granule_bytes) * core.granule_bytes
+    boxed_bytes = job.load_bytes
+    if task.kind == MATMUL:  # a kernel loads all that it covers, even beyond a smaller tile
+        boxed_bytes += a_bytes * (min(job.kernel_m, task.m) / job.tile_m - 1.0)
+        boxed_bytes += b_bytes * (min(job.kernel_n, task.n) / job.tile_n - 1.0)
+    rounded_bytes = math.ceil(boxed_bytes / core.granule_bytes) * core.granule_bytes
     job.port_s = max(
         rounded_bytes / core.port_bytes_per_s,
         job.transfers * core.issue_s,
@@ -140,7 +144,7 @@ def _time_core(core: Core, task: Task, job: Job) -> None:
         job.tile_vector_s = max(job.tile_vector_s, outputs * ACCUMULATOR_BYTES / core.tmem_bytes_per_s)
     _time_unit(core, task, job, epilogue_port_s if job.bank_bytes else 0.0)
 
-    job.tile_setup_s = task.block_setup_s if job.is_block else 0.0
+    job.tile_setup_s = task.tile_setup_s
     job.overlap_s = job.unit_s
     if task.kind == ATTENTION:  # the product with the values waits for the softmax; the next scores need not
         job.overlap_s = job.unit_s / 2 if core.softmax_overlap else 0.0

@@ -19,8 +19,12 @@ INSTRUCTION_DEPTH_BYTES = 32.0  # of K, after which an output-stationary array h
 
 
 @lean
-def kernel_side(core: Core, side: int, extent: int) -> int:
-    """A library with a short menu runs a tile in the next kernel that it has, partly masked."""
+def _round_up(size: int, grain: int) -> int:
+    return ceil_div(size, grain) * grain
+
+
+@lean
+def _on_menu(core: Core, side: int, extent: int) -> int:
     if core.tile_menu == FITTED:
         return side
     size = 1
@@ -33,10 +37,14 @@ def kernel_side(core: Core, side: int, extent: int) -> int:
 
 @lean
 def kernel_shape(core: Core, task: Task, job: Job) -> tuple[int, int, int]:
+    """A library runs a tile in the least kernel of its own that covers it, with the rest masked."""
     if task.kind == ATTENTION:
-        grain = task.block_rows if job.is_block else 1
-        return ceil_div(job.tile_m, grain) * grain, job.tile_n, job.tile_k
-    return kernel_side(core, job.tile_m, task.m), kernel_side(core, job.tile_n, task.n), job.tile_k
+        return _round_up(job.tile_m, task.long_grain), job.tile_n, _round_up(job.tile_k, task.depth_grain)
+    m, n = _on_menu(core, job.tile_m, task.m), _on_menu(core, job.tile_n, task.n)
+    tall = _round_up(m, task.long_grain), _round_up(n, task.short_grain)
+    wide = _round_up(m, task.short_grain), _round_up(n, task.long_grain)
+    m, n = tall if tall[0] * tall[1] <= wide[0] * wide[1] else wide
+    return m, n, job.tile_k
 
 
 @lean
@@ -58,7 +66,7 @@ def count_work(core: Core, task: Task, job: Job) -> None:
         job.matrix_s = job.stream_s = job.fill_s = job.padded_macs = job.scores = job.alu_ops = 0.0
         job.accumulator_bytes = job.sum_bytes = job.fragment_bytes = job.bank_bytes = 0.0
         return
-    m, n, k = kernel_shape(core, task, job)
+    m, n, k = job.kernel_m, job.kernel_n, job.kernel_k = kernel_shape(core, task, job)
     busy, stream, a_reads, b_reads = product(core, (m, n, k), job.pack, task.rate)
     sums, a_elements, b_elements = float(m) * n * job.pack, float(m) * k * job.pack, float(n) * k * job.pack
     job.scores = job.alu_ops = 0.0
@@ -68,11 +76,12 @@ def count_work(core: Core, task: Task, job: Job) -> None:
         busy, stream = (busy + first.busy_cycles) * times, (stream + first.stream_cycles) * times
         a_reads, b_reads = first.a_reads * times, (b_reads + first.b_reads) * times
         job.scores, a_elements = a_elements, 0.0  # they never leave the core
-        b_elements += float(task.key_dim) * k * job.pack
+        b_elements = task.kv_width * k * job.pack
         job.alu_ops = (job.scores * SOFTMAX_ALU_OPS + sums) * (2.0 if task.backward else 1.0)
     job.alu_ops += a_elements * task.convert_a + b_elements * task.convert_b + sums * k * task.rescale_ops
     job.accumulator_bytes = (sums + job.scores) * ACCUMULATOR_BYTES
     job.buffer_bytes = a_elements * task.a_element_bytes + b_elements * task.b_element_bytes
+    job.buffer_bytes *= _round_up(k, task.depth_grain) / k  # a short step still takes whole rows
     job.operand_read_bytes = a_reads * task.a_element_bytes + b_reads * task.b_element_bytes
     job.matrix_s, job.stream_s = busy / core.clock_hz, stream / core.clock_hz
     job.fill_s = fill_cycles(core) / core.clock_hz if core.overlap_weights else 0.0

@@ -13,7 +13,7 @@ _LANE_BYTES = 4
 # A vector unit has registers of its own: 32 on TPU v2 to v4, and 64 on later ones.
 _LANES_PER_REGISTER, _FEWEST_REGISTERS = 64, 32
 _SHARE_FOR_LOADS = 0.75  # of the registers; the rest hold sums, indices and addresses
-_SUBLANES = 8  # a vector register takes up to this many narrow rows, each by a load of its own
+_SUBLANES = 8  # a load from a scratchpad can fill one of these; through a cache it takes a whole register
 _BURST_BYTES = 32  # the least that DRAM delivers
 _LONGEST_WINDOW = 2**20  # lookups
 
@@ -69,11 +69,12 @@ def _at_work(op: Gather, units: int) -> int:
 
 
 def _by_loads(op: Gather, machine: Machine, vector: VectorUnit, store: Part) -> Fetcher:
-    """A load is issued each clock, and holds its share of a vector register until its data arrives."""
+    """A load is issued each clock, and holds its registers until its data arrives."""
     size, cores, path = row_bytes(op), _at_work(op, machine.chip.cores), machine.load_path
     registers, register_bytes = machine.find(RegisterFile), vector.lanes * _LANE_BYTES
     own_bytes = max(vector.lanes / _LANES_PER_REGISTER, _FEWEST_REGISTERS) * register_bytes
     free_bytes = _SHARE_FOR_LOADS * max(own_bytes, registers.capacity if registers else 0)
+    held_bytes = register_bytes if isinstance(store, Dram) else max(register_bytes // _SUBLANES, 1)
     return Fetcher(
         mover=None,
         landing=registers if registers and registers.capacity > own_bytes else None,
@@ -81,7 +82,7 @@ def _by_loads(op: Gather, machine: Machine, vector: VectorUnit, store: Part) -> 
         path=path,
         cores=cores,
         fetch_bytes=_round_up(size, _BURST_BYTES) if isinstance(store, Dram) and not path.caches else size,
-        rows_in_flight=cores * free_bytes / _round_up(size, max(register_bytes // _SUBLANES, 1)),
+        rows_in_flight=cores * free_bytes / _round_up(size, held_bytes),
         issued_per_s=cores * machine.chip.clock / math.ceil(size / register_bytes),
         pooled_per_s=cores * machine.cores[0].alu_per_s / op.dim,
         lane_ops=op.dim,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compiler.tiling.hardware import Memory
-from ...compiler.tiling.locality import survival
+from ...compiler.tiling.locality import locate, survival
 from ...compiler.tiling.records import EXTRA, FIRST, HELD, OUT, A, B, Job
 from ...jit import kernel, lean
 from ...records import Floats, Table, zeros
@@ -152,17 +152,12 @@ def _look_up(recency: Recency, cache: Memory, first: int, own: int, request: Req
 @lean
 def _request(job: Job, tile: int, step: int, operand: int, entries: tuple[int, int]) -> tuple[int, int, bool]:
     """The entry and the key of a tile's block, and whether the tile is the first to use it."""
-    slab, rest = divmod(tile, job.tiles_m * job.tiles_n)
-    group, inside = divmod(rest, job.group_rows * job.tiles_n)
-    column, row = divmod(inside, min(job.group_rows, job.tiles_m - group * job.group_rows))
-    row += group * job.group_rows
-    panel = slab * job.tiles_m + row if operand == A else slab * job.tiles_n + column
-    place = panel % entries[A] if operand == A else entries[A] + panel % entries[B]
-    return (
-        place * job.steps + step,
-        2 * (panel * job.steps + step) + operand + 1,
-        (column if operand == A else row) == 0,
-    )
+    a_panel, b_panel = locate(job, tile)
+    if operand == A:
+        panel, place, is_first = a_panel, a_panel % entries[A], b_panel % job.tiles_n == 0
+    else:
+        panel, place, is_first = b_panel, entries[A] + b_panel % entries[B], a_panel % job.tiles_m == 0
+    return place * job.steps + step, 2 * (panel * job.steps + step) + operand + 1, is_first
 
 
 @lean
@@ -170,7 +165,7 @@ def _again_bytes(job: Job, operand: int, distance_bytes: float) -> float:
     """What a later use of a block asks for. Cores that share a multicast read ask only once."""
     sharers = job.tiles_n if operand == A else job.tiles_m
     if distance_bytes > job.active * (job.first_bytes[A] + job.first_bytes[B]):
-        return job.block_bytes[operand]
+        return job.first_bytes[A] if operand == A else job.block_bytes[B]
     return max(sharers * job.request_bytes[operand] - job.first_bytes[operand], 0.0) / (sharers - 1)
 
 

@@ -4,13 +4,14 @@ import math
 from typing import Annotated, NamedTuple
 
 from ...compiler.tiling.estimate import score_seconds
-from ...compiler.tiling.hardware import ABSENT, MOST_MEMORIES, Core, Memory
+from ...compiler.tiling.hardware import ABSENT, MOST_MEMORIES, Hardware
 from ...compiler.tiling.queues import take_route
-from ...compiler.tiling.records import FIRST, OUT, B, Job, Path, Task
+from ...compiler.tiling.records import FIRST, MATMUL, OUT, B, Job, Path, Task
 from ...compiler.tiling.search import CANDIDATES
 from ...jit import kernel, lean
 from ...records import Floats, Table
 from ..costs import FORMS, LEFT, MOVED, WHOLE, Costs, PartCost
+from ..memory.panels import Book, can_follow, follow_panels
 from ..memory.traffic import add_traffic
 from .counters import count_core
 from .losses import Supply, Waterfall, assign_losses, find_supply, own_seconds
@@ -53,6 +54,7 @@ class Scratch(NamedTuple):
     marks: Table[Mark]
     traffic: Table[Traffic]
     falls: Table[Waterfall]
+    book: Book
     measured: Floats
     events: Table[Event]
 
@@ -145,32 +147,42 @@ def _race(bench: Bench, jobs: Table[Job], run: Run, reads: Floats, best_s: float
     return best, best_s
 
 
+@lean
+def _rerun(bench: Bench, job: Job, run: Run, reads: Floats, book: Book) -> None:
+    """Runs the chosen job, with the last cache's misses counted."""
+    last = bench.core.caches - 1
+    bench.wave.counted = last >= 0 and can_follow(bench.memories[last], job)
+    if bench.wave.counted:
+        follow_panels(bench.memories[last], job, bench.path, book, bench.core.cores)
+    run_job(bench, job, run, reads)
+    bench.wave.counted = False
+
+
 @kernel
-def cost_tiled_ops(
-    hardware: tuple[Table[Core], Table[Memory]], ops: Ops, scratch: Scratch, costs: Costs, again: int
-) -> None:
+def cost_tiled_ops(hardware: Hardware, ops: Ops, scratch: Scratch, costs: Costs, again: int) -> None:
     """Chooses a candidate for each op, and costs it.
 
     Unless `again` is ABSENT, only that op is run, with the choice that it has, and through every step.
     """
-    cores, memories = hardware
-    for op in range(max(again, 0), len(ops.tasks) if again == ABSENT else again + 1):
+    units, chooses = len(hardware.cores), again == ABSENT
+    for op in range(max(again, 0), len(ops.tasks) if chooses else again + 1):
         choice, run, best_s = ops.choices[op], ops.runs[op], math.inf
+        choice.unit = ABSENT if chooses else choice.unit
         take_route(ops.routes[op], scratch.paths[0])
-        choice.unit = ABSENT if again == ABSENT else choice.unit
-        for turn in range(0 if again == ABSENT else len(cores), len(cores) + 1):
-            unit = turn if turn < len(cores) else choice.unit
+        memories = hardware.strided if ops.tasks[op][0].kind == MATMUL else hardware.memories
+        for turn in range(0 if chooses else units, units + 1):  # each unit's race, and then the winner
+            unit = turn if turn < units else choice.unit
             if unit == ABSENT:
                 break
-            jobs = ops.candidates[op * len(cores) + unit]
+            jobs = ops.candidates[op * units + unit]
             bench = Bench(
-                cores[unit], memories, ops.tasks[op][unit], scratch.paths[0], scratch.waves[0], scratch.cores,
-                scratch.marks, scratch.measured, scratch.events, again == ABSENT,
+                hardware.cores[unit], memories, ops.tasks[op][unit], scratch.paths[0], scratch.waves[0],
+                scratch.cores, scratch.marks, scratch.book.missed, scratch.measured, scratch.events, chooses,
             )  # fmt: skip
-            if turn < len(cores):
+            if turn < units:
                 best, best_s = _race(bench, jobs, run, ops.reads[op], best_s)
                 if best != ABSENT:
                     choice.unit, choice.candidate = unit, best
             else:
-                run_job(bench, jobs[choice.candidate], run, ops.reads[op])
+                _rerun(bench, jobs[choice.candidate], run, ops.reads[op], scratch.book)
                 choice.prefetch_bytes = _cost(bench, jobs[choice.candidate], run, scratch, costs, op * FORMS)

@@ -9,6 +9,7 @@ from ...errors import SandboxError
 from ...records import Floats, Table, grid, zeros
 from ..costs import FORMS, Costs, OpCost, PartCost
 from ..memory.lru import can_measure, measure_reads
+from ..memory.panels import new_book
 from .costing import Choice, Ops, Scratch, Traffic, cost_tiled_ops
 from .losses import Waterfall
 from .pipeline import CoreState, Event, Mark, Wave
@@ -66,7 +67,7 @@ def replay(plan: Plan, ops: Ops, row: int, most_events: int) -> Table[Event]:
 def _scratch(cores: int, measured: Floats = _UNMEASURED, events: int = 0) -> Scratch:
     return Scratch(
         zeros(Path, 1), zeros(Wave, 1), zeros(CoreState, cores), zeros(Mark, 2), zeros(Traffic, 1),
-        zeros(Waterfall, 1), measured, zeros(Event, events),
+        zeros(Waterfall, 1), new_book(), measured, zeros(Event, events),
     )  # fmt: skip
 
 
@@ -104,6 +105,8 @@ def _doubts(plan: Plan, ops: Ops, costs: Costs) -> list[str]:
     shares_panels = (jobs["tiles_m"] * jobs["tiles_n"] > 1) & (jobs["staged"] == 0)
     warnings = []
     for cache, part in zip(path.levels[: path.caches], path.parts, strict=False):
+        if 2 * cache.capacity_bytes * cache.domains < path.levels[path.caches - 1].capacity_bytes:
+            continue  # whatever it misses, the last cache decides what reaches main memory
         tiles = jobs["active"] / cache.domains
         height = np.maximum(np.minimum(tiles, jobs["group_rows"]), 1)
         step_bytes = a_bytes * height + b_bytes * tiles / height

@@ -25,6 +25,7 @@ from ..costs import (
 from .waves import Run
 
 NOTICEABLE_SHARE = 0.02  # of the reads, for a memory's latency to be the one that cores wait for
+NEARLY = 0.85  # a memory that binds lets the compiler spend the core's spare time on shorter steps
 
 
 class Supply(NamedTuple):
@@ -114,9 +115,9 @@ def assign_losses(
     fall.reached_s = cost.useful_s = task.useful_macs / task.peak_macs_per_s
     cost.loss_s[PADDING] = _charge(fall, job.work_share * job.tiles * job.steps * job.stream_s / core.cores)
 
-    # When a memory outlasts the core, the unit would have waited for it whatever else it did meanwhile.
+    # When a memory is as busy as the core, the unit would have waited for it whatever else it did.
     own_s, busiest = own_seconds(job, run), parts[supply.busiest_part]
-    data_s = _charge(fall, supply.busiest_s) if supply.busiest_s > own_s else 0.0
+    data_s = _charge(fall, supply.busiest_s) if supply.busiest_s > NEARLY * own_s else 0.0
     _charge_core(core, task, job, fall, cost, parts)
     cost.loss_s[VECTOR_WORK] = _charge(fall, own_s)
     cost.loss_s[SYNC] += _charge(fall, fall.reached_s + job.reduce_s)

@@ -43,6 +43,7 @@ class Wave:
     epilogue_s: float  # when the first core began its latest
     vector_wait_s: float  # of the last core's matrix unit, so far
     events: int  # recorded so far
+    counted: bool  # whether the last cache's misses were
     free_s: Annotated[Floats, MOST_MEMORIES]  # when each queue is next empty
     turn_s: Annotated[Floats, MOST_MEMORIES]  # one core's, in a step
     opening_s: Annotated[Floats, MOST_MEMORIES]  # and between two attention blocks
@@ -125,6 +126,8 @@ def step(job: Job, wave: Wave, cores: Table[CoreState], is_first: bool, events: 
             if job.tile_vector_s >= job.tile_store_s:
                 waited_s += core.accumulators_s[wave.accumulator] - start_s
             start_s = core.accumulators_s[wave.accumulator]
+        if is_first and not job.is_block:
+            start_s = max(start_s, core.unit_s + job.tile_setup_s)
         core.unit_s = core.buffers_s[wave.buffer] = start_s + job.unit_s
         if job.vector_s > 0.0:
             core.vector_s = max(core.unit_s, core.vector_s) + job.vector_s

@@ -64,7 +64,8 @@ class Bench(NamedTuple):
     wave: Wave
     cores: Table[CoreState]  # as many as are followed
     marks: Table[Mark]  # for steps, and for waves
-    measured: Floats  # waves x memories: reads counted by a cache that was followed; or no rows
+    missed: Floats  # waves x operands: panels that the last cache had lost, if `wave.counted`
+    measured: Floats  # waves x memories: the reads that got past caches, in an exact run; or no rows
     events: Table[Event]  # with any room here, the run stops once that is full
     extrapolates: bool
 
@@ -87,6 +88,10 @@ def _span_end(job: Job, wave: int) -> int:
 def _find_reads(bench: Bench, job: Job, start: int, end: int) -> None:
     """Fills in the path's reads, for one step of the mean wave of a span."""
     path = bench.path
+    for operand in range(2 if bench.wave.counted else 0):
+        path.missed_panels[operand] = 0.0
+        for wave in range(start, end):
+            path.missed_panels[operand] += bench.missed[wave, operand]
     step_reads(bench.core, bench.memories, job, path, start * job.active, min(end * job.active, job.tiles))
     for level in range(len(bench.memories)):
         if len(bench.measured) and bench.memories[level].behind > 0:

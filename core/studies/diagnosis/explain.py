@@ -139,7 +139,12 @@ def explain(chip: Chip, result: "Result | OpResult") -> Explanation:
     def cause(key: str, time_s: float) -> Cause:
         wording = _wording(key, wordings)
         return Cause(
-            key, wording.label, wording.explanation, _part_at_fault(chip, key), time_s, time_s / result.time_s
+            key,
+            wording.label,
+            wording.explanation,
+            _part_at_fault(chip, key),
+            time_s,
+            time_s / (result.time_s or 1.0),
         )
 
     times_s = times_by_cause(result)

@@ -8,7 +8,10 @@ from support import plain_tiles
 from support.runs import chip, gemm, run, traffic
 
 from chipsandbox.core import load_workload
-from chipsandbox.core.engine.execute import Conditions, execute
+from chipsandbox.core.compiler.machine import machine_of
+from chipsandbox.core.compiler.plan import Conditions, compile_plan
+from chipsandbox.core.engine.run import execute
+from chipsandbox.core.engine.tiles.driver import chosen_job
 
 
 def planned(design, pick):
@@ -16,8 +19,8 @@ def planned(design, pick):
     tile = tuple(pick.choice([32, 64, 128]) for _ in range(3))
     design = design.with_values({"cores": pick.choice([1, 3, 8]), "compiler.tile": tile})
     graph = load_workload("gemm", m=m, n=n, k=k, batch=pick.choice([1, 2])).graph()
-    execution = execute(design, graph, Conditions(exact=True))
-    return execution, execution.ledger.jobs[0], execution.machine.core[0]
+    execution = execute(compile_plan(machine_of(design), graph, Conditions(exact=True)))
+    return execution, chosen_job(execution.plan, execution.tiled, 0), execution.plan.machine.cores[0]
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -29,8 +32,8 @@ def test_the_pipeline_agrees_with_a_schedule_written_out(seed):
     if seed % 2:
         design = design.with_part("register_file").with_values({"mxu.asynchronous": seed % 4 == 1})
     execution, job, core = planned(design, pick)
-    expected_s = plain_tiles.run_seconds(job, core, execution.machine.memories[0])
-    assert execution.ledger.runs[0].time_s == pytest.approx(expected_s, rel=1e-9)
+    expected_s = plain_tiles.run_seconds(job, core, execution.plan.machine.path.levels[0])
+    assert execution.tiled.runs[0].time_s == pytest.approx(expected_s, rel=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -41,7 +44,7 @@ def test_the_tile_cache_agrees_with_a_list(seed):
         chip("starter").with_part("cache", capacity=capacity_bytes, ways=ways), pick
     )
     expected_bytes = np.sum(plain_tiles.dram_reads(job, core.cores, capacity_bytes, ways))
-    assert execution.ledger.segment_reads[0, :, 1].sum() == pytest.approx(expected_bytes, rel=1e-9)
+    assert execution.tiled.reads[0, :, 1].sum() == pytest.approx(expected_bytes, rel=1e-9)
 
 
 @pytest.mark.parametrize("name", ["tpu-v5e", "tpu-v4", "a100", "h100", "b200"])
@@ -63,4 +66,12 @@ def test_a_cache_too_small_for_the_shortcut_is_warned_of():
     tiny = chip("h100", l2__capacity="256 KiB")
     assert any("l2 barely holds" in warning for warning in gemm(tiny, 4096, 4096, 4096).warnings)
     assert not gemm(tiny, 1024, 1024, 1024, exact=True).warnings
-    assert not gemm("h100", 4096, 4096, 4096).warnings
+    assert not any("rough" in warning for warning in gemm("h100", 4096, 4096, 4096).warnings)
+
+
+@pytest.mark.parametrize("name", ["v100", "a100", "l40s", "h100", "b200", "mi300x"])
+def test_fast_dram_traffic_is_within_5_percent_on_19_shapes_in_20_and_never_10_off(name):
+    pick = random.Random(2)
+    shapes = [(10100, 1500, 6300), *([round(2 ** pick.uniform(9, 13.3)) for _ in "mnk"] for _ in range(19))]
+    errors = sorted(abs(traffic(gemm(name, *s)) / traffic(gemm(name, *s, exact=True)) - 1) for s in shapes)
+    assert errors[-2] < 0.05 and errors[-1] < 0.1

@@ -1,11 +1,15 @@
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from chipsandbox.core import SandboxError, load_chip
 from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.engine.gathers.choice import run_gather
+from chipsandbox.core.compiler.machine import machine_of
+from chipsandbox.core.compiler.plan import Conditions
+from chipsandbox.core.engine.gathers.choice import fastest
+from chipsandbox.core.engine.gathers.cost import Home
 from chipsandbox.core.workload.ops import Gather, Table, Tensor
 
 LOOKUPS = 2**18
@@ -35,9 +39,17 @@ def gather(rows=10**8, lookups=LOOKUPS, pooling=16, skew=0.0, dim=64, scatter=Fa
     return Gather("lookup", store, pooled, dim, (Table(rows, lookups, pooling, skew),), scatter)
 
 
-def run(chip, op, **options):
-    options = {"store_home": "hbm", "pooled_home": "hbm", "seed": 0, "exact": False} | options
-    return run_gather(op, chip, resolve(chip), **options)
+def run(chip, op, store_home="hbm", pooled_home="hbm", **conditions):
+    homes = tuple(Home(chip.part(name), (1.0,) * (name == "hbm")) for name in (store_home, pooled_home))
+    tally = fastest(op, machine_of(chip), homes, Conditions(**conditions))
+    names = [part.name for part in tally.machine.parts]
+    columns = ("read_bytes", "write_bytes", "missed_bytes", "busy_s", "work_j")
+    return SimpleNamespace(
+        time_s=tally.time_s,
+        limit=":".join(filter(None, tally.steady[1:])),
+        on_sparse_core=tally.beside,
+        **{column: dict(zip(names, tally.parts[column].tolist(), strict=False)) for column in columns},
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,7 +70,7 @@ def run(chip, op, **options):
         (SPARSE, {"sparsecore.bandwidth": "2 GB/s"}, 260 / 64, "bandwidth:sparsecore"),
         (CACHED, {}, 400 / 48, "latency:hbm"),
         (CACHED, {"l2.misses_in_flight": 10}, 2 * 350 / 10, "latency:l2"),
-        (CACHED, {"l2.bandwidth": "10 GB/s"}, (256 + 4 + 16) / 10, "bandwidth:l2"),
+        (CACHED, {"l2.bandwidth": "10 GB/s"}, (256 + 4 + 2 * 16) / 10, "bandwidth:l2"),
     ],
 )
 def test_the_slowest_resource_sets_the_time(chip, values, row_ns, limit):
@@ -71,7 +83,7 @@ def test_rows_indices_and_results_are_all_counted():
     results, indices = LOOKUPS // 16 * 256, LOOKUPS * 4
     cost = run(PLAIN, gather())
     assert (cost.read_bytes["hbm"], cost.write_bytes["hbm"]) == (LOOKUPS * 512 + indices, results)
-    assert cost.lane_ops == {"vpu": LOOKUPS * 64}
+    assert cost.work_j["vpu"] == pytest.approx(LOOKUPS * 64 * resolve(PLAIN).parts["vpu"].op_j)
     assert run(PLAIN, gather(), pooled_home="vmem").write_bytes["hbm"] == 0
     scatter = run(PLAIN, gather(scatter=True))
     assert scatter.read_bytes["hbm"] == LOOKUPS * 512 + indices + results
@@ -85,7 +97,7 @@ def test_a_sparse_core_reads_each_windows_distinct_rows(scatter):
     cost = run(SPARSE, gather(rows, scatter=scatter), pooled_home="vmem")
     assert cost.read_bytes["hbm"] - 4 * LOOKUPS == pytest.approx(256 * distinct, rel=0.01)
     assert cost.write_bytes["hbm"] == pytest.approx(256 * distinct * scatter, rel=0.01)
-    assert cost.lane_ops == {"sparsecore": LOOKUPS * 64}
+    assert cost.work_j["sparsecore"] == pytest.approx(LOOKUPS * 64 * resolve(SPARSE).parts["sparsecore"].op_j)
 
 
 def test_a_table_in_a_scratchpad_leaves_dram_only_the_indices():
@@ -104,7 +116,7 @@ def test_results_that_outgrow_a_cache_reach_dram_however_rare_they_are():
 
 def test_a_slow_sparse_core_is_left_idle():
     slow = SPARSE.with_values({"sparsecore.tiles": 1, "sparsecore.reads_in_flight": 1})
-    assert run(slow, gather()) == run(PLAIN, gather())
+    assert run(slow, gather()).time_s == run(PLAIN, gather()).time_s
 
 
 @pytest.mark.parametrize(
@@ -154,10 +166,13 @@ def test_costs_hold_together_on_random_chips():
             chip, op, seed=seed, store_home=pick(["hbm", "hbm", "vmem"]), pooled_home=pick(["hbm", "vmem"]),
             rotate=pick([None, None, None, 2]),
         )  # fmt: skip
-        figures = [*cost.read_bytes.values(), *cost.write_bytes.values(), *cost.hit_bytes.values()]
+        figures = [*cost.read_bytes.values(), *cost.write_bytes.values()]
         assert all(0 <= figure < math.inf for figure in figures)
         assert all(0 <= busy_s <= cost.time_s < math.inf for busy_s in cost.busy_s.values())
-        assert all(hits <= cost.read_bytes[name] for name, hits in cost.hit_bytes.items())
+        assert all(
+            -1e-6 <= missed / max(cost.read_bytes[name], 1) <= 1.001
+            for name, missed in cost.missed_bytes.items()
+        )
         assert cost.time_s >= (cost.read_bytes["hbm"] + cost.write_bytes["hbm"]) / 1e12
 
 

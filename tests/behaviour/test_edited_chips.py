@@ -1,0 +1,93 @@
+"""What must hold however a chip is edited."""
+
+import json
+
+import pytest
+from support.edits import PRESETS, gain_from_forcing, random_product, slowdown_from_more, unlimited_chip
+from support.random_chips import random_workload
+from support.runs import chip, gemm, run
+
+from chipsandbox.core import explain, load_workload, simulate
+
+
+def test_more_is_not_slower():
+    cases = sorted(map(slowdown_from_more, range(1000)), reverse=True)
+    assert cases[0][0] < 1.1 and cases[3][0] <= 1.03, cases[:4]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "workload"),
+    [
+        ("b200", {"tensor_core.count": 32}, "gemm"),
+        ("b200", {"tensor_core.count": 16}, "attention"),
+        ("tpu-v1", {"mxu.count": 2}, "vit-b"),
+        ("a100", {"registers.capacity": "2 MiB"}, "attention"),
+    ],
+)
+def test_more_units_or_registers_can_be_left_unused(name, values, workload):
+    base = chip(name, power_limit="none")
+    assert run(base.with_values(values), workload).time_s <= 1.03 * run(base, workload).time_s
+
+
+@pytest.mark.parametrize("kind", ["register_file", "tensor_memory", "sparse_core"])
+def test_a_part_s_mere_presence_slows_nothing(kind):
+    for seed in range(120):
+        design, work = unlimited_chip(seed), random_workload(seed)
+        if all(part.kind != kind for part in design.core + design.shared):
+            before, after = (
+                simulate(each, work).time_s for each in (design, design.with_part(kind, "added"))
+            )
+            assert after <= 1.03 * before, seed
+
+
+@pytest.mark.parametrize("phase", ["prefill", "decode"])
+def test_a_register_file_too_small_to_use_leaves_a_tpu_s_attention_alone(phase):
+    base = chip("tpu-v6e", power_limit="none")
+    added = base.with_part("register_file", capacity="1 KiB")
+    assert run(added, "attention", phase=phase).time_s == run(base, "attention", phase=phase).time_s
+
+
+def test_no_forced_tile_beats_the_chosen_one_by_5_percent():
+    gains = [
+        (gain_from_forcing(unlimited_chip(seed), random_product(seed), seed), seed) for seed in range(120)
+    ]
+    assert max(gains)[0] < 1.05, sorted(gains)[-3:]
+    assert gain_from_forcing(chip("a100"), load_workload("gemm", m=5234, n=162, k=2375), 0, 200) < 1.05
+
+
+def test_one_library_s_habits_are_not_charged_to_another_chip():
+    """Writing a position's keys and values is one pass of the lanes, unless the chip's library says more."""
+    for name, ops in (("tpu-v6e", 1), ("starter", 1), ("h100", chip("h100").compiler.cache_write_ops)):
+        design = chip(name, power_limit="none")
+        lanes = next(part for part in design.core if part.kind == "vector_unit")
+        write = run(design, "attention", batch=1, seq=1024).ops[0]
+        rate = design.cores * lanes.lanes * design.clock * design.calibration.vector_efficiency
+        assert write.utilization[lanes.name] * write.time_s == pytest.approx(
+            ops * 2 * 1024 * 4096 / rate, rel=0.02
+        )
+    assert run("a100", "attention", phase="decode", kv_heads=8).losses["software"] > 0
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_what_the_fitted_efficiency_takes_is_unexplained(name):
+    design = chip(name, power_limit="none", calibration__matrix_efficiency=0.5)
+    result = gemm(design, 8192, 8192, 8192)
+    if result.share_of_peak > 0.4:  # elsewhere memory is the limit
+        multiplying_s = result.parts[design.core[0].name].utilization * result.time_s
+        assert result.losses["unexplained"] == pytest.approx(multiplying_s, rel=0.01)
+        assert "fitted" in explain(design, result).causes[0].explanation
+
+
+def test_with_one_buffer_the_cause_says_that_loads_do_not_overlap():
+    for buffers in (1, 2):
+        design = chip("tpu-v5e", compiler__buffers=buffers)
+        assert ("do not overlap" in explain(design, gemm(design, 4096, 4096, 4096)).sentence) == (
+            buffers == 1
+        )
+
+
+def test_an_op_that_is_hidden_whole_and_costs_no_launch_takes_no_time():
+    result = run(chip("tpu-v2", calibration__launch=0), "dlrm", rotate=1)
+    assert min(op.time_s for op in result.ops) == 0
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["time_s"] == result.time_s
+    assert all(explain(chip("tpu-v2"), op).sentence for op in result.ops)
