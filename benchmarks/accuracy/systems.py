@@ -34,7 +34,7 @@ def _trainer(name: str, fitted: tuple[str, ...], data: str) -> Stack:
 
 STACKS = (
     Stack("vllm", system_rows.decode_steps, FOR_DECODE, "decode steps measured by ML.ENERGY"),
-    _trainer("pytorch", ("kernels.attention", "kernels.vector"), "MosaicML"),
+    _trainer("pytorch", ("kernels.attention_traffic", "kernels.vector"), "MosaicML"),
     _trainer("megatron", FOR_TRAINING, "NVIDIA and Aleph Alpha"),
     _trainer("maxtext", ("kernels.matmul", "kernels.attention"), "Google"),
 )

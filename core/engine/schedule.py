@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compiler.plan import Plan
+from ..compiler.tiling.records import ATTENTION
 from ..compiler.tiling.throttling import Load, Throttle
 from ..records import Floats, Table, zeros
 from ..units import show_power, show_share, show_time
@@ -86,11 +87,16 @@ def _add_loss(ops: Table[OpCost], cause: int, added_s: Floats) -> None:
 
 def _slowed(plan: Plan, costs: Costs) -> Costs:
     """The costs under a software stack whose kernels are not the best."""
-    if set(plan.graph.slowdowns) == {1.0}:
+    graph, core, tasks = plan.graph, plan.machine.cores[0], plan.tasks[:, 0]
+    if set(graph.slowdowns) == {1.0} and not graph.attention_traffic:
         return costs
     ops, parts = costs.ops.copy(), costs.parts.copy()
-    factors = np.repeat(np.array(plan.graph.slowdowns)[plan.tasks["kind"][:, 0]], FORMS)
-    _add_loss(ops, SOFTWARE, (ops["time_s"] - ops["loss_s"][:, LAUNCH]) * (factors - 1.0))
+    working_s = ops["time_s"] - ops["loss_s"][:, LAUNCH]
+    staged_bytes = 2 * tasks["useful_macs"] * graph.attention_traffic * (tasks["kind"] == ATTENTION)
+    least_s = np.repeat(staged_bytes / (core.stage_bytes_per_s * core.cores), FORMS)
+    factors = np.repeat(np.array(graph.slowdowns)[tasks["kind"]], FORMS)
+    factors = np.maximum(factors, np.divide(least_s, working_s, out=np.zeros(len(ops)), where=working_s > 0))
+    _add_loss(ops, SOFTWARE, working_s * (factors - 1.0))
     ops["clocked_s"][:] *= factors
     parts["held_s"][:] *= factors[:, None]
     return Costs(ops, parts)

@@ -29,12 +29,14 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
     "host.issue_time": (0.0, 3e-3),
     "kernels.matmul": (1.0, 1.5),
     "kernels.attention": (1.0, 6.0),
+    "kernels.attention_traffic": (0.0, 0.5),
     "kernels.vector": (1.0, 10.0),
     "kernels.collective": (1.0, 3.0),
 }
 FOR_DECODE = ("host.layer_time", "host.sequence_time")
 FOR_TRAINING = ("kernels.attention", "kernels.vector", "kernels.collective")
 _ROUNDS = 3
+_LEAST_PULL = 1e-5  # toward the fit on all steps, which a fold must not lean on
 
 
 class Step(NamedTuple):
@@ -54,7 +56,7 @@ class SoftwareFit:
         errors = np.zeros(len(groups))
         for group in set(groups):
             out = np.array([each == group for each in groups])
-            errors[out] = self.problem.errors(self.problem.solve(~out))[out]
+            errors[out] = self.problem.errors(self.problem.solve(~out, _LEAST_PULL))[out]
         return errors
 
 

@@ -289,6 +289,9 @@ class Graph:
     warnings: tuple[str, ...] = ()
     parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
     slowdowns: Slowdowns = field(default_factory=Slowdowns)
+    attention_traffic: float = (
+        0.0  # bytes of a core's own memory for each FLOP, in a stack's attention kernel
+    )
     idle: tuple[Block, ...] = ()  # parts of the model that hold weights, but have no ops in this pass
     weight_bytes: float = 0.0  # the whole model as stored, with its scales, however it is split
 

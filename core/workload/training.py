@@ -158,10 +158,8 @@ class _Backward:
         d_out = self.gradient(op.out)
         if ELEMENT_BYTES[op.a.dtype] < min(ELEMENT_BYTES[self.dtype], 2):
             narrow = replace(op.a, name=f"{d_out.name}.narrow", elements=d_out.elements, role="activation")
-            alu_ops = VECTOR_COSTS["multiply"].alu_ops
-            before.append(
-                Vector(f"{op.name}.quantize.back", (d_out,), (narrow,), d_out.elements, alu_ops, 0.0, False)
-            )
+            work = (d_out.elements, VECTOR_COSTS["quantize"].alu_ops, 0.0, False)
+            before.append(Vector(f"{op.name}.quantize_gradient", (d_out,), (narrow,), *work, quantizes=True))
             d_out = narrow
         if gather := self.gathers.get(op.a.name):  # each chip keeps its own tokens, and gathers them again
             a = replace(op.a, name=f"{op.name}.gathered")

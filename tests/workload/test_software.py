@@ -130,3 +130,13 @@ def test_mixed_precision_keeps_all_but_the_layers_products_in_16_bits(tmp_path):
         simulate(chip, work.with_params(quantize=True)),
     )
     assert implied.time_s == asked.time_s > simulate(chip, work).time_s
+
+
+def test_an_attention_kernel_bound_by_the_core_s_memory_gains_nothing_from_faster_matrix_units(tmp_path):
+    work = load_workload(
+        "llama3-8b", seq=8192, software=stack(tmp_path, "[kernels]\nattention_traffic = 0.5")
+    )
+    chip = load_chip("h100").with_values({"smem.bandwidth": "200 GB/s", "power_limit": "none"})
+    for each in (chip, chip.with_values({"tensor_core.count": 8})):
+        (op,) = [op for op in simulate(each, work).ops if op.kind == "attention"]
+        assert op.time_s == pytest.approx(0.5 * op.flops / (132 * 200e9), rel=0.01)

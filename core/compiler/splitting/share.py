@@ -91,6 +91,7 @@ def _share(work: Workload, split: Split, software: Software, seed: int) -> Share
         warnings=(*whole.warnings, *_unevenness(whole, split)),
         parameter_count=sum(repeats * tensor.elements for repeats, tensor in weights.values()),
         slowdowns=slowdowns_of(software.kernels),
+        attention_traffic=software.kernels.attention_traffic,
     )
     return Share(graph, split, software, memory)
 
