@@ -3,14 +3,14 @@
     python benchmarks/accuracy/servers.py [--fit] [--write]
 
 A fit simulates each step once, without any software, and adds the stack's costs to that by arithmetic. It is
-made to each row both with its true spread of lengths and with none, and is cross-validated by leaving out
-each model, and each chip. The errors of the presets come from `serve` itself.
+cross-validated by leaving out each model, and each chip. The errors of the presets come from `serve` itself.
 """
 
 import argparse
 import csv
 import functools
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from chipsandbox.core.serving.serve import with_users
 from chipsandbox.core.serving.served import Served
 from chipsandbox.core.serving.splits import counts_of, given_splits
 from chipsandbox.core.serving.traffic import Traffic
+from chipsandbox.core.studies.fitting import least_error
 from chipsandbox.core.workload.models.layers import Span
 from chipsandbox.core.workload.software import Host, Software
 from chipsandbox.core.workload.workload import Workload
@@ -50,8 +51,9 @@ FITTED = {
     "sglang": tuple(RANGES),
     "trtllm": tuple(RANGES),
 }
-_ROUNDS, _PROBE, _PULL = 3, 0.04, 0.005
-_PLAIN_WEIGHT = 9  # of a row without its spread, since that is how `serve` is mostly called
+_ROUNDS, _START = 5, 0.2
+_FAINT_PULL = 1e-3  # toward the fit on all rows, which a fold must not lean on
+_SPREAD_STRIDE = 8  # most calls give no spread, so only some rows are also fitted with theirs
 
 
 class Row(NamedTuple):
@@ -170,49 +172,32 @@ def _recorded_errors(chosen: list[Row], software: Software) -> Floats:
         engine = _Recorded(_chip(row.chip), row.work, given_splits(row.work)[0], software)
         return with_users(Server(Deployment(engine, row.traffic)), row.users)
 
-    distinct = {(row.measured_s, row.traffic): row for row in chosen}
-    misses = {key: _misses(row, served(row)) for key, row in distinct.items()}
-    return np.array([misses[row.measured_s, row.traffic] for row in chosen])
+    return np.array([_misses(row, served(row)) for row in chosen])
 
 
-def _best_move(now: Floats, slopes: Floats, point: Floats) -> Floats:
-    """By the linear model, the least mean error in units of the targets: reweighted coordinate descent."""
-    scale = np.array(list(TARGETS.values()))
-    now, columns = (now / scale).ravel(), [(each / scale).ravel() for each in slopes]
-    point = point.copy()
-    for _ in range(100):
-        weights = 1.0 / np.maximum(np.abs(now), 0.1) / len(now)
-        for index, column in enumerate(columns):
-            # The pull toward no cost settles values that the rows do not.
-            step = (weights @ (column * now) + _PULL * point[index]) / (weights @ column**2 + _PULL)
-            moved = np.clip(point[index] - step, 0.0, 1.0)
-            now, point[index] = now + column * (moved - point[index]), moved
-    return point
+def _group(row: Row, by: str) -> str:
+    """A model's quantised forms are one model."""
+    return str(getattr(row, by)).removesuffix("-fp8").removesuffix("-nvfp4")
 
 
-def fit(stack: str, chosen: list[Row]) -> tuple[Floats, dict[str, Floats]]:
+def fit(stack: str, own: list[Row]) -> tuple[Floats, dict[str, list[Floats]]]:
     """The fit to all rows, and their errors under fits that did not see their model, or their chip."""
-    point = np.full(len(FITTED[stack]), 0.3)
-    for _ in range(_ROUNDS):
-        around, now = point, _recorded_errors(chosen, _software(stack, point))
-        probes = np.where(point + _PROBE > 1.0, -_PROBE, _PROBE)
-        slopes = np.array(
-            [
-                (_recorded_errors(chosen, _software(stack, point + step)) - now) / step.sum()
-                for step in np.diag(probes)
-            ]
-        )
-        point = _best_move(now, slopes, around)
-    unseen = {}
+    chosen = without_spread(own) + own[::_SPREAD_STRIDE]
+    weights = min(TARGETS.values()) / np.array(list(TARGETS.values()))
+
+    def errors_at(point: Floats) -> Floats:
+        return (_recorded_errors(chosen, _software(stack, point)) * weights).ravel()
+
+    linear = least_error(errors_at, np.full(len(FITTED[stack]), _START), _ROUNDS)
+    unseen: dict[str, list[Floats]] = defaultdict(list)
     for by in ("model", "chip"):
-        groups = np.array([getattr(row, by).removesuffix("-fp8").removesuffix("-nvfp4") for row in chosen])
-        unseen[by] = np.zeros_like(now)
-        for held in (groups == group for group in set(groups)):
-            software = _software(stack, _best_move(now[~held], slopes[:, ~held], around))
-            unseen[by][held] = _recorded_errors(
-                [row for row, out in zip(chosen, held, strict=True) if out], software
-            )
-    return point, unseen
+        for group in {_group(row, by) for row in own}:
+            seen = np.repeat([_group(row, by) != group for row in chosen], len(TARGETS))
+            software = _software(stack, linear.solve(seen, _FAINT_PULL))
+            held = [row for row in own if _group(row, by) == group]
+            unseen[f"Each {by} left out, true spread"].append(_recorded_errors(held, software))
+            unseen[f"Each {by} left out, no spread"].append(_recorded_errors(without_spread(held), software))
+    return linear.point, unseen
 
 
 def write(stack: str, values: dict[str, object]) -> None:
@@ -232,26 +217,22 @@ def main(fits: bool = False, writes: bool = False) -> None:
     measured = rows()
     print("| Mean error (signed) | Rows | Next token | Request | First token |\n|---|---|---|---|---|")
     if fits:
-        held_out = []
+        held_out = defaultdict(list)
         for stack in FITTED:
-            own = [row for row in measured if row.software == stack]
-            point, unseen = fit(stack, own + without_spread(own) * _PLAIN_WEIGHT)
-            held_out.append(unseen)
-            print(stack, _values(stack, point))
+            point, unseen = fit(stack, [row for row in measured if row.software == stack])
+            print(stack, _values(stack, point), flush=True)
             if writes:
                 write(stack, _values(stack, point))
-        for by in ("model", "chip"):
-            for half, label in enumerate(("true spread", "no spread")):
-                misses = np.concatenate(
-                    [np.split(unseen[by], 1 + _PLAIN_WEIGHT)[half] for unseen in held_out]
-                )
-                print(_line(f"Each {by} left out, {label}", misses))
+            for label, misses in unseen.items():
+                held_out[label] += misses
+        for label, misses in held_out.items():
+            print(_line(label, np.concatenate(misses)))
         return
-    misses = errors(measured)
+    signed = errors(measured)
     groups = np.array([f"{row.software}, {row.model} on {row.chip}" for row in measured])
     for group in sorted(set(groups)):
-        print(_line(group, misses[groups == group]))
-    print(_line("All, true spread", misses))
+        print(_line(group, signed[groups == group]))
+    print(_line("All, true spread", signed))
     print(_line("All, no spread", errors(without_spread(measured))))
 
 
