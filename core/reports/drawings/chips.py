@@ -54,11 +54,14 @@ class _Diagram:
         others = [part for part in parts if part not in levels]
         while levels or others:
             beside = _IN_A_ROW - bool(levels)
+            left = (
+                _WIRE_X + _GAP if not levels and self._wire_end > 1 + 2 * _HEADING else inset
+            )  # clear of it
             own, self._wire_end = levels[:1] + others[:beside], self.y if levels else self._wire_end
             levels, others = levels[1:], others[beside:]
-            width = (_WIDTH - 2 * inset + _GAP) / len(own) - _GAP
+            width = (_WIDTH - left - inset + _GAP) / len(own) - _GAP
             for at, part in enumerate(own):
-                self._block(part, inset + at * (width + _GAP), width)
+                self._block(part, left + at * (width + _GAP), width)
             self.y += _ROW + _GAP
 
     def frame(self, top: float, inset: float, title: str) -> None:

@@ -36,7 +36,7 @@ def plot(title: str, x: Scale, y: Scale, series: Sequence[Series]) -> str:
     """Whatever lies outside the scales is cut off."""
     shapes, top = _legend(title, series)
     width = WIDTH - _LEFT - _RIGHT
-    for place, text in x.ticks(0, 1, 9):
+    for place, text in x.ticks(0, 1, 7):
         shapes.append(box(_LEFT + place * width, top, 1, _HEIGHT, 'class="grid"'))
         shapes.append(label(_LEFT + place * width, top + _HEIGHT + 13, text, "middle muted"))
     for place, text in y.ticks(0, 1, 7):

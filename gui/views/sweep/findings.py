@@ -114,6 +114,7 @@ class Findings:
                 if like
                 else ""
             )
+            gain = gain.replace("(same from", "(the same as")
             settings = ", ".join(self.settings(best))
             said.append(f"Best {in_sentence(figure.title)}: {figure.text(best)}{gain}, with {settings}.")
         if out:

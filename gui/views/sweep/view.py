@@ -214,8 +214,11 @@ class SweepView(FedView):
         self.invalidate()
 
     def _change(self) -> None:
-        searched = "best_setup" in self.__dict__ and self.best_setup.plan is self.plan
-        (self.find_best if searched else self.set_up)()
+        plan = self.plan
+        if plan is not None and plan.goal and len(plan.axes) > 2 and len(plan.works) == 1:
+            self.find_best(plan.goal)
+        else:
+            self.set_up()
 
     def _start(self) -> None:
         self._drawn = None
