@@ -16,7 +16,8 @@ from ..units import quote, typed_number
 
 _SAMPLE_LINES, _SAMPLE_LENGTH = 30, 4000
 _SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None})
-_COMMENT = re.compile(r"^[ \t]*#(?!\d+ *[,;\t|])(.*)", re.MULTILINE)  # "#1," is a name
+CELL_ERROR = r"N/A|[A-Z/0]{3,6}[!?]"  # what follows the # of a spreadsheet's error
+_COMMENT = re.compile(rf"^[ \t]*#(?!\d+ *[,;\t|]|{CELL_ERROR})(.*)", re.MULTILINE)  # "#1," is a name
 _ASIDES = re.compile(
     r"|unnamed\d*|index|idx|id|no|nr|notes?|comments?|remarks?|description|source|reference|date|timestamp"
 )

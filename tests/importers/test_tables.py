@@ -103,6 +103,11 @@ def test_other_spellings_of_a_trace(saved, header, row):
     assert read_trace(saved(text)).tolist() == TRACE
 
 
+@pytest.mark.parametrize("step", ["", "#REF!", "#N/A"])
+def test_a_damaged_counter_does_not_change_a_trace(saved, step):
+    assert read_trace(saved(f"step,row\n{step},5\n1,7\n{step},9\n")).tolist() == [5, 7, 9]
+
+
 def test_saved_measurements():
     remarks = []
     rows = read_measurements(TABLES / "measured.csv", None, warn=remarks.append)

@@ -11,11 +11,11 @@ import numpy as np
 from ...errors import SandboxError
 from ...limits import MAX_TABLE_ROWS, MAX_TRACE_LOOKUPS, MAX_TRACE_TABLE_ROWS, MAX_TRACE_TEXT_BYTES
 from ...units import doubtful_mark, quote, typed_number
-from ..tables import Header, Layout, Table, heading_key, spelt
+from ..tables import CELL_ERROR, Header, Layout, Table, heading_key, spelt
 from ..text import decode, read_bytes
 
 _SEPARATORS = str.maketrans(dict.fromkeys(',;\t\u00a0"[]', " "))
-_COMMENT = re.compile(r"#.*")
+_COMMENT = re.compile(rf"#(?!{CELL_ERROR}).*")
 _FIRST_NUMBER = re.compile(r"^ *[-+]?\d[\d.eE+-]*(?: |$)", re.MULTILINE)
 _NOT_WHOLE = re.compile(r"(?<![^ \n])(?!\d{1,15}(?:\.0*)?(?![^ \n]))[^ \n]+")
 _HEAD_LENGTH = 4000
@@ -29,6 +29,7 @@ _LAYOUTS = [
     )
 ]
 _ROWS_HEADING = re.compile(r"\b(row|lookup|item|token|key|ind(ex|ices)|id)", re.IGNORECASE)
+_IS_DATA = re.compile(r"[,;\t] *\d+ *$")
 _COUNTERS = re.compile(r"step|t|time.*|cycle|tick|seq.*|batch.*|sample.*|request.*|query.*|pos.*|i|n|iter.*")
 _UNNAMED = re.compile(r'(?:"")?[,;\t]0(?:[,;\t]\d+)*\n(?=0[,;\t])')  # pandas' header for a plain array
 _GROUPED_OR_UNNAMED = re.compile(rf'\A{_UNNAMED.pattern}|"\d{{1,3}}(,\d{{3}})+"|\d\u00a0\d{{3}}\b')
@@ -104,14 +105,17 @@ def _from_text(data: bytes, path: Path) -> np.ndarray:
 def _is_table(above: list[str], head: str) -> bool:
     """Whether there are columns to choose from or cells to unquote, rather than only a list of numbers."""
     rows = [line.translate(_SEPARATORS).split() for line in head.split("\n")[:_ROWS_OF_INDEX]]
-    heading = next((line for line in reversed(above) if line.strip(" ,;\t")), "")
+    heading = next(
+        (line for line in reversed(above) if re.search(r"\w", line) and not _IS_DATA.search(line)), ""
+    )
     is_remark = heading.startswith("#") and not _ROWS_HEADING.search(heading)
     words = len(heading.translate(_SEPARATORS).split()) + heading.startswith((",", ";", "\t"))
-    is_headed = len(rows[0]) > 1 and words > 1 and not is_remark
-    is_titled = is_headed and words != len(rows[0]) and not re.search("[,;\t]", heading)
+    is_delimited = bool(re.search("[,;\t]", heading))
+    has_columns = len(rows[0]) > 1 or (is_delimited and bool(_ROWS_HEADING.search(heading)))
+    is_headed = has_columns and words > 1 and not is_remark and (is_delimited or words == len(rows[0]))
     counted = [row[0] for row in rows if len(row) == 2]
     has_index = counted in (list(map(str, range(start, start + _ROWS_OF_INDEX))) for start in (0, 1))
-    return (is_headed and not is_titled) or has_index or bool(_GROUPED_OR_UNNAMED.search(head))
+    return is_headed or has_index or bool(_GROUPED_OR_UNNAMED.search(head))
 
 
 def _from_table(text: str, path: Path) -> np.ndarray:

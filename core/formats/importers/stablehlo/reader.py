@@ -51,7 +51,7 @@ def read_stablehlo(path: Path, progress: Progress) -> Workload:
         raise SandboxError(
             f"{path} is MLIR bytecode; save the module as text, with as_text() or mlir_module()"
         )
-    text = decode(data, str(path))
+    text = decode(data, str(path)).replace("\u00a0", " ")  # from a web page
     del data
     try:
         module = parse(text, lambda fraction: progress(fraction / 4))
