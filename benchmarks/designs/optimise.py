@@ -3,7 +3,7 @@
     python benchmarks/designs/optimise.py [prefill decode dlrm] [--tries 1500] [--seed 0] [--out FOLDER]
 
 It is a test of the model: a winner that no architect would believe has found a setting that is too cheap.
-Every design keeps H100's calibration, compiler, link and network, so only the silicon and memory compete.
+Every design keeps H100's calibration, link and network, so only the silicon and memory compete.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 from chipsandbox.core import SandboxError, load_chip, load_workload, save_chip, simulate
 from chipsandbox.core.chip.chip import setting_at
 from chipsandbox.core.chip.costs import resolve
+from chipsandbox.core.chip.options import Compiler
 from chipsandbox.core.chip.parts import KINDS
 from chipsandbox.core.chip.rules import why_not
 from chipsandbox.core.chip.settings import settings_of
@@ -21,6 +22,7 @@ from chipsandbox.core.chip.technology import RETICLE_MM2
 from chipsandbox.core.units import Delay, Rate, show_area, show_power, show_rate, show_size, show_time
 
 H100 = load_chip("h100").with_values({"calibration.burst": 0})  # sustained, or short runs overdraw
+H100 = H100.model_copy(update={"compiler": Compiler(softmax_overlap=True)})  # free of one library's habits
 BUDGET_USD = resolve(H100).cost_usd
 WORKLOADS = {
     "prefill": ("llama3-8b", {"phase": "prefill", "batch": 4, "seq": 2048}),
@@ -241,7 +243,7 @@ def describe(name, chip, work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
-    parser.add_argument("--tries", type=int, default=1500, help="simulations for each workload")
+    parser.add_argument("--tries", type=int, default=2000, help="simulations for each workload")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="a folder in which to save the winners")
     arguments = parser.parse_args()
