@@ -18,7 +18,7 @@ from chipsandbox.core import simulate
 from chipsandbox.core.compiler.plan import Conditions
 from chipsandbox.core.formats.software import load_software, software_path, software_text, with_settings
 from chipsandbox.core.results.runs import run
-from chipsandbox.core.studies.software_fit import FOR_DECODE, FOR_TRAINING, Step, fit_software, value_of
+from chipsandbox.core.studies.software_fit import FOR_DECODE, Step, fit_software, value_of
 
 
 class Stack(NamedTuple):
@@ -35,7 +35,7 @@ def _trainer(name: str, fitted: tuple[str, ...], data: str) -> Stack:
 STACKS = (
     Stack("vllm", system_rows.decode_steps, FOR_DECODE, "decode steps measured by ML.ENERGY"),
     _trainer("pytorch", ("kernels.attention_traffic", "kernels.vector"), "MosaicML"),
-    _trainer("megatron", FOR_TRAINING, "NVIDIA and Aleph Alpha"),
+    _trainer("megatron", ("kernels.matmul", "kernels.collective"), "NVIDIA and Aleph Alpha"),
     _trainer("maxtext", ("kernels.matmul", "kernels.attention"), "Google"),
 )
 

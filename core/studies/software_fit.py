@@ -34,7 +34,7 @@ PLAUSIBLE: dict[str, tuple[float, float]] = {
     "kernels.collective": (1.0, 3.0),
 }
 FOR_DECODE = ("host.layer_time", "host.sequence_time")
-FOR_TRAINING = ("kernels.attention", "kernels.vector", "kernels.collective")
+FOR_TRAINING = ("kernels.matmul", "kernels.attention", "kernels.vector", "kernels.collective")
 _ROUNDS = 3
 _LEAST_PULL = 1e-5  # toward the fit on all steps, which a fold must not lean on
 
