@@ -154,15 +154,27 @@ def within_limits(chip):
     return None
 
 
-def multiplies_bf16(chip):
-    """A chip without the type would run the model in a narrower one, which is a change to the model."""
-    return all(part.rate("bf16") for part in chip.core if part.kind == "matrix_unit")
+def is_fair(chip):
+    """Without bf16 the model would change; without a copy engine, trips between cores are not counted."""
+    return any(part.kind == "copy_engine" for part in chip.core) and all(
+        part.rate("bf16") for part in chip.core if part.kind == "matrix_unit"
+    )
 
 
 def score(chip, work):
     """Lower is better."""
     result = simulate(chip, work)
-    return math.log(result.time_s) + THRIFT * math.log(result.cost_usd) if result.fits_memory else math.inf
+    if not result.fits_memory:
+        return math.inf
+    return math.log(max(result.time_s, crossing_s(chip, result))) + THRIFT * math.log(result.cost_usd)
+
+
+def crossing_s(chip, result):
+    """The engine holds only shared memories to `die_to_die`, so hold what passes between cores to it here."""
+    if any(part.is_memory and part.places >= chip.dies for part in chip.shared):
+        return 0.0
+    moved_bytes = sum(result.parts[part.name].read_bytes for part in chip.core if part.kind == "copy_engine")
+    return moved_bytes * (1 - 1 / chip.dies) / resolve(chip).die_to_die_bytes_per_s
 
 
 def anneal(chip, work, tries, rng, temperature):
@@ -174,7 +186,7 @@ def anneal(chip, work, tries, rng, temperature):
             for _ in range(rng.choice((1, 1, 2, 3))):
                 trial = mutated(trial, rng)
             trial = within_limits(trial)
-            if trial is None or trial == present[1] or not multiplies_bf16(trial):
+            if trial is None or trial == present[1] or not is_fair(trial):
                 continue
             found = (score(trial, work), trial)
         except SandboxError:
@@ -196,6 +208,7 @@ def tidied(chip, work):
             trial = chip.without(name) if name else chip.with_values({path: setting_at(chip, path).default})
             if (
                 trial != chip
+                and is_fair(trial)
                 and within_limits(trial) is trial
                 and (found := score(trial, work)) <= best + SLACK
             ):

@@ -58,6 +58,8 @@ def resolve(chip: Chip) -> Physical:
             chip.dies * port_bytes_per_s / mean_hops(chip.dies) if chip.dies > 1 else math.inf
         ),
         die_port_bytes_per_s=port_bytes_per_s,
+        core_to_core_j_per_byte=energy.trip_pj(site, chip.core[0], energy.scales_of(chip), floor.span)
+        * energy.PJ,
         package=package,
         warnings=(
             *(limit.warning for limit in package.broken),

@@ -47,14 +47,19 @@ def scales_of(chip: Chip) -> Scales:
     )
 
 
+def trip_pj(site: Site, part: Part, scales: Scales, span_mm2: float) -> float:
+    """For a byte to cross the fabric between a core and this part, wherever on the chip each is."""
+    across = _FABRIC_PJ_PER_BYTE_MM * timing.trip_mm(site, part, span_mm2) * scales.sram
+    return across + _DIE_CROSSING_PJ_PER_BYTE * timing.crossing_share(site, part) * mean_hops(site.dies)
+
+
 def byte_joules(
     site: Site, part: Part, size: Size, scales: Scales, span_mm2: float
 ) -> tuple[float, float, float]:
     """By rule: to read and to write a byte, and the tags' share of a read."""
     own, travel = part.byte_pj(site, size, scales), 0.0
     if site.is_far(part):
-        travel = _FABRIC_PJ_PER_BYTE_MM * timing.trip_mm(site, part, span_mm2) * scales.sram
-        travel += _DIE_CROSSING_PJ_PER_BYTE * timing.crossing_share(site, part) * mean_hops(site.dies)
+        travel = trip_pj(site, part, scales, span_mm2)
     read_j = (own + travel) * PJ
     if type(part) is not Cache:
         return read_j, read_j, 0.0

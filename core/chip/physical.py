@@ -37,6 +37,7 @@ class Physical:
     steady_idle_w: float  # by rule, the share of DRAM and links, which does not follow the clock
     die_to_die_bytes_per_s: float  # all that can cross between dies, both ways together; inf on one die
     die_port_bytes_per_s: float  # each way, of one die: `die_to_die`, settled
+    core_to_core_j_per_byte: float  # from one core's scratchpad to another's, without the arrays
     package: Package
     warnings: tuple[str, ...]
 

@@ -63,6 +63,7 @@ def schedule(plan: Plan, costs: Costs) -> Schedule:
         each.read_j_per_byte for each in figures
     ]
     energy_j += parts["write_bytes"][:, :-1] * [each.write_j_per_byte for each in figures]
+    _charge_trips_between_cores(plan, parts, energy_j)
     on_die = np.array([not part.off_die for part in plan.machine.parts])
     load = _load(plan, ops, plan.program.repeats @ energy_j, on_die)
     throttle, sustained = hold_power(plan.machine.hardware.cores, load)
@@ -78,6 +79,21 @@ def schedule(plan: Plan, costs: Costs) -> Schedule:
         ops, parts, slots["moved"], waiting_s, energy_j, busy_cycles, throttle, sustained,
         _power_w(load, sustained), _burst_warnings(plan, load, throttle, sustained),
     )  # fmt: skip
+
+
+def _charge_trips_between_cores(plan: Plan, parts: Table[Table[PartCost]], energy_j: Floats) -> None:
+    """An operand that lives in the cores' scratchpads crosses the fabric to the other cores that need it.
+
+    A shared memory's energy includes the trip, so this is for what the copy engine moves beyond its traffic.
+    """
+    machine, core = plan.machine, plan.machine.cores[0]
+    if core.cores == 1 or not machine.copy_engine or not plan.tasks["local"].any():
+        return
+    shared = [level.part for level in machine.path.levels]
+    served_bytes = (parts["read_bytes"][:, shared] + parts["write_bytes"][:, shared]).sum(axis=1)
+    beyond_bytes = np.maximum(parts["read_bytes"][:, core.copy_part] - served_bytes, 0.0)
+    in_cores = plan.tasks["local"][plan.rows, 0, :2].any(axis=1)
+    energy_j[:, core.copy_part] += in_cores * beyond_bytes * machine.physical.core_to_core_j_per_byte
 
 
 def _add_loss(ops: Table[OpCost], cause: int, added_s: Floats) -> None:

@@ -45,3 +45,11 @@ def test_stacked_dram_pays_in_capacity():
     assert simulate(H100, long_batch).fits_memory
     assert not simulate(COOL, long_batch).fits_memory
     assert not simulate(COOL.with_values({"hbm.capacity": "80 GiB"}), long_batch).buildable
+
+
+def test_activations_in_other_cores_scratchpads_pay_for_the_trip():
+    one, two, two_dies = (
+        simulate(load_chip("tpu-v5p").with_values({"cores": cores, "dies": dies}), PREFILL).parts["dma"]
+        for cores, dies in ((1, 1), (2, 1), (2, 2))
+    )
+    assert 0 == one.energy_j < two.energy_j < two_dies.energy_j
