@@ -103,14 +103,14 @@ def _add_loss(ops: Table[OpCost], cause: int, added_s: Floats) -> None:
 
 def _slowed(plan: Plan, costs: Costs) -> Costs:
     """The costs under a software stack whose kernels are not the best."""
-    graph, core, tasks = plan.graph, plan.machine.cores[0], plan.tasks[:, 0]
+    graph, core, kinds = plan.graph, plan.machine.cores[0], plan.tasks["kind"][:, 0]
     if set(graph.slowdowns) == {1.0} and not graph.attention_traffic:
         return costs
     ops, parts = costs.ops.copy(), costs.parts.copy()
     working_s = ops["time_s"] - ops["loss_s"][:, LAUNCH]
-    staged_bytes = 2 * tasks["useful_macs"] * graph.attention_traffic * (tasks["kind"] == ATTENTION)
+    staged_bytes = 2 * plan.tasks["useful_macs"][:, 0] * graph.attention_traffic * (kinds == ATTENTION)
     least_s = np.repeat(staged_bytes / (core.stage_bytes_per_s * core.cores), FORMS)
-    factors = np.repeat(np.array(graph.slowdowns)[tasks["kind"]], FORMS)
+    factors = np.repeat(np.array(graph.slowdowns)[kinds], FORMS)
     factors = np.maximum(factors, np.divide(least_s, working_s, out=np.zeros(len(ops)), where=working_s > 0))
     _add_loss(ops, SOFTWARE, working_s * (factors - 1.0))
     ops["clocked_s"][:] *= factors

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..errors import SandboxError
 from ..limits import MAX_MEASUREMENTS
@@ -14,6 +14,8 @@ from ..workload.workload import Workload
 from .tables import Layout, Record, Table, heading_key, spelt
 from .text import read_text
 from .workloads.loading import load_workload
+
+Row = TypeVar("Row")
 
 
 class _Kind(NamedTuple):
@@ -47,7 +49,7 @@ _SPELLINGS = {
     **spelt("head_dim", "headdim|headsize|dhead"),
 }
 # These follow from the time, or say how it was taken.
-RESULTS = re.compile(r".*(flop|tops|gbs|bandwidth|throughput|util|std|power|energy).*|iter.*|runs?|trial")
+_RESULTS = re.compile(r".*(flop|tops|gbs|bandwidth|throughput|util|std|power|energy).*|iter.*|runs?|trial")
 _LONGEST_S = 1e4
 
 
@@ -78,18 +80,32 @@ def read_measurements(
         wanted = ", or ".join(", ".join(kind.required) for kind in _KINDS.values())
         raise SandboxError(f"{path} needs a header with time_us and either {wanted}")
     records = of_chip(table, records, path, chip, fitted)
-    decimal_comma = has_decimal_commas(records)
-    measurements = []
-    for record in records:
+    return read_rows(table, records, path, lambda record, time_s: _measurement(record, rotate, time_s), warn)
+
+
+def read_rows(
+    table: Table,
+    records: list[Record],
+    path: Path,
+    read: Callable[[Record, float], Row],
+    warn: Callable[[str], None],
+) -> list[Row]:
+    """`read` is given each record and its time in seconds, which is its last required column."""
+    times = [record.values.get(record.layout.required[-1], "") for record in records]
+    decimal_comma = any(re.fullmatch(r"\d+,\d+", time) and not doubtful_mark(time) for time in times)
+    rows = []
+    for record, time in zip(records, times, strict=True):
         try:
-            measurements.append(_measurement(record, rotate, decimal_comma))
+            rows.append(read(record, _seconds(time, record.layout.required[-1], decimal_comma)))
         except SandboxError as error:
             raise table.error(record.line, error) from None
-        others = {key: cell for key, cell in record.others.items() if not RESULTS.fullmatch(heading_key(key))}
+        others = {
+            key: cell for key, cell in record.others.items() if not _RESULTS.fullmatch(heading_key(key))
+        }
         table.remark_on_others(record._replace(others=others))
     for remark in table.remarks():
         warn(f"{path}: {remark}")
-    return measurements
+    return rows
 
 
 @functools.cache
@@ -127,23 +143,17 @@ def of_chip(table: Table, records: list[Record], path: Path, chip: str | None, f
     return records
 
 
-def _measurement(record: Record, rotate: int | None, decimal_comma: bool) -> Measurement:
+def _measurement(record: Record, rotate: int | None, time_s: float) -> Measurement:
     kind, work, values = _KINDS[record.layout.name], load_workload(record.layout.name), record.values
     params = {name: values.get(name, "") for name in work.params if name in values or name in kind.required}
     for name in kind.required:
         if doubtful_mark(params[name]) == ".":
             raise SandboxError(f"{name} is {quote(params[name])}, where the dot is ambiguous; leave it out")
-    work, column = work.with_params(**params), record.layout.required[-1]
-    time_s = seconds_of(values.get(column, ""), column, decimal_comma)
+    work = work.with_params(**params)
     return Measurement(work, rotate, time_s, tuple(work.params[n] for n in kind.weight_shape), kind.harness)
 
 
-def has_decimal_commas(records: list[Record]) -> bool:
-    times = (record.values.get(record.layout.required[-1], "") for record in records)
-    return any(re.fullmatch(r"\d+,\d+", time) and not doubtful_mark(time) for time in times)
-
-
-def seconds_of(cell: str, column: str, decimal_comma: bool) -> float:
+def _seconds(cell: str, column: str, decimal_comma: bool) -> float:
     """`decimal_comma` says that other times in the table clearly have one."""
     if doubtful_mark(cell) == ("." if decimal_comma else ","):
         raise SandboxError(f"{column} is {quote(cell)}, which could hold either mark; use a decimal point")

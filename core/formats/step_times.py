@@ -10,7 +10,7 @@ from ..errors import SandboxError
 from ..limits import MAX_STEP_TIMES
 from ..units import doubtful_mark, quote
 from ..workload.workload import Workload
-from .measurements import RESULTS, has_decimal_commas, of_chip, seconds_of
+from .measurements import of_chip, read_rows
 from .tables import Layout, Record, Table, heading_key, spelt
 from .text import read_text
 from .workloads.loading import load_workload
@@ -48,21 +48,14 @@ def read_step_times(
     records = list(table)
     if not table.header:
         raise SandboxError(f"{path} needs a header with {', '.join(_REQUIRED)} and step_ms or step_s")
-    records = of_chip(table, records, path, chip, fitted)
-    decimal_comma, models, steps = has_decimal_commas(records), functools.cache(load_workload), []
-    for record in records:
-        try:
-            name, column = record.values.get("model", ""), record.layout.required[-1]
-            model = models(path.parent / name if name and os.path.exists(path.parent / name) else name)
-            time_s = seconds_of(record.values.get(column, ""), column, decimal_comma)
-            steps.append(StepTime(_configured(model, record), time_s))
-        except SandboxError as error:
-            raise table.error(record.line, error) from None
-        others = {key: cell for key, cell in record.others.items() if not RESULTS.fullmatch(heading_key(key))}
-        table.remark_on_others(record._replace(others=others))
-    for remark in table.remarks():
-        warn(f"{path}: {remark}")
-    return steps
+    models = functools.cache(load_workload)
+
+    def step(record: Record, time_s: float) -> StepTime:
+        name = record.values.get("model", "")
+        model = models(path.parent / name if name and os.path.exists(path.parent / name) else name)
+        return StepTime(_configured(model, record), time_s)
+
+    return read_rows(table, of_chip(table, records, path, chip, fitted), path, step, warn)
 
 
 @functools.cache

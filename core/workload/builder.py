@@ -185,14 +185,6 @@ class Builder:
         self.add(Vector(self.op_name(name), (x,), (out,), *work, quantizes=not fusable))
         return out
 
-    def all_reduce(self, name: str, partial: Tensor, out: Tensor | None = None) -> Tensor:
-        """The sum over the chips of their partial results."""
-        if self.chips == 1:
-            return partial
-        out = out or self.activation(name, partial.elements)
-        self.add(Collective(self.op_name(name), "all_reduce", partial, out, self.chips))
-        return out
-
     def output(self, result: Tensor) -> None:
         """Makes the latest op's `result` a final one."""
         final = self.hold(replace(result, role="output"))

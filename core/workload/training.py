@@ -55,7 +55,7 @@ def update_block(forward: Block, gradients: Iterable[Tensor]) -> Block:
 
 
 def _as_state(tensor: Tensor) -> Tensor:
-    return Tensor(tensor.name, tensor.elements, tensor.dtype, "state", tensor.scale_bytes, tensor.sparse)
+    return replace(tensor, role="state")
 
 
 def _recomputing(section: Section, plain: Block, recompute: Recompute) -> Section:
