@@ -53,7 +53,10 @@ def test_a_stack_s_cost_is_a_loss_of_its_own_on_any_chip():
         work = load_workload("llama3-8b", phase="decode", batch=8)
         limit, real = (simulate(load_chip(name), work.with_params(software=each)) for each in ("none", stack))
         assert not limit.losses.get("software") and limit.system.software == "The hardware's limit"
-        assert real.losses["software"] == pytest.approx(real.time_s - limit.time_s, rel=0.05)
+        # All the added time is the stack's. More weights may be prefetched under its slower kernels.
+        hidden_s = limit.losses["bandwidth:hbm"] - real.losses["bandwidth:hbm"]
+        assert real.time_s > limit.time_s
+        assert real.losses["software"] - hidden_s == pytest.approx(real.time_s - limit.time_s, rel=0.02)
 
 
 @pytest.mark.parametrize(
