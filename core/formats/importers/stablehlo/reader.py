@@ -217,7 +217,7 @@ class _Walk:
 
     def _while(self, op: Operation, starts: list[Value], bound: dict[str, Value]) -> list[Value]:
         body = op.regions[1]
-        names, returned = [name for name, _ in _arguments(op, body)], body[-1].operands() if body else []
+        names, returned = [name for name, _ in _arguments(op, body)], _returned(body)
         if not len(starts) == len(names) == len(returned):
             raise SandboxError(f"the loop {quote(op.results[0])} does not return what it takes")
         trips = self._trips(op, starts, bound)
@@ -234,6 +234,7 @@ class _Walk:
     def _trips(self, op: Operation, starts: list[Value], bound: dict[str, Value]) -> int:
         """From a counter that the body steps and the condition compares with a constant."""
         condition, body = op.regions
+        returned = _returned(body)
         with self.program.loop("condition", 0):
             self._region(op, condition, starts, bound)
         places = {name: place for place, (name, _) in enumerate(_arguments(op, condition))}
@@ -242,9 +243,7 @@ class _Walk:
         for test in tests:
             left, right = (self.evaluator.number(bound[name]) for name in test.operands())
             steps = [
-                self._step(makers.get(body[-1].operands()[places[name]]), makers, bound)
-                if name in places
-                else 0
+                self._step(makers.get(returned[places[name]]), makers, bound) if name in places else 0
                 for name in test.operands()
             ]
             if left is not None and right is not None:
@@ -271,6 +270,10 @@ class _Walk:
             if value and value.data is not None and (step := self.evaluator.number(value)):
                 return step if maker.kind == "add" else -step
         return 0
+
+
+def _returned(region: Region) -> list[str]:
+    return next((op.operands() for op in region if op.kind == "return"), [])
 
 
 def _read(names: list[str], bound: dict[str, Value]) -> list[Value]:

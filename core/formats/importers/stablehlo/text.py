@@ -25,6 +25,7 @@ _REGION = re.compile(r'\s*+(?:[%^]|"[\w.]++"\(|[a-z][\w.]*+(?!\s*+[=,}]))')
 _TYPE = re.compile(r"tensor<((?:[\d?]++x)*+)(?:!quant\.uniform<)?(\w++)|!\w++\.token")
 _USE = re.compile(rf"{_NAME}(?:#\d++)?")
 _LONGEST_LITERAL = 2**23
+_MOST_OTHER_TEXT, _MOST_TEXT_A_VALUE = 2**22, 2000  # characters, without long literals
 _MOST_TOKENS = 12 * MAX_OPS
 _MOST_VALUES = 40 * MAX_OPS  # operands and types, over all operations
 
@@ -83,6 +84,8 @@ def parse(text: str, progress: Progress) -> Module:
     text = "\n" + _OPAQUE.sub(tamed, text)
     if text.count("{") + text.count("}") > _MOST_TOKENS or text.count("%") + text.count("<") > _MOST_VALUES:
         raise _too_large()
+    if len(text) > _MOST_OTHER_TEXT + _MOST_TEXT_A_VALUE * text.count("%"):
+        raise SandboxError("most of it is not StableHLO")
     return Module(_operations(text, progress), literals)
 
 
