@@ -8,9 +8,9 @@ from .parts import Cache, Part, Site
 from .parts.circuits import array_clocks
 from .parts.part import Size
 
-# There and back, with arbitration, between a memory and the cores near it: about half of the mean on A100.
+# There and back, with arbitration, between a memory and the cores near it: a third of the mean on A100.
 # Work that waits on latency can keep to those cores, so a larger die does not lengthen it.
-_FABRIC_S = 60e-9
+_FABRIC_S = 40e-9
 _DIE_CROSSING_S = 150e-9  # about 300 clocks on B200
 _MISS_MARGIN = 1.5  # latency under load is longer than at rest
 

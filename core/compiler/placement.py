@@ -8,8 +8,9 @@ from ..chip.parts import Scratchpad
 from ..records import Floats, Ints
 from .machine import Machine
 from .program import Program
+from .tiling.hardware import ABSENT
 
-LOCAL = -1  # the last column of `Placement.shares`: the cores' own scratchpads
+LOCAL = ABSENT  # the last column of `Placement.shares`: the cores' own scratchpads
 _TILE_SHARE = 1 / 3  # of a scratchpad, kept for tiles or for the panels that they share
 _LEAST_TILE_BYTES = 2**20
 _PREFETCH_SHARE = 0.5  # one op's weights are in use while the next one's arrive
@@ -23,6 +24,7 @@ class Placement:
     budget_bytes: Floats  # what its tiles may take of a core's stage
     staging_bytes: Floats  # and its panels of the shared scratchpad
     prefetch_bytes: Floats  # room for its weights to arrive early
+    prefetch_level: Ints  # where that is
     prefetch_from: Ints  # the first op during which they may
 
 
@@ -30,7 +32,12 @@ def place(program: Program, machine: Machine, rotate: int | None, footprint_byte
     path, cores, ops = machine.path, machine.chip.cores, len(program.launches)
     shares = np.zeros((len(program.tensors), len(path.levels) + 1))
     placement = Placement(
-        shares, np.full(ops, machine.stage_bytes), np.zeros(ops), np.zeros(ops), np.arange(ops)
+        shares,
+        np.full(ops, machine.stage_bytes),
+        np.zeros(ops),
+        np.zeros(ops),
+        np.full(ops, LOCAL),
+        np.arange(ops),
     )
     tile_bytes = min(max(machine.stage_bytes * _TILE_SHARE, _LEAST_TILE_BYTES), machine.stage_bytes)
     if not path.tiers:  # the cores' own scratchpads are the main memory
@@ -50,8 +57,8 @@ def place(program: Program, machine: Machine, rotate: int | None, footprint_byte
         _keep_activations(program, free, shares)
         if rotate:
             _keep_weights(program, free, shares, rotate)
-        if machine.copy_engine and landing in free:
-            _reserve_prefetch(program, free[landing], placement)
+        if machine.copy_engine:
+            _reserve_prefetch(program, free, placement)
         if LOCAL in free:
             placement.budget_bytes[:] = tile_bytes + free[LOCAL] / cores
         if path.scratchpads:
@@ -107,21 +114,30 @@ def _keep_weights(program: Program, free: dict[int, Floats], shares: Floats, rot
             kept += share
 
 
-def _reserve_prefetch(program: Program, space: Floats, placement: Placement) -> None:
-    """A product's weights may arrive while the ops since the last product with weights run."""
-    left, previous = space.tolist(), 0
-    most = max(left) * _PREFETCH_SHARE
-    outside = dict(
-        zip((life.name for life in program.tensors), 1.0 - placement.shares.sum(axis=1), strict=True)
+def _reserve_prefetch(program: Program, free: dict[int, Floats], placement: Placement) -> None:
+    """A product's weights may arrive while the ops since the last product with weights run.
+
+    They wait in whichever scratchpad has most room for them, and if several do, in the nearest.
+    """
+    spaces, previous = {level: space.tolist() for level, space in free.items()}, 0
+    most = {level: max(space) * _PREFETCH_SHARE for level, space in spaces.items()}
+    kept = dict(
+        zip((life.name for life in program.tensors), placement.shares.sum(axis=1).tolist(), strict=True)
     )
     for index in program.with_weights:
         first, previous = max(previous, program.block_spans[index][0]), index
         if first < index:
             weights, span = program.launches[index].op.reads[1], slice(first, index + 1)
-            size_bytes = max(min(weights.size_bytes * outside[weights.name], *left[span], most), 0.0)
-            placement.prefetch_bytes[index], placement.prefetch_from[index] = size_bytes, first
-            left[span] = [each - size_bytes for each in left[span]]
-    space[:] = left
+            wanted_bytes = weights.size_bytes * (1.0 - kept[weights.name])
+            room = {
+                level: max(min(wanted_bytes, *space[span], most[level]), 0.0)
+                for level, space in spaces.items()
+            }
+            level = placement.prefetch_level[index] = max(room, key=room.__getitem__)
+            placement.prefetch_bytes[index], placement.prefetch_from[index] = room[level], first
+            spaces[level][span] = [left - room[level] for left in spaces[level][span]]
+    for level, space in spaces.items():
+        free[level][:] = space
 
 
 def _overflow(program: Program, footprint_bytes: float, overflow_bytes: float) -> Floats:

@@ -40,6 +40,7 @@ def complete_tasks(
         placement.prefetch_bytes,
         machine.chip.calibration.matrix_efficiency,
     )
+    tasks["prefetch_level"] = placement.prefetch_level
     np.add.at(tasks["local"], (uses.op, uses.slot), placement.shares[uses.tensor, LOCAL] * uses.share)
     follow_library(program, machine, tasks)
     if machine.chip.compiler.tile or machine.chip.compiler.op_tiles:

@@ -106,17 +106,18 @@ class RunDetails:
                 size_bytes = life.size_bytes * life.copies * float(plan.placement.shares[tensor, level])
                 span = (life.first_op, life.last_op) if life.role == "activation" else (0, last_op)
                 residents.append(Resident(holders[level].name, life.name, size_bytes, *span))
-        landing = holders[path.scratchpads[0] if path.scratchpads else -1].name
         early_bytes = (
             self.execution.schedule.moved * self.execution.tiled.choices["prefetch_bytes"][plan.rows]
         )
         for index in np.flatnonzero(early_bytes).tolist():
             name = f"{plan.program.launches[index].op.reads[1].name} (prefetched)"
             first = int(plan.placement.prefetch_from[index])
+            landing = holders[plan.placement.prefetch_level[index]].name
             residents.append(Resident(landing, name, float(early_bytes[index]), first, index))
         for index in (index for ops in plan.program.products.values() for index in ops if path.scratchpads):
             if (job := chosen_job(plan, self.execution.tiled, plan.rows[index])).staged:
                 name = f"{plan.program.launches[index].op.name} (staged panels)"
+                landing = holders[path.scratchpads[0]].name
                 residents.append(Resident(landing, name, float(job.staged_space_bytes), index, index))
         return tuple(residents)
 

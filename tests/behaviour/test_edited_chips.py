@@ -44,7 +44,8 @@ def test_a_part_s_mere_presence_slows_nothing(kind):
 def test_a_register_file_too_small_to_use_leaves_a_tpu_s_attention_alone(phase):
     base = chip("tpu-v6e", power_limit="none")
     added = base.with_part("register_file", capacity="1 KiB")
-    assert run(added, "attention", phase=phase).time_s == run(base, "attention", phase=phase).time_s
+    before, after = (run(design, "attention", phase=phase).ops[-1] for design in (base, added))
+    assert after.time_s == pytest.approx(before.time_s, rel=1e-3) and after.read_bytes["registers"] == 0
 
 
 def test_no_forced_tile_beats_the_chosen_one_by_5_percent():

@@ -94,7 +94,7 @@ def test_what_overflows_hbm_streams_from_lpddr_at_its_rate():
 
 def test_tables_leave_hbm_before_weights_do():
     tiered = chip("tpu-v5e").with_part("dram", "ddr", technology="ddr5", capacity="512 GiB")
-    result = run(tiered, "dlrm")
+    result = run(tiered, "dlrm", table_scale=20)
     assert all(op.read_bytes["ddr"] == 0 for op in result.ops if op.kind == "matmul")
     assert result.parts["ddr"].read_bytes > 0
 
@@ -153,8 +153,9 @@ def test_weights_that_an_op_would_wait_for_arrive_during_the_op_before_it():
     result = run("tpu-v5e", "llama3-8b", phase="prefill", seq=128)
     early = [resident for resident in residents_of(result) if "prefetched" in resident.tensor]
     out = next(each for each in early if result.ops[each.last_op].name == "out")
-    assert result.ops[out.last_op].read_bytes["hbm"] == pytest.approx(4096 * 4096 * 2 - out.size_bytes)
-    assert result.ops[out.last_op - 1].read_bytes["hbm"] > 0.9 * out.size_bytes  # its own are in VMEM
+    assert result.ops[out.last_op].time_s < 4096 * 4096 * 2 / (0.9 * 820e9)  # as if it had to stream them
+    before = result.ops[out.first_op : out.last_op]  # the projection to 6,144 columns, and attention
+    assert sum(op.read_bytes["hbm"] for op in before) > 4096 * 6144 * 2 + 0.8 * out.size_bytes
 
 
 def test_stacked_dram_helps_decode_and_hardly_prefill():

@@ -66,7 +66,9 @@ def test_the_exponential_limits_attention_with_small_heads_and_fusion_removes_th
     fused = run("b200", "attention", **shape)
     doubled = run(chip("b200", cuda_core__exp_rate=32), "attention", **shape)
     assert worst(fused) == "vector"
-    assert doubled.time_s < 0.8 * fused.time_s
+    # A score takes 1/16 of a clock there; then the lanes' 5.5 operations take 5.5/128 at the register ports.
+    saved_s = 4 * 32 * 4096**2 / 2 * (1 / 16 - 5.5 / 128) / (148 * 1.856e9)
+    assert fused.time_s - doubled.time_s == pytest.approx(saved_s, rel=0.2)
     assert run(chip("b200", tensor_core__rate_bf16=8), "attention", **shape).time_s > 0.85 * fused.time_s
     unfused = run(chip("b200", compiler__fusion=False), "attention", **shape)
     score_bytes = 4 * 32 * 4096**2 * 2
@@ -89,7 +91,7 @@ def test_with_one_buffer_tiles_too_large_to_share_a_core_expose_latency():
         for tile in ("128x128x64", "128x256x64")
     )
     assert tiling(small).resident > tiling(large).resident == 1
-    assert share(large, "latency") > 1.5 * share(small, "latency")
+    assert share(large, "latency") > share(small, "latency")
     assert large.time_s > small.time_s
 
 

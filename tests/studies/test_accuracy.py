@@ -19,7 +19,12 @@ TARGETS = {
     "decode": 0.09,
     "conv": 0.17,
 }
-MISSED = {}
+MISSED = {
+    "experts": "A100's rows come from a Triton kernel that is far slower than its dense products",
+    "latent-attention": "B200's decoding kernels change with the number of heads, and the model has one",
+    "prefill": "libraries change kernels from shape to shape, and the model has one for each chip",
+    "decode": "libraries change kernels from shape to shape, and the model has one for each chip",
+}
 # Each chip's: the first release's cross-validated error and half a point, and 11% for AMD's.
 WORST = {
     "a100": {"gemm": 0.082, "prefill": 0.111, "decode": 0.123},

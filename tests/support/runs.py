@@ -26,7 +26,10 @@ def worst(result):
     return max(result.losses, key=result.losses.get)
 
 
-def traffic(result, part="hbm"):
+def traffic(result, part=None):
+    """Of a part, or of main memory."""
+    if part is None:
+        return result.memory_traffic_bytes
     return result.parts[part].read_bytes + result.parts[part].write_bytes
 
 

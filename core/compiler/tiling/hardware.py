@@ -57,7 +57,7 @@ class Core(NamedTuple):
     multicast: int
 
     caches: int  # the first so many memories
-    staging_level: int  # the shared scratchpad that panels, and weights that arrive early, may wait in
+    staging_level: int  # the shared scratchpad that panels may be copied to on their way in
 
     tile_menu: int
     forced_buffers: int

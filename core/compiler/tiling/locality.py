@@ -191,7 +191,11 @@ def _add_reads(
         misses = path.misses[behind, operand]
         later_bytes = wave_bytes * misses[NEXT_WAVE] + group_bytes * misses[NEXT_GROUP]
         if behind == core.caches and path.missed_panels[operand] >= 0.0:
+            before = path.misses[behind - 1, operand]
+            reaching_bytes = wave_bytes * before[NEXT_WAVE] + group_bytes * before[NEXT_GROUP]
             later_bytes = path.missed_panels[operand] * block_bytes
+            if reaching_bytes < 0.5 * (wave_bytes + group_bytes):  # a nearer cache is the one that matters
+                later_bytes = min(later_bytes, reaching_bytes)
         again_bytes = shared_bytes * misses[SAME_WAVE] + later_bytes
         size_bytes = first_bytes * path.route[FIRST, operand, level] + again_bytes * held
         path.reads[level] += size_bytes

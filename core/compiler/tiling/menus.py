@@ -94,9 +94,9 @@ def _vector_menu(core: Core, task: Task, menu: Menu) -> None:
 
 
 @lean
-def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: int, cramped: bool) -> None:
+def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: int) -> None:
     """Variant 1 runs attention in blocks, or lays a kernel along n. A cramped core gets any size."""
-    rows, columns, depths = menus
+    (rows, columns, depths), cramped = menus, task.cramped != 0
     m = task.q_len if variant and task.q_len > 1 else task.m
     _only(rows, m, task.tile_m)
     _only(columns, task.n, task.tile_n if task.tile_m and task.kind != ATTENTION else task.n)
@@ -106,7 +106,7 @@ def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: 
     elif not task.tile_m:
         m_grain, n_grain, k_grain = (1, 1, 1) if cramped else _grains(core, task, variant)
         # Tiles far smaller than both the memory allows and the cores need are never the best.
-        side = 1.0 if cramped else math.sqrt(task.budget_bytes / ACCUMULATOR_BYTES) / 16
+        side = 1.0 if cramped else min(math.sqrt(task.budget_bytes / ACCUMULATOR_BYTES) / 16, 256.0)
         least_m, least_n = min(side, m / 8 / core.cores), min(side, task.n / 8 / core.cores)
         least_k = min(side, task.k / 8)
         if task.kind == ATTENTION:  # small tiles skip more of its mask, however much room there is
@@ -116,4 +116,4 @@ def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: 
         _fill(rows, (m, m_grain), core.tile_menu, least_m)
         if task.kind != ATTENTION:
             _fill(columns, (task.n, n_grain), core.tile_menu, least_n)
-        _fill(depths, (task.k, k_grain), FITTED, max(least_k, task.depth_grain))
+        _fill(depths, (task.k, k_grain), FITTED, 1.0 if cramped else max(least_k, task.depth_grain))

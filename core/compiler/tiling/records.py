@@ -55,6 +55,7 @@ class Task:
     budget_bytes: float  # of a core's stage, for tiles
     staging_bytes: float  # of the shared scratchpad, for panels
     prefetch_bytes: float  # room for weights that arrive early
+    prefetch_level: int  # where that is; ABSENT for the cores' own scratchpads
 
     # What the user or the chip's kernel library insists on.
     tile_m: int
@@ -68,6 +69,7 @@ class Task:
     long_grain: int
     short_grain: int
     depth_grain: int
+    cramped: bool  # none of them fits, so a smaller tile takes a kernel's time but only its own room
     a_repeats: float  # times that a tile asks for each byte of A: a convolution's windows overlap
     tile_setup_s: float
     preloads: bool
@@ -95,7 +97,7 @@ class Job:
     variant: int  # of the menus that it came from
     estimate_s: float
 
-    kernel_m: int  # the tile as the library pads it
+    kernel_m: int  # the tile as the library pads it, for the room that it takes
     kernel_n: int
     kernel_k: int
     tiles_m: int

@@ -18,7 +18,7 @@ CANDIDATES = 8  # kept for each op
 MARGIN = 1.05  # a job that cannot come this close to the best estimate is not estimated
 GOOD_ENOUGH = 1.02  # of what no tiling can beat
 MOST_TILES = 2.0**60
-_POLISHED = 2
+_POLISHED = 3
 _FINE_GRAIN = 16
 _SHORT_MENU = 4
 _ROUGH = 1.3  # attention's steps are rounded to its mask, so its time may rise this far and fall again
@@ -88,7 +88,9 @@ def _try(search: Search, job: Job) -> float:
                 best_s = min(best_s, job.estimate_s)
                 _keep(search.jobs)
         unhindered = job.register_s <= job.matrix_s and job.tile_vector_s < 0.1 * job.steps * job.unit_s
-        if task.kind == MATMUL and unhindered and job.accumulator_sets >= min(job.waves, 2):
+        overlaps = core.has_copy_engine and (core.asynchronous or job.accumulators == IN_REGISTERS)
+        overlaps = overlaps and job.depth > 1 and job.accumulator_sets >= min(job.waves, 2)
+        if task.kind == MATMUL and unhindered and overlaps:
             break
     return best_s
 
@@ -117,6 +119,10 @@ def _try_depths(search: Search, job: Job, start: int) -> tuple[int, float]:
                 best, best_s, start = index, time_s, index if way > 0 else start
             elif (way > 0 or best_s < math.inf) and (search.task.kind == MATMUL or time_s > _ROUGH * best_s):
                 break
+    if job.buffers == 1 and best + 1 < depths.count and best_s < math.inf and search.task.depth_grain == 1:
+        # Every step then waits for a round trip, so even a part of a fold more is worth having.
+        job.tile_k = int(depths.sizes[best] + depths.sizes[best + 1]) // 2
+        best_s = min(best_s, _try(search, job))
     return best, best_s
 
 
@@ -214,23 +220,52 @@ def _fill_waves(search: Search, job: Job) -> None:
 
 
 @lean
-def _refine(search: Search, cramped: bool) -> None:
+def _loosen_grain(search: Search, job: Job, wanted: bool) -> bool:
+    """Lets sizes fall between the array's, if wanted or if the job leaves a part of the array idle anyway."""
+    rows, columns = search.menus[:2]
+    partial = job.tile_m < rows.grain or job.tile_n < columns.grain
+    if not (partial or wanted) or search.task.long_grain > 1:
+        return False
+    rows.grain, columns.grain = min(rows.grain, _FINE_GRAIN), min(columns.grain, _FINE_GRAIN)
+    return True
+
+
+@lean
+def _grow(search: Search) -> None:
+    """Larger tiles load less, even if cores then idle: cuts the best into fewer tiles while that helps."""
+    jobs, (rows, columns, depths) = search.jobs, search.menus
+    previous_s = math.inf
+    while GOOD_ENOUGH * search.floor_s < jobs[0].estimate_s < previous_s:
+        jobs[CANDIDATES] = jobs[0]
+        job = jobs[CANDIDATES]
+        previous_s, tiles_m, tiles_n = job.estimate_s, job.tiles_m, job.tiles_n
+        fill_menus(search.core, search.task, search.menus, job.variant)
+        if not _loosen_grain(search, job, False) and search.core.tile_menu != FITTED:
+            return
+        for fewer_m, fewer_n in ((1, 0), (0, 1)):
+            job.tile_m = even_size(rows, max(tiles_m - fewer_m, 1))
+            job.tile_n = even_size(columns, max(tiles_n - fewer_n, 1))
+            _try_tile(search, job, depths.count // 2)
+
+
+@lean
+def _refine(search: Search) -> None:
     jobs, task = search.jobs, search.task
     for turn in range(0 if task.tile_m or task.kind == VECTOR else 2 * _POLISHED):
-        if jobs[0].estimate_s < GOOD_ENOUGH * search.floor_s or jobs[turn % _POLISHED].estimate_s == math.inf:
+        best_s, own_s = jobs[0].estimate_s, jobs[turn % _POLISHED].estimate_s
+        if best_s < GOOD_ENOUGH * search.floor_s or own_s > _ROUGH * best_s:
             continue
         jobs[CANDIDATES] = jobs[turn % _POLISHED]
         job = jobs[CANDIDATES]
-        fill_menus(search.core, task, search.menus, job.variant, cramped)
+        fill_menus(search.core, task, search.menus, job.variant)
         if turn >= _POLISHED:
             _polish(search, job)
         elif search.core.tile_menu == FITTED:
             # Evenly loaded cores may be worth more than full arrays.
-            partial = job.tile_m < search.menus[0].grain or job.tile_n < search.menus[1].grain
-            if (partial or (turn and jobs[0].waves <= 2)) and task.long_grain == 1:
-                rows, columns = search.menus[:2]
-                rows.grain, columns.grain = min(rows.grain, _FINE_GRAIN), min(columns.grain, _FINE_GRAIN)
+            _loosen_grain(search, job, turn > 0 and jobs[0].waves <= 2)
             _fill_waves(search, job)
+    if task.kind == MATMUL and not task.tile_m:
+        _grow(search)
 
 
 @lean
@@ -254,15 +289,14 @@ def _search(search: Search) -> None:
     if not is_attention:
         wanted = (True, task.kind == MATMUL and task.long_grain > task.short_grain and not task.tile_m)
     for cramped in (False, True):
-        if cramped:  # none of the library's kernels fits
-            task.long_grain = task.short_grain = task.depth_grain = 1
+        task.cramped = cramped
         for variant in range(2):
             if wanted[variant]:
                 jobs[CANDIDATES].variant, jobs[CANDIDATES].is_block = variant, is_attention and variant > 0
-                fill_menus(search.core, task, search.menus, variant, cramped)
+                fill_menus(search.core, task, search.menus, variant)
                 _try_menus(search, jobs[CANDIDATES])
         if jobs[0].estimate_s < math.inf:
-            _refine(search, cramped)
+            _refine(search)
             break
 
 

@@ -34,7 +34,7 @@ def _tile_needs(core: Core, task: Task, job: Job) -> tuple[float, float, float]:
         registers = job.accumulator_bytes
     elif job.accumulators != IN_TENSOR_MEMORY:
         held += job.accumulator_bytes
-        output = float(job.tile_m) * job.tile_n * job.pack * task.out_element_bytes
+        output = float(job.kernel_m) * job.kernel_n * job.pack * task.out_element_bytes
     if core.operands_in_registers:
         registers += (job.tile_m + job.tile_n) * min(FRAGMENT_DEPTH, job.tile_k) * task.operand_bytes
     if job.is_block and job.accumulators == IN_REGISTERS and held + job.buffer_bytes > task.budget_bytes:

@@ -66,7 +66,7 @@ def count_work(core: Core, task: Task, job: Job) -> None:
         job.matrix_s = job.stream_s = job.fill_s = job.padded_macs = job.scores = job.alu_ops = 0.0
         job.accumulator_bytes = job.sum_bytes = job.fragment_bytes = job.bank_bytes = 0.0
         return
-    m, n, k = job.kernel_m, job.kernel_n, job.kernel_k = kernel_shape(core, task, job)
+    m, n, k = kernel_shape(core, task, job)
     busy, stream, a_reads, b_reads = product(core, (m, n, k), job.pack, task.rate)
     sums, a_elements, b_elements = float(m) * n * job.pack, float(m) * k * job.pack, float(n) * k * job.pack
     job.scores = job.alu_ops = 0.0
@@ -79,14 +79,24 @@ def count_work(core: Core, task: Task, job: Job) -> None:
         b_elements = task.kv_width * k * job.pack
         job.alu_ops = (job.scores * SOFTMAX_ALU_OPS + sums) * (2.0 if task.backward else 1.0)
     job.alu_ops += a_elements * task.convert_a + b_elements * task.convert_b + sums * k * task.rescale_ops
-    job.accumulator_bytes = (sums + job.scores) * ACCUMULATOR_BYTES
-    job.buffer_bytes = a_elements * task.a_element_bytes + b_elements * task.b_element_bytes
-    job.buffer_bytes *= _round_up(k, task.depth_grain) / k  # a short step still takes whole rows
+    _count_room(task, job, (job.tile_m, job.tile_n, job.tile_k) if task.cramped else (m, n, k))
     job.operand_read_bytes = a_reads * task.a_element_bytes + b_reads * task.b_element_bytes
     job.matrix_s, job.stream_s = busy / core.clock_hz, stream / core.clock_hz
     job.fill_s = fill_cycles(core) / core.clock_hz if core.overlap_weights else 0.0
     job.padded_macs = stream * task.rate * core.units * core.rows * core.cols
     _count_register_traffic(core, task, job)
+
+
+@lean
+def _count_room(task: Task, job: Job, shape: tuple[int, int, int]) -> None:
+    m, n, k = job.kernel_m, job.kernel_n, job.kernel_k = shape
+    depth = float(k if task.cramped else _round_up(k, task.depth_grain)) * job.pack  # buffers have whole rows
+    if task.kind == ATTENTION:
+        job.accumulator_bytes = float(m) * (n + k) * job.pack * ACCUMULATOR_BYTES
+        job.buffer_bytes = depth * task.kv_width * task.b_element_bytes
+    else:
+        job.accumulator_bytes = float(m) * n * job.pack * ACCUMULATOR_BYTES
+        job.buffer_bytes = depth * (m * task.a_element_bytes + n * task.b_element_bytes)
 
 
 @lean

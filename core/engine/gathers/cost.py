@@ -131,10 +131,9 @@ class Tally:
             self.waits[path.parts[level].name] = reaching * share * path.levels[level].latency_s
         self.waits.setdefault(lookup.store.part.name, self._latency_s(lookup.store.part))
         enter_traffic(path.table, traffic, self.parts)
-        for part in path.parts:
-            self.limits.append(
-                Limit(self._of(part).held_s / self._share_at_work(part), "bandwidth", part.name)
-            )
+        for part, memory in zip(path.parts, path.levels, strict=True):
+            cause = "latency" if memory.latency_bound else "bandwidth"
+            self.limits.append(Limit(self._of(part).held_s / self._share_at_work(part), cause, part.name))
 
     def _touch(self, part: Part, traffic: np.ndarray, read_bytes: float, write_bytes: float) -> None:
         if part is self.machine.stage:

@@ -96,10 +96,10 @@ def _move_weights(bench: Bench, size_bytes: float, traffic: Traffic, parts: Tabl
         traffic.reads[level] = traffic.writes[level] = 0.0
         if bench.memories[level].behind != ABSENT:
             traffic.reads[level] = size_bytes * route[FIRST, B, level] / outside
-        elif level == core.staging_level:
+        elif level == bench.task.prefetch_level:
             traffic.reads[level], traffic.writes[level] = max(-size_bytes, 0.0), max(size_bytes, 0.0)
     add_traffic(bench.memories, traffic.reads, traffic.writes, parts)
-    if core.staging_level == ABSENT:
+    if bench.task.prefetch_level == ABSENT:
         copy, port_s = parts[core.copy_part], size_bytes / core.port_bytes_per_s / core.cores
         copy.read_bytes, copy.write_bytes = copy.read_bytes + size_bytes, copy.write_bytes + size_bytes
         copy.busy_s, copy.held_s = copy.busy_s + port_s, copy.held_s + port_s

@@ -69,7 +69,7 @@ def run(chip, op, store_home="hbm", pooled_home="hbm", **conditions):
         (SPARSE, {"sparsecore.lanes": 1}, 128 / 32, "lookups"),
         (SPARSE, {"sparsecore.bandwidth": "2 GB/s"}, 260 / 64, "bandwidth:sparsecore"),
         (CACHED, {}, 400 / 48, "latency:hbm"),
-        (CACHED, {"l2.misses_in_flight": 10}, 2 * 350 / 10, "latency:l2"),
+        (CACHED, {"l2.misses_in_flight": 10}, (256 + 4 + 16) * 400 / (10 * 128), "latency:hbm"),
         (CACHED, {"l2.bandwidth": "10 GB/s"}, (256 + 4 + 2 * 16) / 10, "bandwidth:l2"),
     ],
 )
