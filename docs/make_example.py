@@ -2,7 +2,7 @@
 
     uv run python docs/make_example.py
 
-The search takes about two minutes of one core.
+The search takes about three minutes of one core.
 """
 
 from dataclasses import replace
