@@ -12,7 +12,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from chipsandbox.core import load_chip, load_workload, serve, serving_frontier
+from chipsandbox.core import load_chip, load_workload, serve, serving_frontier, simulate
 from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.workload.workload import Workload
 
@@ -39,6 +39,7 @@ def report(label: str, name: str, work: Workload, job: Callable[[Chip, Workload]
 def main() -> None:
     print("| Llama-3 70B under vllm | New chip and model | New chip |\n|---|---|---|")
     work = load_workload("llama3-70b", chips=4, software="vllm")
+    report("For scale, one decode step", "h100", work.with_params(phase="decode", batch=64), simulate)
     for name in ("h100", "tpu-v5p"):
         for users in (1, 64, 1000):
             report(f"{users} users", name, work, lambda chip, work, n=users: serve(chip, work, users=n))
