@@ -29,7 +29,10 @@ WORKLOADS = {
     "decode": ("llama3-8b", {"phase": "decode", "batch": 32, "seq": 2048}),
     "dlrm": ("dlrm", {"batch": 16384, "table_scale": 1}),
 }
-STARTS = ("h100", "tpu-v5p", "mtia2")  # a GPU, a TPU and a grid of small cores
+# Memories differ in several settings at once, which single steps would never cross, so each has a start.
+HBM, GDDR = ("hbm3", "64 GiB", "3200 GB/s"), ("gddr7", "56 GiB", "1300 GB/s")
+STACKED = ("3d-stacked", "26 GiB", "12 TB/s")
+STARTS = (("h100", HBM), ("tpu-v5p", HBM), ("tpu-v5p", GDDR), ("h100", STACKED))
 KEPT_KINDS = ("link", "network")
 CHIP_SETTINGS = ("cores", "dies", "die_to_die", "clock", "power_limit", "cooling")
 THRIFT = 0.05  # the weight of cost beside time, so that what does nothing is dropped
@@ -37,7 +40,7 @@ FIRST_TEMPERATURE = 0.01
 SLACK = 0.001  # of the score, given up for a simpler design
 
 
-def start_from(name):
+def start_from(name, memory):
     """A preset's parts on H100's terms."""
     chip = load_chip(name)
     shared = [part for part in chip.shared if part.kind not in KEPT_KINDS]
@@ -46,8 +49,10 @@ def start_from(name):
         {"cores": chip.cores, "clock": chip.clock, "power_limit": chip.power_limit}
     )
     main = next(part for part in shared if part.kind == "dram")
-    memory = {"technology": "hbm3", "capacity": "64 GiB", "bandwidth": "3200 GB/s"}
-    return chip.with_values({f"{main.name}.{key}": value for key, value in memory.items()})
+    keys = ("technology", "capacity", "bandwidth", "latency")
+    return chip.with_values(
+        {f"{main.name}.{key}": value for key, value in zip(keys, (*memory, None), strict=True)}
+    )
 
 
 def paths_of(chip):
@@ -108,9 +113,7 @@ def mutated(chip, rng):
         kind = rng.choice([kind for kind in KINDS if kind not in KEPT_KINDS])
         zone = rng.choice(KINDS[kind].zones)
         return chip if why_not(chip, kind, zone) else chip.with_part(kind, zone=zone)
-    if draw < 0.13:
-        return with_stacked_dram(chip, rng)
-    if draw < 0.19:
+    if draw < 0.16:
         return rescaled(chip, rng)
     path = rng.choice(paths_of(chip))
     return chip.with_values({path: nudged(chip, path, rng)})
@@ -121,19 +124,6 @@ def rescaled(chip, rng):
     chip = chip.with_values({"cores": nudged(chip, "cores", rng), "cooling": None})
     dies = math.ceil(resolve(chip).area_mm2 / RETICLE_MM2)
     return chip.with_values({"dies": dies, "power_limit": rng.choice((700, 1100, 1500, 2300))})
-
-
-def with_stacked_dram(chip, rng):
-    """3D DRAM needs several settings to move at once, which single steps would never find."""
-    drams = [part.name for part in chip.shared if part.kind == "dram"]
-    chip = chip.without(*drams[1:])
-    values = {
-        "technology": "3d-stacked",
-        "capacity": f"{rng.choice((8, 16, 24, 28))} GiB",
-        "bandwidth": f"{rng.choice((4, 8, 16))} TB/s",
-        "latency": None,
-    }
-    return chip.with_values({f"{drams[0]}.{key}": value for key, value in values.items()}) if drams else chip
 
 
 def within_limits(chip):
@@ -221,8 +211,9 @@ def tidied(chip, work):
 def search(work, tries, seed):
     """Half of the simulations go on the starts, and half on the best of them."""
     rng = random.Random(seed)
-    starts = filter(None, map(within_limits, map(start_from, STARTS)))
-    found = [anneal(chip, work, tries // (2 * len(STARTS)), rng, FIRST_TEMPERATURE) for chip in starts]
+    starts = filter(None, (within_limits(start_from(*start)) for start in STARTS))
+    starts = [chip for chip in starts if score(chip, work) < math.inf]
+    found = [anneal(chip, work, tries // (2 * len(starts)), rng, FIRST_TEMPERATURE) for chip in starts]
     chip = min(found, key=lambda pair: pair[0])[1]
     for _ in range(2):
         chip = anneal(tidied(chip, work), work, tries // 4, rng, FIRST_TEMPERATURE / 4)[1]
@@ -256,7 +247,7 @@ def describe(name, chip, work):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
-    parser.add_argument("--tries", type=int, default=2000, help="simulations for each workload")
+    parser.add_argument("--tries", type=int, default=1200, help="simulations for each workload")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, help="a folder in which to save the winners")
     arguments = parser.parse_args()
