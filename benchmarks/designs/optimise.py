@@ -30,9 +30,9 @@ WORKLOADS = {
     "dlrm": ("dlrm", {"batch": 16384, "table_scale": 1}),
 }
 # Memories differ in several settings at once, which single steps would never cross, so each has a start.
-HBM, GDDR = ("hbm3", "64 GiB", "3200 GB/s"), ("gddr7", "56 GiB", "1300 GB/s")
+HBM, GDDR = ("hbm3", "64 GiB", "3200 GB/s"), ("gddr7", "24 GiB", "1300 GB/s")
 STACKED = ("3d-stacked", "26 GiB", "12 TB/s")
-STARTS = (("h100", HBM), ("tpu-v5p", HBM), ("tpu-v5p", GDDR), ("h100", STACKED))
+STARTS = (("h100", HBM), ("tpu-v5p", HBM), ("tpu-v6e", GDDR, 6, 3), ("h100", STACKED))
 KEPT_KINDS = ("link", "network")
 CHIP_SETTINGS = ("cores", "dies", "die_to_die", "clock", "power_limit", "cooling")
 THRIFT = 0.05  # the weight of cost beside time, so that what does nothing is dropped
@@ -40,13 +40,18 @@ FIRST_TEMPERATURE = 0.01
 SLACK = 0.001  # of the score, given up for a simpler design
 
 
-def start_from(name, memory):
+def start_from(name, memory, cores=None, dies=1):
     """A preset's parts on H100's terms."""
     chip = load_chip(name)
     shared = [part for part in chip.shared if part.kind not in KEPT_KINDS]
     shared += [part for part in H100.shared if part.kind in KEPT_KINDS]
     chip = H100.model_copy(update={"core": chip.core, "shared": tuple(shared)}).with_values(
-        {"cores": chip.cores, "clock": chip.clock, "power_limit": chip.power_limit}
+        {
+            "cores": cores or chip.cores,
+            "dies": dies,
+            "clock": chip.clock,
+            "power_limit": chip.power_limit * dies,
+        }
     )
     main = next(part for part in shared if part.kind == "dram")
     keys = ("technology", "capacity", "bandwidth", "latency")
