@@ -233,16 +233,18 @@ def _loosen_grain(search: Search, job: Job, wanted: bool) -> bool:
 @lean
 def _grow(search: Search) -> None:
     """Larger tiles load less, even if cores then idle: cuts the best into fewer tiles while that helps."""
-    jobs, (rows, columns, depths) = search.jobs, search.menus
-    previous_s = math.inf
+    jobs, (rows, columns, depths), previous_s = search.jobs, search.menus, math.inf
+    fill_menus(search.core, search.task, search.menus, jobs[0].variant)
+    is_partial = _loosen_grain(search, jobs[0], False)
+    if search.core.tile_menu != FITTED:
+        if not is_partial:
+            return
+        search.task.cramped = True
     while GOOD_ENOUGH * search.floor_s < jobs[0].estimate_s < previous_s:
         jobs[CANDIDATES] = jobs[0]
         job = jobs[CANDIDATES]
         previous_s, tiles_m, tiles_n = job.estimate_s, job.tiles_m, job.tiles_n
-        fill_menus(search.core, search.task, search.menus, job.variant)
-        if not _loosen_grain(search, job, False) and search.core.tile_menu != FITTED:
-            return
-        for fewer_m, fewer_n in ((1, 0), (0, 1)):
+        for fewer_m, fewer_n in ((1, 0), (0, 1), (1, 1)):
             job.tile_m = even_size(rows, max(tiles_m - fewer_m, 1))
             job.tile_n = even_size(columns, max(tiles_n - fewer_n, 1))
             _try_tile(search, job, depths.count // 2)
