@@ -56,7 +56,7 @@ def tpu_gemms() -> Iterator[Check]:
         chip, shape = _chip(row), {name: row[name] for name in ("batch", "m", "n", "k")}
         if tile := re.search(r"bm=(\d+) bk=(\d+) bn=(\d+)", row["kernel"]):
             chip = chip.with_values({"compiler.tile": f"{tile[1]}x{tile[3]}x{tile[2]}"})
-        rotate = 1 if row["source"] == "scalesim_v4" else None  # those runs reuse their inputs
+        rotate = 1 if row["chip"] == "tpu-v4" else None  # those runs reuse their inputs
         time_s = simulate(chip, load_workload("gemm", **shape), rotate=rotate).time_s
         yield _timed(f"{row['chip']} GEMM", f"{'x'.join(shape.values())} {row['kernel']}", row, time_s)
 

@@ -92,8 +92,8 @@ def _keep_activations(program: Program, free: dict[int, Floats], shares: Floats)
 
 
 def _keep_weights(program: Program, free: dict[int, Floats], shares: Floats, rotate: int) -> None:
-    """In a loop, weights stay between passes: tables whole, and the same share of all the others."""
-    weights = [(number, life) for number, life in enumerate(program.tensors) if life.role == "weight"]
+    """In a loop, weights and inputs stay between passes: tables whole, and the same share of the others."""
+    weights = [each for each in enumerate(program.tensors) if each[1].role in ("weight", "input")]
     dense = [number for number, life in weights if not life.whole]
     dense_bytes = rotate * sum(life.size_bytes * life.copies for _, life in weights if not life.whole)
     kept = 0.0
