@@ -161,4 +161,4 @@ def _at(
         return top._replace(fixed_s=top.fixed_s + slope_s * (size - high))
     low, high = rungs[above - 1 : above + 1]
     share, lower = (size - low) / (high - low), known(low)
-    return lower._make(one + (other - one) * share for one, other in zip(lower, known(high), strict=True))
+    return type(lower)(*(one + (other - one) * share for one, other in zip(lower, known(high), strict=True)))

@@ -148,7 +148,7 @@ def stream_table(
     if equalize:
         chips = [with_calibration_of(chip, chips[0]) for chip in chips]
     for work_index, work in enumerate(works):
-        first = None
+        first: Run | None = None
         for chip_index, chip in enumerate(chips):
             try:
                 run = run_of(chip, work, seed, rotate, exact)
