@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ..workload.builder import part
 from ..workload.ops import Attention, Block, Gather, Graph, Matmul, Op, Tensor, Vector
 from .tiling.records import EXTRA, OUT, A, B
 
 _UNFUSED_SOFTMAX_ALU_OPS = 5.0  # mask, maximum, subtract, sum and scale
+_HOSTS = (Matmul, Attention, Vector)  # that a pointwise op can be folded into
 
 
 class Use(NamedTuple):
@@ -38,28 +40,19 @@ def launches(graph: Graph, fusion: bool, bucketed: bool) -> list[Launch]:
     result: list[Launch] = []
     for number, block in enumerate(graph.blocks):
         for op, flops in _bucketed(block) if bucketed else ((op, op.flops) for op in block.ops):
-            pieces = [(op, 0.0 if block.recomputed else flops)]
-            if isinstance(op, Attention):
-                pieces = pieces if fusion and op.fused else _unfused(op, pieces[0][1])
-                if write := _cache_write(op):
-                    result.append(_launch(write, number, block, 0.0))
-                    result[-1].cache_writes = write.elements
-            result += [_launch(piece, number, block, useful) for piece, useful in pieces]
+            useful = 0.0 if block.recomputed else flops
+            if isinstance(op, Attention) and (write := _cache_write(op)):
+                result.append(_launch(write, number, block, 0.0))
+                result[-1].cache_writes = write.elements
+            if isinstance(op, Attention) and not (fusion and op.fused):
+                result += [_launch(piece, number, block, share) for piece, share in _unfused(op, useful)]
+            else:
+                result.append(_launch(op, number, block, useful))
     return _fused(result) if fusion else result
 
 
 def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
-    slots = [(min(index, EXTRA), tensor) for index, tensor in enumerate(op.reads)]
-    slots += [(OUT, tensor) for tensor in op.writes]
-    if isinstance(op, Attention):
-        slots = [(EXTRA, op.q), (B, op.kv), (OUT, op.out)]
-        if op.new_kv is not None:
-            # The new positions are read where they were produced.
-            new = min(op.new_kv.elements, op.kv.elements)
-            slots[1:2] = [(B, replace(op.kv, elements=op.kv.elements - new)), (B, op.new_kv)]
-    elif isinstance(op, Gather):
-        slots = [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
-    uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in slots if tensor.elements]
+    uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in _operands(op) if tensor.elements]
     launch = Launch(op, number, block.name, block.repeat, block.passes, float(flops), uses)
     if isinstance(op, Vector):
         launch.alu_ops, launch.exp_ops = op.elements * op.alu_ops, op.elements * op.exp_ops
@@ -67,12 +60,32 @@ def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
     return launch
 
 
+def _operands(op: Op) -> list[tuple[int, Tensor]]:
+    """Each tensor of `op`, after its slot."""
+    if isinstance(op, Matmul):
+        return [(A, op.a), (B, op.b), (OUT, op.out)]
+    if isinstance(op, Attention):
+        if op.new_kv is None:
+            return [(EXTRA, op.q), (B, op.kv), (OUT, op.out)]
+        old = part(op.kv, max(op.kv.elements - op.new_kv.elements, 0))
+        return [
+            (EXTRA, op.q),
+            (B, old),
+            (B, op.new_kv),
+            (OUT, op.out),
+        ]  # the new are read where they were made
+    if isinstance(op, Gather):
+        return [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
+    reads = [(min(index, EXTRA), tensor) for index, tensor in enumerate(op.reads)]
+    return reads + [(OUT, tensor) for tensor in op.writes]
+
+
 def _bucket(length: int) -> int:
     return 1 << (length - 1).bit_length()
 
 
 def _grown(tensor: Tensor, factor: float) -> Tensor:
-    return tensor if tensor.role == "weight" else replace(tensor, elements=round(tensor.elements * factor))
+    return tensor if tensor.role == "weight" else part(tensor, round(tensor.elements * factor))
 
 
 def _bucketed(block: Block) -> Iterator[tuple[Op, float]]:
@@ -83,7 +96,8 @@ def _bucketed(block: Block) -> Iterator[tuple[Op, float]]:
         padded = op
         if isinstance(op, Matmul) and op.varying:
             rows, grow = op.m, _bucket(op.m) / op.m
-            padded = replace(op, m=_bucket(op.m), a=_grown(op.a, grow), out=_grown(op.out, grow))
+            if grow > 1:
+                padded = replace(op, m=_bucket(op.m), a=_grown(op.a, grow), out=_grown(op.out, grow))
         elif isinstance(op, Attention) and op.varying:
             grow = _bucket(op.q_len) / op.q_len
             padded = replace(
@@ -95,7 +109,7 @@ def _bucketed(block: Block) -> Iterator[tuple[Op, float]]:
                 kv=_grown(op.kv, _bucket(op.kv_len) / op.kv_len),
                 new_kv=op.new_kv and _grown(op.new_kv, grow),
             )
-        elif isinstance(op, Vector) and op.varying:
+        elif isinstance(op, Vector) and op.varying and _bucket(rows) > rows:
             grow = _bucket(rows) / rows
             reads = tuple(_grown(tensor, grow) for tensor in op.reads)
             writes = tuple(_grown(tensor, grow) for tensor in op.writes)
@@ -135,12 +149,14 @@ def _fused(unfused: list[Launch]) -> list[Launch]:
     needed_until: dict[str, int] = {}
     for index, launch in enumerate(unfused):
         host, op = result[-1] if result else None, launch.op
-        needed_until.update((tensor.name, last_reads.get((index, tensor.name), 0)) for tensor in op.writes)
-        if host is None or host.block != launch.block or not isinstance(host.op, Matmul | Attention | Vector):
+        for tensor in op.writes:
+            needed_until[tensor.name] = last_reads.get((index, tensor.name), 0)
+        fusable = isinstance(op, Vector) and op.pointwise
+        if not (fusable and host and host.block == launch.block and isinstance(host.op, _HOSTS)):
             result.append(launch)
             continue
         made = {use.tensor.name for use in host.uses if use.slot == OUT}
-        if not (isinstance(op, Vector) and op.pointwise and any(read.name in made for read in op.reads)):
+        if not any(read.name in made for read in op.reads):
             result.append(launch)
             continue
         written = {use.tensor.name: use for use in launch.uses if use.slot == OUT}
@@ -168,13 +184,15 @@ def _last_reads(unfused: list[Launch]) -> dict[tuple[int, str], int]:
     writer: dict[str, int] = {}
     carried: list[str] = []  # read by this block before it writes them, so read again by its next repeat
     for index, launch in enumerate(unfused):
-        for use in launch.uses:
-            name = use.tensor.name
-            if use.slot != OUT and name in writer:
+        for slot, tensor, _ in launch.uses:  # its reads come first
+            name = tensor.name
+            if slot == OUT:
+                writer[name] = index
+                continue
+            if name in writer:
                 last[writer[name], name] = index
-            if use.slot != OUT and (name not in writer or unfused[writer[name]].block != launch.block):
+            if name not in writer or unfused[writer[name]].block != launch.block:
                 carried.append(name)
-        writer.update((use.tensor.name, index) for use in launch.uses if use.slot == OUT)
         if index + 1 == len(unfused) or unfused[index + 1].block != launch.block:
             if launch.repeat > 1:
                 last.update(((writer[name], name), index + 1) for name in carried if name in writer)

@@ -29,10 +29,10 @@ def follow_library(program: Program, machine: Machine, tasks: Table[Task]) -> No
         _in_whole_rows(program, compiler.kernel_depth, tasks, products)
     for index in np.flatnonzero(tasks["kind"] == ATTENTION).tolist():
         _attend(machine, tasks[index], may_split)
-    for index in program.with_weights if compiler.preload_weights and machine.copy_engine else ():
+    if compiler.preload_weights and machine.copy_engine:
         # A matrix-vector product uses each weight once, so it has nothing to gain and always streams.
-        task = tasks[index]
-        task.preloads = task.size_bytes[B] <= compiler.preload_weights and task.m > 1
+        worthwhile = (tasks["size_bytes"][:, B] <= compiler.preload_weights) & (tasks["m"] > 1)
+        tasks["preloads"][program.with_weights] = worthwhile[program.with_weights]
 
 
 def _in_whole_rows(program: Program, depth: int, tasks: Table[Task], products: np.ndarray) -> None:

@@ -79,9 +79,9 @@ def _distinct(tasks: np.ndarray, route: Floats, apart: set[int]) -> tuple[Ints, 
     numbers: dict[bytes | int, int] = {}
     rows: list[int] = []
     examples: list[int] = []
-    words = np.hstack((tasks.view(np.float64), route.reshape(len(tasks), -1)))
-    for index, row in enumerate(words):
-        rows.append(numbers.setdefault(index if index in apart else row.tobytes(), len(numbers)))
+    for index, (task, shares) in enumerate(zip(tasks.view(np.float64), route, strict=True)):
+        key = index if index in apart else task.tobytes() + shares.tobytes()
+        rows.append(numbers.setdefault(key, len(numbers)))
         if rows[-1] == len(examples):
             examples.append(index)
     return np.array(rows), examples

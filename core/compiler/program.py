@@ -1,6 +1,7 @@
 """A graph compiled as far as it can be without a chip, and remembered for the next edit."""
 
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -161,22 +162,22 @@ def _lifetimes(ops: list[Launch], spans: dict[int, tuple[int, int]]) -> tuple[li
     numbers: dict[str, int] = {}
     written_in: dict[str, int] = {}
     for index, launch in enumerate(ops):
-        for use in sorted(launch.uses, key=lambda use: use.slot):
-            name, role = use.tensor.name, use.tensor.role
+        for slot, tensor, size_bytes in sorted(launch.uses, key=itemgetter(0)):
+            name, role = tensor.name, tensor.role
             if name not in numbers:
                 numbers[name] = len(tensors)
                 tensors.append(Lifetime(name, role, 0.0, index, index, 1))
             life = tensors[numbers[name]]
-            life.size_bytes = max(life.size_bytes, use.size_bytes)
+            life.size_bytes = max(life.size_bytes, size_bytes)
             life.last_op = max(life.last_op, index)
-            life.touches += use.size_bytes * launch.repeat
-            life.whole |= isinstance(launch.op, Gather) and use.slot == A
+            life.touches += size_bytes * launch.repeat
+            life.whole |= slot == A and isinstance(launch.op, Gather)
             if role != "activation":
                 life.role = role  # a tensor that must be in main memory at any time is there throughout
             if role in ("weight", "state"):
                 life.copies = max(life.copies, launch.repeat)
                 life.stored = max(life.stored, launch.repeat // launch.passes)
-            if use.slot == OUT:
+            if slot == OUT:
                 written_in[name] = launch.block
             elif launch.repeat > 1 and written_in.get(name) != launch.block:
                 # Every repeat reads it, so it outlives them all.

@@ -4,6 +4,8 @@ Between ops, caches are followed by tensor. The distance of a use is the distinc
 tensor's last use; it varies evenly from the tensor's first byte to its last.
 """
 
+from itertools import accumulate, chain
+
 import numpy as np
 
 from ..records import Floats
@@ -31,7 +33,8 @@ def routes(
         cached = rows[:, HELD, tiers].sum(axis=1)
         key = (cached.tobytes(), rotate, other_bytes)
         if (known := program.distances.get(key)) is None:
-            links = np.array(_Distances(program, cached, rotate, other_bytes).links())
+            found = chain.from_iterable(_Distances(program, cached, rotate, other_bytes).links())
+            links = np.fromiter(chain.from_iterable(found), np.float64).reshape(-1, 3, 3)
             program.distances.clear()
             along = links[:, :, 1:2] + (links[:, :, 2:3] - links[:, :, 1:2]) * _SAMPLES
             known = program.distances[key] = (links[:, :, 0], along)
@@ -51,7 +54,7 @@ def _kept(cache: Memory, weights: Floats, distances: Floats, is_write: np.ndarra
         return 0.0  # the next op's tiles fall on other cores
     # A line is in its home partition, and also in the reader's if that is another.
     capacity_bytes = cache.capacity_bytes * cache.domains / (2.0 - 1.0 / cache.domains)
-    survival = np.clip(0.5 + (1.0 - distances / capacity_bytes) / (2.0 * cache.softness), 0.0, 1.0)
+    survival = (0.5 + (1.0 - distances / capacity_bytes) / (2.0 * cache.softness)).clip(0.0, 1.0)
     kept = np.minimum((survival.sum(axis=2) * weights).sum(axis=1) / len(_SAMPLES), 1.0)
     return kept if cache.write_back else np.where(is_write, 0.0, kept)
 
@@ -86,8 +89,8 @@ class _Distances:
             fresh[op] += new_bytes
             repeated[op] += new_bytes * life.copies
             inputs_bytes += new_bytes * life.copies if slot != OUT and life.role != "activation" else 0.0
-        self.once = np.concatenate(([0.0], np.cumsum(fresh))).tolist()
-        self.total = np.concatenate(([0.0], np.cumsum(repeated))).tolist()
+        self.once = list(accumulate(fresh, initial=0.0))
+        self.total = list(accumulate(repeated, initial=0.0))
         self.pass_bytes = self.total[-1] + other_bytes
         self.rotation_bytes = self.pass_bytes + ((rotate or 1) - 1) * inputs_bytes
 

@@ -50,7 +50,8 @@ def complete_tasks(
     peak = _rates(machine, _VECTOR_WORK)[1]
     table["peak_macs_per_s"], table["rate"][:, 0] = peak, 1.0
     warnings: list[str] = []
-    for operands, ops in program.products.items():
+    for operands, indices in program.products.items():
+        ops = np.array(indices)
         rates, table["peak_macs_per_s"][ops] = _rates(machine, operands)
         for column, (unit, rate) in enumerate(zip(machine.units, rates, strict=True)):
             table["rate"][ops, column] = rate

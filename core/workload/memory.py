@@ -74,6 +74,8 @@ def _holding(section: Section, held: list[Tensor]) -> Holding:
 
     def weights(of_experts: bool) -> Weights:
         stored = [t for t in held if t.role == "weight" and (t.name in routed) == of_experts]
+        if not section.gradients:
+            return Weights(_size_bytes(stored))
         gradients = [t for t in section.gradients if (t.name.removeprefix("d.") in routed) == of_experts]
         moment_bytes = MOMENTS * _MOMENT_BYTES * sum(tensor.elements for tensor in gradients)
         return Weights(_size_bytes(stored), _size_bytes(gradients), moment_bytes)

@@ -1,4 +1,8 @@
-"""What a workload asks of a chip: tensors, the ops that read and write them, and repeated blocks."""
+"""What a workload asks of a chip: tensors, the ops that read and write them, and repeated blocks.
+
+None of these is changed once made, since graphs share them: `replace` gives an edited copy. They are not
+frozen only because a run makes hundreds, and a frozen dataclass takes several times as long to make.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -14,7 +18,7 @@ from ..dtypes import ELEMENT_BYTES, DType
 Role = Literal["weight", "state", "input", "output", "activation"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Tensor:
     """Ops that name the same tensor share its data. `elements` counts those that the op touches."""
 
@@ -55,7 +59,7 @@ class Routing(NamedTuple):
     tokens: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Matmul:
     """`batch` independent products out[m, n] = a[m, k] b[k, n].
 
@@ -92,7 +96,7 @@ class Matmul:
         return whole if self.useful == 1.0 else round(whole * self.useful)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Attention:
     """softmax(q k') v for `q_len` queries on `kv_len` positions, in each of `batch` sequences.
 
@@ -146,7 +150,7 @@ class Attention:
         return whole if self.useful == 1.0 else round(whole * self.useful)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Vector:
     """Work for the vector unit: `alu_ops` and `exp_ops` on each of `elements`.
 
@@ -171,7 +175,7 @@ class Vector:
         return 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Table:
     """One embedding table and the lookups in it: Zipf with exponent `skew`, or a recorded `trace`."""
 
@@ -182,7 +186,7 @@ class Table:
     trace: bytes | None = None  # int64 row numbers in native order; bytes, so that ops stay hashable
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Gather:
     """Looks up rows of `dim` elements and sums each `pooling` of them into a row of `pooled`.
 
@@ -214,7 +218,7 @@ CollectiveKind = Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_a
 Algorithm = Literal["library", "best", "ring", "tree", "in-switch", "two-level", "direct", "one-shot"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Collective:
     """An exchange among `chips` chips, each `stride` after the last. Sizes are those on one chip.
 
@@ -246,7 +250,7 @@ class Collective:
 Op = Matmul | Attention | Vector | Gather | Collective
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Block:
     """Ops that run in order, `repeat` times over: a layer, simulated once.
 

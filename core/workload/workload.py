@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -77,7 +78,11 @@ class Workload:
     @property
     def params(self) -> Mapping[str, Value]:
         """The value of every parameter."""
-        return MappingProxyType({p.name: p.default for p in self.parameters} | dict(self._changed))
+        return MappingProxyType(self._values)
+
+    @cached_property
+    def _values(self) -> dict[str, Value]:
+        return {p.name: p.default for p in self.parameters} | dict(self._changed)
 
     def with_params(self, /, **values: object) -> "Workload":
         """A copy with other values, which may be text as typed: "4096", "4k", "true"."""
@@ -118,7 +123,8 @@ class Workload:
             graph = self._model.build(
                 self._model.shape, {**params, "batch": batch} if batch else params, request
             )
-            return replace(graph, warnings=self._model.warnings + graph.warnings)
+            left_out = self._model.warnings
+            return replace(graph, warnings=left_out + graph.warnings) if left_out else graph
 
         return self.remembered(("forward", batch), seed, build)
 

@@ -97,6 +97,8 @@ def _share(work: Workload, split: Split, software: Software, seed: int) -> Share
 
 
 def _passes(block: Block, passes: int) -> Block:
+    if passes == 1:
+        return block
     return replace(block, repeat=block.repeat * passes, passes=block.passes * passes)
 
 

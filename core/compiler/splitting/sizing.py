@@ -1,7 +1,6 @@
 """A quick estimate of the memory that any split needs, so that searches build only the promising ones."""
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 from ...workload.builder import ceil_div
@@ -88,15 +87,8 @@ class Sizer:
 
 
 def _sum(terms: list[_Term]) -> Holding:
-    def total(size_of: Callable[[Holding], float]) -> float:
-        return sum(factor * size_of(holding) for factor, holding in terms)
-
-    def weights(kind_of: Callable[[Holding], Weights]) -> Weights:
-        return Weights(
-            total(lambda each: kind_of(each).stored_bytes),
-            total(lambda each: kind_of(each).gradient_bytes),
-            total(lambda each: kind_of(each).moment_bytes),
-        )
-
-    kept_bytes = total(lambda each: each.state_bytes), total(lambda each: each.passing_bytes)
-    return Holding(1, weights(lambda each: each.dense), weights(lambda each: each.routed), *kept_bytes)
+    sizes = [0.0] * 8
+    for factor, (_, dense, routed, *kept_bytes) in terms:
+        added = (*dense, *routed, *kept_bytes)
+        sizes = [size + factor * more for size, more in zip(sizes, added, strict=True)]
+    return Holding(1, Weights(*sizes[:3]), Weights(*sizes[3:6]), *sizes[6:])

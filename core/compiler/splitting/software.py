@@ -13,6 +13,9 @@ _MOST_REPLAYED_TOKENS = 16
 
 
 def with_kernels(block: Block, kernels: Kernels) -> Block:
+    if kernels.fuses_pointwise and kernels.fuses_attention:
+        return block
+
     def chosen(op: Op) -> Op:
         if isinstance(op, Vector) and op.pointwise and not kernels.fuses_pointwise:
             return replace(op, pointwise=False)
@@ -50,7 +53,9 @@ def driven(blocks: Sequence[Block], software: Software, split: Split) -> list[Bl
         if software.kernels.all_reduce == "library":
             ops = (replace(op, algorithm="library") if isinstance(op, Collective) else op for op in block.ops)
             block = replace(block, ops=tuple(ops))
-        result.append(replace(block, host_s=layer_s * block.layers, issue_s=issue_s * block.layers))
+        if layer_s or issue_s:
+            block = replace(block, host_s=layer_s * block.layers, issue_s=issue_s * block.layers)
+        result.append(block)
     first = result[0]
     result[0] = replace(first, host_s=first.host_s + step_time_s(software, split) / first.repeat)
     return result
