@@ -1,4 +1,4 @@
-"""Measures every speed target of the core, beside the peers.
+"""Measures how long a run takes, beside the peers.
 
     uv run --group peers python benchmarks/speed/run.py [--no-peers]
 
@@ -42,6 +42,18 @@ def fresh_ms(chip: Chip, work: Workload, repeats: int = 3) -> float:
     return statistics.median(times_ms)
 
 
+def edited_ms(chip: Chip, work: Workload, repeats: int = 3) -> float:
+    """The median time of a run after an edit to the chip, which finds the workload's graph already built."""
+    times_ms = []
+    for _ in range(1 + repeats):
+        forget_machines()
+        forget_counts()
+        started_s = time.process_time()
+        simulate(chip, work)
+        times_ms.append(1e3 * (time.process_time() - started_s))
+    return statistics.median(times_ms[1:])
+
+
 def beside_peers(with_peers: bool) -> None:
     array = load_chip("starter").with_values({"cores": 1, "mxu.count": 1, "mxu.rows": SIDE, "mxu.cols": SIDE})
     works = {
@@ -60,11 +72,21 @@ def beside_peers(with_peers: bool) -> None:
 
 
 def every_preset() -> None:
-    pairs = itertools.product(shortcuts.PRESETS, workload_presets().items())
-    times_ms = {f"{name} on {chip}": fresh_ms(load_chip(chip), work) for chip, (name, work) in pairs}
-    worst = max(times_ms, key=times_ms.__getitem__)
-    median_ms = statistics.median(times_ms.values())
-    print(f"{len(times_ms)} pairs: median {median_ms:.1f} ms, worst {times_ms[worst]:.0f} ms ({worst})")
+    fresh, edited = {}, {}
+    for chip, (name, work) in itertools.product(shortcuts.PRESETS, workload_presets().items()):
+        fresh[name, chip] = fresh_ms(load_chip(chip), work)
+        edited[name, chip] = edited_ms(load_chip(chip), work)
+    print(f"{len(workload_presets())} workloads on {len(shortcuts.PRESETS)} chips")
+    for title, times_ms in (("nothing remembered", fresh), ("only the chip new", edited)):
+        worst, deciles = (
+            max(times_ms, key=times_ms.__getitem__),
+            statistics.quantiles(times_ms.values(), n=10),
+        )
+        print(
+            f"  {title}: median {deciles[4]:.1f} ms, 90% within {deciles[8]:.1f} ms, "
+            f"worst {times_ms[worst]:.0f} ms ({' on '.join(worst)})",
+            flush=True,
+        )
 
 
 def growth() -> None:
@@ -91,7 +113,6 @@ def main() -> None:
     every_preset()
     growth()
     print(f"Memory of this process: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
-    shortcuts.main()
 
 
 if __name__ == "__main__":

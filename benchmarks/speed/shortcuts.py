@@ -1,17 +1,21 @@
-"""How far the shortcuts stray from `exact=True`, and whether sliders ever move the wrong way."""
+"""How far the shortcuts stray from `exact=True`, whether more is ever slower, and what forced tiles gain."""
 
-import itertools
 import random
+import sys
+from pathlib import Path
 
 import numpy as np
 
 from chipsandbox.core import load_chip, load_workload, simulate
-from chipsandbox.core.chip.costs import resolve
-from chipsandbox.core.chip.rules import main_memory
+from chipsandbox.core.chip.chip import Chip
 from chipsandbox.core.formats.designs.chips import chip_presets
 from chipsandbox.core.results.result import Result
 from chipsandbox.core.workload.workload import Workload
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+from support.edits import gain_from_forcing, random_product, slowdown_from_more, unlimited_chip
+
+FIGURES = ("time", "DRAM traffic", "energy")
 PRESETS = [preset.name for preset in chip_presets() if preset.group == "preset"]
 MODELS = (("gpt2", "prefill"), ("gpt2", "decode"), ("llama3-8b", "prefill"), ("llama3-8b", "decode"))
 
@@ -36,63 +40,67 @@ def random_workload(pick: random.Random) -> Workload:
     return load_workload(name, phase=phase, seq=size(6, 10), batch=size(0, 2))
 
 
-def errors(cases: int = 600) -> dict[str, list[float]]:
-    """Relative errors of the fast mode on random presets and workloads, cold and steady."""
+def errors(cases: int = 300) -> np.ndarray:
+    """Relative errors of the fast mode on random presets and workloads, cold and steady: a row for each."""
     pick = random.Random(0)
-    found: dict[str, list[float]] = {"time": [], "DRAM traffic": [], "energy": []}
-    for _ in range(cases):
-        chip, work = load_chip(pick.choice(PRESETS)), random_workload(pick)
-        rotate = pick.choice([None, None, 1])
-        fast, exact = (
-            _figures(simulate(chip, work, 0, rotate, mode), main_memory(chip).name) for mode in (False, True)
-        )
-        for values, got, wanted in zip(found.values(), fast, exact, strict=True):
-            values.append(abs(got - wanted) / wanted if wanted else float(got > 0))
+    return np.array(
+        [
+            _errors(load_chip(pick.choice(PRESETS)), random_workload(pick), pick.choice([None, None, 1]))
+            for _ in range(cases)
+        ]
+    )
+
+
+def _errors(chip: Chip, work: Workload, rotate: int | None) -> list[float]:
+    """In each of `FIGURES`."""
+    fast, exact = (_figures(simulate(chip, work, 0, rotate, mode)) for mode in (False, True))
+    pairs = zip(fast, exact, strict=True)
+    return [abs(got - wanted) / wanted if wanted else float(got > 0) for got, wanted in pairs]
+
+
+def _figures(result: Result) -> tuple[float, float, float]:
+    return result.time_s, result.memory_traffic_bytes, result.energy_j
+
+
+def traffic_errors(shapes: int = 20) -> dict[str, list[float]]:
+    """Relative errors of the fast mode's DRAM traffic on large products, for each preset that has a cache."""
+    found = {}
+    for name in PRESETS:
+        chip, pick = load_chip(name), random.Random(name)
+        if any(part.kind == "cache" for part in chip.shared):
+            sizes = [{side: round(2 ** pick.uniform(9, 13.3)) for side in "mnk"} for _ in range(shapes)]
+            found[name] = [_errors(chip, load_workload("gemm", **each), None)[1] for each in sizes]
     return found
 
 
-def _figures(result: Result, memory: str) -> tuple[float, float, float]:
-    return result.time_s, result.parts[memory].read_bytes + result.parts[memory].write_bytes, result.energy_j
+def report_shortcuts() -> None:
+    found = errors()
+    print(f"Against exact=True, {len(found)} random cases: mean, 95th percentile and worst error")
+    for figure, values in zip(FIGURES, found.T, strict=True):
+        print(f"  {figure}: {values.mean():.2%}, {np.quantile(values, 0.95):.2%}, {values.max():.1%}")
+    by_chip = traffic_errors()
+    every, worst = np.concatenate(list(by_chip.values())), max(by_chip, key=lambda name: max(by_chip[name]))
+    print(
+        f"DRAM traffic of {len(every)} large products on {len(by_chip)} chips with a cache: "
+        f"{(every < 0.05).sum()} within 5%, mean {every.mean():.2%}, worst {every.max():.1%} ({worst})",
+        flush=True,
+    )
 
 
-def slowdowns(limited: bool, sweeps: int = 400) -> list[tuple[float, str]]:
-    """For random sweeps of a bandwidth or a scratchpad, how much slower any point is than a lesser one."""
-    pick = random.Random(0)
-    found = []
-    for _ in range(sweeps):
-        name, work = pick.choice(PRESETS), random_workload(pick)
-        chip = load_chip(name).with_values({} if limited else {"power_limit": "none"})
-        parts = [part for part in chip.core + chip.shared if part.kind in ("scratchpad", "cache", "dram")]
-        part = pick.choice([part for part in parts if part.kind != "cache" or part in chip.shared])
-        figures = resolve(chip).parts[part.name]
-        setting, value = "bandwidth", figures.bandwidth_bytes_per_s
-        if part.kind == "scratchpad" and pick.random() < 0.7:
-            setting, value = "capacity", figures.capacity_bytes
-            chip = chip.with_values({f"{part.name}.latency": figures.latency_s})
-        values = [round(value * factor) for factor in np.geomspace(0.25, 4, 13)]
-        times_s = [
-            simulate(chip.with_values({f"{part.name}.{setting}": each}), work).time_s for each in values
-        ]
-        rise = (
-            max(now / best for now, best in zip(times_s, itertools.accumulate(times_s, min), strict=True)) - 1
-        )
-        found.append((rise, f"{name} {part.name}.{setting} {work!r}"))
-    return sorted(found, reverse=True)
-
-
-def main() -> None:
-    print("Against exact=True, 600 random cases: mean, 95th percentile and worst error")
-    for figure, values in errors().items():
-        print(f"  {figure}: {np.mean(values):.2%}, {np.quantile(values, 0.95):.2%}, {max(values):.1%}")
-    for limited, title in ((False, "with no power limit"), (True, "with power limits")):
-        rises = slowdowns(limited)
-        over = [rise for rise in rises if rise[0] > 0.03]
-        print(
-            f"Sweeps {title}: {len(over)} of {len(rises)} slow a run by over 3%, at worst {rises[0][0]:.1%}"
-        )
-        for rise, case in over:
-            print(f"  {rise:.1%} {case}")
+def report_edits(edits: int = 2000, products: int = 240) -> None:
+    """The tests take the first half of these seeds."""
+    ratios = sorted(map(slowdown_from_more, range(edits)), reverse=True)
+    slower = [(ratio, case) for ratio, case in ratios if ratio > 1.03]
+    print(f"More of a resource: {len(slower)} of {edits} are over 3% slower, at worst {ratios[0][0] - 1:.1%}")
+    for ratio, case in slower:
+        print(f"  {ratio - 1:.1%} {case}")
+    gains = [gain_from_forcing(unlimited_chip(seed), random_product(seed), seed) for seed in range(products)]
+    print(
+        f"Forced tiles: {sum(gain > 1.05 for gain in gains)} of {products} ops gain over 5%, "
+        f"at most {max(gains) - 1:.1%} (seed {np.argmax(gains)})"
+    )
 
 
 if __name__ == "__main__":
-    main()
+    report_shortcuts()
+    report_edits()
