@@ -96,7 +96,8 @@ Edits and saving check each field. Simulating checks these rules, and names the 
 - A core needs a matrix unit, and a scratchpad, cache or register file to hold its operands.
 - Either zone can have any number of caches, and the shared zone any number of scratchpads. A core can have
   four matrix units, and the chip two DRAMs. A zone has at most one of every other kind.
-- The first DRAM holds the tensors, or without it the outermost scratchpad. No SRAM lies beyond that.
+- The first DRAM holds the tensors, and the second what overflows. Without DRAM, the outermost
+  scratchpad holds them. No SRAM lies beyond that main memory.
 - A matrix unit with `operands = "registers"` needs a register file.
 - A cache's line has from 1 to {limits.MAX_SECTORS} sectors, and each partition holds at least one set.
 
@@ -110,7 +111,7 @@ Edits and saving check each field. Simulating checks these rules, and names the 
 | Characters in a part's name | {limits.MAX_NAME_LENGTH} |
 | Characters in other text | {limits.MAX_NOTE_LENGTH} |
 
-A part's name has no dots, and is not `compiler`, `calibration`, `ownership` or `other`.
+A part's name has no dots, and is not `compiler`, `calibration`, `pricing`, `ownership` or `other`.
 """
 
 
