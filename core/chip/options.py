@@ -86,11 +86,14 @@ class Compiler(Described):
         int, _grain("Kernel rows", "one side of a product's tile, whichever pads less,")
     ] = 1
     kernel_columns: Annotated[int, _grain("Kernel columns", "the other side of a product's tile")] = 1
-    kernel_depth: Annotated[int, _grain("Kernel depth", "a buffer's K, counted in 16-bit elements,")] = 1
+    kernel_depth: Annotated[
+        int, _grain("Kernel depth", "a buffer's K in 16-bit elements (above 1, convolutions load tap by tap)")
+    ] = 1
     quantize_ops: Annotated[
         float | None,
         Setting(
-            "Quantising", "number", "The library's operations to quantise an element. Auto is the fewest.",
+            "Quantising", "number",
+            "The library's operations to quantise an element, a row to a core. Auto is the fewest, spread.",
             (0, 1000), (1, 100), auto=True, advanced=True,
         ),
     ] = None  # fmt: skip

@@ -47,6 +47,7 @@ FOR_ATTENTION = ("vector_efficiency", "attention_setup")
 FOLDS = 5
 ROUNDS = 8
 _MOST_HARNESS_S = 25e-6
+_GEMM_WEIGHT = 3.0  # of a plain product's error in a fit, since they are most of nearly every run
 
 
 def path_of(name: str) -> str:
@@ -108,6 +109,8 @@ def cross_validate(
         raise SandboxError(f"Calibration needs measurements of at least {FOLDS} different weight shapes")
     paths, (low, high) = list(map(path_of, names)), np.log([PLAUSIBLE[name] for name in names]).T
     marked, measured_s = np.array([row.harness for row in rows]), measured(rows)
+    plain = np.array([row.work.name == "gemm" and not row.work.params["quantize"] for row in rows])
+    weights = np.where(plain, _GEMM_WEIGHT, 1.0)
 
     def fit_at(point: Floats) -> Fit:
         """The last of the point is the harness's constant."""
@@ -118,7 +121,7 @@ def cross_validate(
 
     def errors_at(point: Floats) -> Floats:
         fit = fit_at(point)
-        return (times_s(fit.chip) + fit.harness_s * marked) / measured_s - 1.0
+        return ((times_s(fit.chip) + fit.harness_s * marked) / measured_s - 1.0) * weights / weights.mean()
 
     given = [value.at(chip.clock) if isinstance(value, Delay) else value for value in map(chip.value, paths)]
     start = np.append(np.clip((np.log([value or 1e-12 for value in given]) - low) / (high - low), 0, 1), 0.0)

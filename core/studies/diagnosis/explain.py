@@ -78,12 +78,12 @@ _WORDINGS = {
     ),
     "unexplained": _Wording(
         "Unexplained", "a fitted efficiency holds the matrix units below their peak",
-        "What calibration.matrix_efficiency takes. It is fitted to measurements or assumed, not "
-        "simulated: the model does not say where this time goes.",
+        "What calibration.matrix_efficiency, attention_efficiency and scaled_efficiency take. Each is "
+        "fitted to measurements or assumed, not simulated: the model does not say where this time goes.",
     ),
     "software": _Wording(
         "Software", "the chip waits for its software",
-        "The host's time, kernels slower than the best, and the habits of the chip's kernel library.",
+        "The host's time, kernels slower than the best, and a library's preloading and regrouping.",
     ),
     "bubble": _Wording(
         "Pipeline bubble", "the chip waits for the other stages of its pipeline",
