@@ -11,16 +11,6 @@ from pathlib import Path
 from chipsandbox import core
 from chipsandbox.cli.main import main
 
-COMMANDS = ("run", "compare", "sweep", "rank", "calibrate", "list", "self-test")
-JSON_COMMANDS = (
-    "list --json",
-    "list gemm --json",
-    "list tpu-v4 --json",
-    "run tpu-v4 gemm --param m=512 --set vmem.capacity=4MiB --advice --spread --json",
-    "compare tpu-v5e tpu-v6e gemm --json",
-    "sweep tpu-v4 gemm --vary cores=1,2 --json",
-)
-CSV_COMMANDS = ("run tpu-v4 gemm", "compare tpu-v5e tpu-v6e gemm", "sweep tpu-v4 gemm --vary cores=1,2")
 # Their keys are names of parts, causes or settings, which belong to the run and not to the format.
 BY_NAME = ("losses", "parts", "read_bytes", "write_bytes", "values", "edit.params")
 PROVISIONAL = ("ops", "timeline")
