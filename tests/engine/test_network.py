@@ -106,3 +106,19 @@ def test_faster_wires_are_never_slower():
             [{"nvlink.bandwidth": 2 * RATE}, {"nic.bandwidth": 2 * NIC_RATE}, {"nvlink.latency": HOP / 2}]
         )
         assert 0 < run(chip.with_values(better), *case).time_s <= run(chip, *case).time_s * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("op", ["all_reduce", "all_gather", "all_to_all"])
+@pytest.mark.parametrize("chips", [4, 32])
+def test_a_link_slower_than_the_network_is_left_unused(op, chips):
+    slow = cluster(bandwidth=NIC_RATE / 20)
+    result = run(slow, op, chips, GIB)
+    assert result.parts["nvlink"].read_bytes == 0
+    assert result.time_s == pytest.approx(run(slow.without("nvlink"), op, chips, GIB).time_s, rel=1e-3)
+
+
+def test_a_mesh_of_no_stated_size_joins_only_the_chips_that_it_is_priced_for():
+    unstated, stated = (cluster(topology="mesh", domain=domain) for domain in ("any", 64))
+    one, other = (run(chip, "all_reduce", 1024, GIB) for chip in (unstated, stated))
+    assert (one.time_s, one.cost_usd) == (other.time_s, other.cost_usd)
+    assert one.parts["nic"].read_bytes > 0

@@ -20,6 +20,7 @@ _USUAL_HOP_S = 1e-6
 _SWITCH_USD, _WIRE_USD = 0.4, 0.08
 _REDUCING_SWITCH = 1.25
 _SWITCH_PORTS = 72
+_UNSTATED_MESH_CHIPS = 64
 
 
 class Link(Part):
@@ -69,18 +70,22 @@ class Link(Part):
         return {"bandwidth": Rate(usual_bytes_per_s(site) / 4)}
 
     @property
+    def most_chips(self) -> int:
+        """Its domain. A mesh needs a port for every member, so one of no stated size has a size too."""
+        return self.domain or (_UNSTATED_MESH_CHIPS if self.topology == "mesh" else MAX_CHIPS)
+
+    @property
     def neighbours(self) -> int:
         """What a chip is wired to. Its bandwidth is divided among them."""
-        others = max((self.domain or MAX_CHIPS) - 1, 1)
+        others = max(self.most_chips - 1, 1)
         return {"switch": 1, "mesh": others, "ring": 2, "torus2d": 4, "torus3d": 6}[self.topology]
 
     def access_s(self, size: Size, clock_hz: float) -> float:
         return _USUAL_HOP_S
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        # A mesh of no stated size is priced as one of 64.
-        ports = min(self.neighbours, 63) if self.domain is None else self.neighbours
-        router_mm2 = _ROUTER_MM2_A_NEIGHBOUR * (ports + self.switch_reduces) * site.process.logic_area
+        ports = self.neighbours + self.switch_reduces
+        router_mm2 = _ROUTER_MM2_A_NEIGHBOUR * ports * site.process.logic_area
         return Area(logic=router_mm2, interface=_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12)
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
@@ -94,7 +99,7 @@ class Link(Part):
 
     def bought_usd(self, clock_hz: float) -> float:
         """A larger domain needs longer wires, and past one switch's ports, more tiers of switches."""
-        chips = max(self.domain or MAX_CHIPS, 2)
+        chips = max(self.most_chips, 2)
         usd = _WIRE_USD * (1 + math.log2(chips) / 8)
         if self.topology == "switch":
             tiers = max(math.log(chips, _SWITCH_PORTS), 1)

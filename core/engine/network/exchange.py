@@ -8,7 +8,7 @@ from ...chip.physical import Physical
 from ...errors import SandboxError
 from ...workload.ops import Algorithm, Collective, CollectiveKind
 from .algorithms import Route, routes
-from .fabric import Fabric, fabric_of
+from .fabric import Fabric, fabrics_of
 
 # Fitted to NCCL's times on NVLink, and the same on every chip.
 _START_HOPS = 3.75  # for a library's kernels to meet, before any data moves
@@ -27,15 +27,17 @@ class Exchange(NamedTuple):
 
 
 def exchange_cost(chip: Chip, physical: Physical, op: Collective) -> Exchange:
-    fabric = fabric_of(chip, physical, op.chips, op.stride)
-    return exchange_on(fabric, op.kind, max(op.source.size_bytes, op.out.size_bytes), op.algorithm)
+    fabrics = fabrics_of(chip, physical, op.chips, op.stride)
+    return exchange_on(fabrics, op.kind, max(op.source.size_bytes, op.out.size_bytes), op.algorithm)
 
 
-def exchange_on(fabric: Fabric, kind: CollectiveKind, size_bytes: float, wanted: Algorithm) -> Exchange:
-    possible = list(routes(kind, size_bytes, fabric))
+def exchange_on(
+    fabrics: tuple[Fabric, ...], kind: CollectiveKind, size_bytes: float, wanted: Algorithm
+) -> Exchange:
+    possible = [route for fabric in fabrics for route in routes(kind, size_bytes, fabric)]
     allowed = [route for route in possible if _is_allowed(route.algorithm, wanted)]
     if not allowed:
-        names = ", ".join(route.algorithm for route in possible)
+        names = ", ".join(dict.fromkeys(route.algorithm for route in possible))
         raise SandboxError(f"These chips cannot do {kind} by the {wanted} algorithm; they can by {names}")
     time_s, best = min((_time_s(route), route) for route in allowed)
     sent_bytes = {leg.level.part: leg.sent_bytes for leg in best.legs}

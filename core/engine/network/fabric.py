@@ -33,29 +33,37 @@ class Fabric(NamedTuple):
     across: Level | None  # among the domains, if there are several
 
 
-def fabric_of(chip: Chip, physical: Physical, chips: int, stride: int) -> Fabric:
-    """Groups side by side run at the same time, and each chip has its own way out of its domain."""
+def fabrics_of(chip: Chip, physical: Physical, chips: int, stride: int) -> tuple[Fabric, ...]:
+    """The links and then the network; and the network alone, if it outruns the links.
+
+    Groups side by side run at the same time, and each chip has its own way out of its domain.
+    """
     link = next((part for part in chip.shared if isinstance(part, Link)), None)
     network = next((part for part in chip.shared if isinstance(part, Network)), None)
-    domain = (link.domain or chips * stride) if link else 1
+    domain = link.most_chips if link else 1
     members = min(chips, max(domain // stride, 1))
     inside = _linked(link, chip, physical, members, stride) if link and members > 1 else None
-    if members == chips:
-        return Fabric(inside, None)
-    if network is None and link is None:
-        raise SandboxError(f"The workload spans {chips * stride} chips, and this one has no link: add one")
     if network is None:
-        assert link is not None
+        if members == chips:
+            return (Fabric(inside, None),)
+        if link is None:
+            raise SandboxError("The workload spans several chips, and this one has no link: add one")
         raise SandboxError(
             f"The workload spans {chips * stride} chips, and {link.name} joins at most {domain}: "
             "raise its domain, or add a network",
             link.name,
         )
-    figures, domains = physical.parts[network.name], math.ceil(chips / members)
+    across = _networked(network, physical, math.ceil(chips / members)) if members < chips else None
+    alone = _networked(network, physical, chips)
+    if inside and inside.port_bytes_per_s < alone.port_bytes_per_s:
+        return Fabric(inside, across), Fabric(None, alone)
+    return (Fabric(inside, across),)
+
+
+def _networked(network: Network, physical: Physical, chips: int) -> Level:
+    figures = physical.parts[network.name]
     rate = figures.bandwidth_bytes_per_s * _NETWORK_EFFICIENCY
-    return Fabric(
-        inside, Level(network.name, domains, figures.latency_s, rate, rate, rate, rate, domains - 1)
-    )
+    return Level(network.name, chips, figures.latency_s, rate, rate, rate, rate, chips - 1)
 
 
 def _linked(link: Link, chip: Chip, physical: Physical, chips: int, stride: int) -> Level:
@@ -65,7 +73,7 @@ def _linked(link: Link, chip: Chip, physical: Physical, chips: int, stride: int)
     if link.topology == "switch":
         return level._replace(reduces=link.switch_reduces)
     if link.topology == "mesh":  # the wires to chips outside the group stand idle
-        wire = rate / ((link.domain or chips * stride) - 1)
+        wire = rate / ((link.domain or min(chips * stride, link.most_chips)) - 1)
         used = wire * (chips - 1)
         return level._replace(bytes_per_s=used, scatter_bytes_per_s=used, pair_bytes_per_s=wire)
     return _torus(level, link, stride)

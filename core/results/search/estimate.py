@@ -20,7 +20,7 @@ from ...compiler.splitting.software import issue_time_s, layer_time_s, step_time
 from ...compiler.splitting.tensors import cut_share
 from ...dtypes import DType
 from ...engine.network.exchange import exchange_on
-from ...engine.network.fabric import fabric_of
+from ...engine.network.fabric import fabrics_of
 from ...workload.builder import ceil_div
 from ...workload.memory import Holding
 from ...workload.ops import Attention, Collective, CollectiveKind, Matmul, Op, Vector
@@ -70,7 +70,7 @@ class Estimator:
         self.dense: list[_Work] = []
         self.routed: list[_Work] = []
         self._list_work()
-        self._fabric = functools.cache(functools.partial(fabric_of, chip, physical))
+        self._fabrics = functools.cache(functools.partial(fabrics_of, chip, physical))
         self._wire_s = functools.cache(self._exchange_s)
         self._dense = functools.cache(self._time_dense)
         self._routed = functools.cache(self._time_routed)
@@ -210,7 +210,7 @@ class Estimator:
         if chips == 1:
             return 0.0
         kernels = self.software.kernels
-        exchange = exchange_on(self._fabric(chips, stride), kind, size_bytes, kernels.all_reduce)
+        exchange = exchange_on(self._fabrics(chips, stride), kind, size_bytes, kernels.all_reduce)
         return (self.launch_s + exchange.time_s) * kernels.collective
 
 
