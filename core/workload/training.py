@@ -15,9 +15,9 @@ _ADAM_ALU_OPS = 10.0  # two moments, their corrections and the update; the root 
 _TRANSPOSED = {"all_gather": "reduce_scatter", "reduce_scatter": "all_gather"}
 
 
-def with_training(graph: Graph) -> Graph:
-    """One step on one chip, in which nothing is recomputed."""
-    sections = differentiated(graph.blocks)
+def with_training(graph: Graph, copies: int = 1) -> Graph:
+    """One step on one of `copies` chips that have the same trained weights. Nothing is recomputed."""
+    sections = [_summing(section, copies) for section in differentiated(graph.blocks)]
     updates = (update_block(section.forward, section.gradients) for section in sections if section.gradients)
     blocks = (
         *(section.forward for section in sections),
@@ -26,6 +26,17 @@ def with_training(graph: Graph) -> Graph:
     )
     memory = memory_use(holdings_of(sections), working_bytes(blocks), trains=True)
     return replace(graph, blocks=blocks, footprint_bytes=memory.total_bytes)
+
+
+def _summing(section: Section, copies: int) -> Section:
+    """The copies add up a block's gradients at the end of its backward pass."""
+    backward, gradients = section.backward, section.gradients
+    if copies == 1 or backward is None or not gradients:
+        return section
+    name = f"{backward.name}.all_reduce"
+    whole = replace(gradients[0], elements=sum(gradient.elements for gradient in gradients))
+    exchange = Collective(name, "all_reduce", whole, replace(whole, name=name), copies, degree="data")
+    return section._replace(backward=replace(backward, ops=(*backward.ops, exchange)))
 
 
 def differentiated(blocks: Sequence[Block], recompute: Recompute = "none") -> list[Section]:

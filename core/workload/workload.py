@@ -109,7 +109,8 @@ class Workload:
             forward = self.forward(seed, progress=progress)
             if self.splits:
                 self.given_split(seed)
-            return with_training(forward) if self.trains else forward
+            copies = 1 if self.splits else forward.chips
+            return with_training(forward, copies) if self.trains else forward
 
         return self.remembered("graph", seed, whole)
 

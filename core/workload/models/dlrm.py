@@ -63,8 +63,6 @@ def _build(shape: DlrmShape, params: Params, request: Request) -> Graph:
         builder.vector("cross", ["add", "multiply", "add"], mixed, bias, first, x, out=x)
     builder.block("top")
     builder.output(_perceptron(builder, "top", x, samples, shape.top, "sigmoid"))
-    if params["phase"] == "train" and builder.chips > 1:
-        builder.warnings.append("The exchange of the dense layers' gradients between chips is left out.")
     graph = builder.finish(params["batch"], "sample")
     others_bytes = (builder.chips - 1) * builder.drafts[0].held["tables"].size_bytes
     return replace(graph, weight_bytes=graph.weight_bytes + others_bytes)
