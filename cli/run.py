@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ..core.formats.designs.chips import load_chip
-from ..core.reports import sections
+from ..core.reports import building, sections
 from ..core.reports.export import export, kind_of_export, run_data
 from ..core.results.result import Result
 from ..core.studies.comparison.compare import run_of
@@ -32,6 +32,9 @@ def command(
     rotate: options.Rotate = None,
     exact: options.Exact = False,
     ops: Annotated[bool, typer.Option("--ops", help="List the ops that waste the most time.")] = False,
+    package: Annotated[
+        bool, typer.Option("--package", help="Show the package, its limits, the cost and the other area.")
+    ] = False,
     with_advice: Annotated[bool, typer.Option("--advice", help="Try edits, and rank what helps.")] = False,
     with_spread: Annotated[
         bool, typer.Option("--spread", help="Repeat 100 times amid other work; give the median and p99.")
@@ -81,6 +84,11 @@ def command(
     output.table(*sections.parts(run.result))
     if work.splits:
         _print_system(run.result)
+    if package:
+        output.heading("Package")
+        output.say(building.contents(chip))
+        for table in (building.limits, building.bill, building.other_area):
+            output.table(*table(chip))
     if ops:
         output.heading("Operations, by time wasted")
         output.table(*sections.operations(run, LONGEST_OPS))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..chip.chip import Chip
+from ..chip.costs import resolve
 from ..chip.ownership import SECONDS_AN_HOUR, usd_per_hour
 from .trust import Trust, trust_of
 
@@ -185,6 +186,16 @@ class Result:
         return self.flops / self.peak_flops_per_s / self.time_s if self.flops else 0.0
 
     @property
+    def cost_by_cause_usd(self) -> dict[str, float]:
+        """Dies, memory, packaging and the rest of `cost_usd`."""
+        return dict(resolve(self._chip).package.bill.by_cause)
+
+    @property
+    def cost_by_part_usd(self) -> dict[str, float]:
+        """Each part's silicon and what is bought for it. With "other" they add up to `cost_usd`."""
+        return dict(resolve(self._chip).package.bill.by_part)
+
+    @property
     def usd_per_hour(self) -> float:
         """Of all chips, by the design's assumptions of ownership."""
         return self.chips * usd_per_hour(self._chip.ownership, self.cost_usd, self.power_w)
@@ -206,6 +217,8 @@ class Result:
             "power_w",
             "share_of_peak",
             "trust",
+            "cost_by_cause_usd",
+            "cost_by_part_usd",
             "usd_per_hour",
             "usd_per_pass",
             "usd_per_million_items",

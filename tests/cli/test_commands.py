@@ -24,6 +24,17 @@ def test_run_explains_and_warns(command):
     assert "Warning: The workload needs" in printed.err
 
 
+def test_run_accounts_for_the_cost_and_the_package(command):
+    # H100 has five stacks of 16 GiB. Without its L2, 700 W is over the 0.9 W/mm² that air removes.
+    assert "hbm: 5 stacks of hbm3; air cooling" in command("run h100 gemm --package").out
+    printed = command("run h100 gemm --without l2 --package").out
+    assert all(words in printed for words in ("liquid cooling", "Reticle", "Packaging", "Host interface"))
+    data = json.loads(command("run h100 gemm --json").out)
+    assert data["cost_by_cause_usd"]["Memory"] == pytest.approx(5 * (60 + 16 * 12))
+    for key in ("cost_by_cause_usd", "cost_by_part_usd"):
+        assert sum(data[key].values()) == pytest.approx(data["cost_usd"])
+
+
 def test_a_design_runs_its_own_workload_only_if_that_reads_no_file(command):
     first = json.loads(command("run starter gemm -p m=77 -o mine.toml --json").out)
     assert json.loads(command("run mine.toml --json").out) == first

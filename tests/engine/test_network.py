@@ -122,3 +122,15 @@ def test_a_mesh_of_no_stated_size_joins_only_the_chips_that_it_is_priced_for():
     one, other = (run(chip, "all_reduce", 1024, GIB) for chip in (unstated, stated))
     assert (one.time_s, one.cost_usd) == (other.time_s, other.cost_usd)
     assert one.parts["nic"].read_bytes > 0
+
+
+def test_dlrms_chips_sum_the_gradients_of_its_dense_layers():
+    # MLPerf's DCN-v2: 27 features of 128, three cross layers of rank 512, and two perceptrons, with biases.
+    width = 27 * 128
+    layers = [(13, 512), (512, 256), (256, 128)]
+    layers += [(width, 1024), (1024, 1024), (1024, 512), (512, 256), (256, 1)]
+    weights = sum((k + 1) * n for k, n in layers) + 3 * (2 * 512 + 1) * width
+    result = simulate(cluster(), load_workload("dlrm", phase="train", chips=8))
+    (summed,) = (traffic for traffic in result.system.traffic if traffic.degree == "data")
+    assert summed.sent_bytes["nvlink"] == pytest.approx(2 * 7 / 8 * 2 * weights, rel=0.01)
+    assert not any("left out" in warning for warning in result.warnings)
