@@ -54,9 +54,14 @@ def place(program: Program, machine: Machine, rotate: int | None, footprint_byte
         level: np.full(ops, size - panel_bytes * (level == landing)) for level, size in room.items() if size
     }
     if free:
-        _keep_activations(program, free, shares)
+        # A scratchpad that is slower than main memory is no home for a tensor.
+        least = path.levels[path.tiers[0]].bytes_per_s
+        homes = {
+            at: space for at, space in free.items() if at == LOCAL or path.levels[at].bytes_per_s >= least
+        }
+        _keep_activations(program, homes, shares)
         if rotate:
-            _keep_weights(program, free, shares, rotate)
+            _keep_weights(program, homes, shares, rotate)
         if machine.copy_engine:
             _reserve_prefetch(program, free, placement)
         if LOCAL in free:
@@ -97,7 +102,11 @@ def _keep_weights(program: Program, free: dict[int, Floats], shares: Floats, rot
     dense = [number for number, life in weights if not life.whole]
     dense_bytes = rotate * sum(life.size_bytes * life.copies for _, life in weights if not life.whole)
     kept = 0.0
-    for level in sorted(free, key=lambda level: level == LOCAL):
+    # The cores' own scratchpads are left to the tiles, unless they can hold everything.
+    all_local = LOCAL in free and rotate * sum(life.size_bytes * life.copies for _, life in weights) <= min(
+        free[LOCAL]
+    )
+    for level in sorted(free, key=lambda level: (level == LOCAL) != all_local):
         space = free[level]
         for number, life in weights:
             size_bytes = life.size_bytes * life.copies * rotate
@@ -107,7 +116,7 @@ def _keep_weights(program: Program, free: dict[int, Floats], shares: Floats, rot
         # Weights that do not all fit leave room to prefetch the rest.
         spare = space.min()
         spare *= 1.0 if spare >= dense_bytes * (1.0 - kept) else max(_PREFETCH_SHARE, spare / dense_bytes)
-        if dense and spare > 0:
+        if dense and spare > 0 and kept < 1.0:
             share = min(spare / dense_bytes, 1.0 - kept)
             space -= share * dense_bytes
             shares[dense, level] = share

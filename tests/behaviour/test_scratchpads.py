@@ -5,6 +5,7 @@ import itertools
 import pytest
 from support.runs import chip, gemm, run, share, tiling, traffic, worst
 
+from chipsandbox.core import load_workload, simulate
 from chipsandbox.core.results.result import pipeline_of, residents_of
 
 
@@ -167,3 +168,13 @@ def test_stacked_dram_helps_decode_and_hardly_prefill():
         gains[phase] = (before.time_s / after.time_s, before.energy_j / after.energy_j)
     assert min(gains["decode"]) > 1.6
     assert max(gains["prefill"]) < 1.1
+
+
+def test_a_loop_leaves_a_cmem_unused_where_it_would_slow_the_run():
+    def time_s(design):
+        return simulate(design, load_workload("resnet50", batch=8), rotate=1).time_s
+
+    slow = chip("tpu-v4", power_limit="none", cmem__bandwidth="300 GB/s", cmem__capacity="16 MiB")
+    assert time_s(slow.with_values({"cmem.capacity": "128 MiB"})) <= 1.03 * time_s(slow)
+    plain = chip("tpu-v6e", power_limit="none")
+    assert time_s(plain.with_part("scratchpad", name="cmem", zone="shared")) <= 1.03 * time_s(plain)
