@@ -17,6 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar, cast
 
 import platformdirs
@@ -27,7 +28,7 @@ if FROZEN:  # shipped kernels must run on any CPU of their architecture; numba r
     os.environ["NUMBA_CPU_FEATURES"] = ""
 
 import numba  # noqa: E402
-from numba.core import caching  # noqa: E402
+from numba.core import caching, codegen, compiler  # noqa: E402
 from numba.core.runtime import rtsys  # noqa: E402
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -131,6 +132,30 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
 
+class _Fragment(codegen.JITCodeLibrary):
+    """Code that only ever runs inside a kernel, and so is optimised and assembled there alone.
+
+    numba would do both for every function, each time with all that it calls.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _FragmentCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Fragment(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 _compile = functools.partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
@@ -145,7 +170,7 @@ def lean(function: Function) -> Function:
     It runs faster for not counting references, and compiles faster for having one version: numba would
     otherwise make another for each constant that it is given.
     """
-    compiled: Any = _compile(_nrt=False, no_cpython_wrapper=True)(function)
+    compiled: Any = _compile(_nrt=False, no_cpython_wrapper=True, pipeline_class=_FragmentCompiler)(function)
     if not numba.config.DISABLE_JIT:
         template = compiled.get_call_template
         compiled.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
