@@ -9,7 +9,7 @@ from ..widgets.basics import tip
 from ..widgets.wording import part_details, part_title, percent
 from .layout import COMPUTE
 from .painting import Face, Picture
-from .traffic import Activity, activity_of
+from .traffic import Activity, activity_of, two_way
 
 
 def describe(session: Session, picture: Picture) -> None:
@@ -65,7 +65,9 @@ def part_tip(session: Session, name: str, *more: str) -> str:
         if share.read_bytes + share.write_bytes:
             read, written = units.show_bytes(share.read_bytes), units.show_bytes(share.write_bytes)
             lines.append(
-                f"{read} read and {written} written, over all copies; its wires show their sum per second."
+                f"{read} sent and {written} received; its wire shows the rate each way."
+                if name in two_way(session.chip)
+                else f"{read} read and {written} written, over all copies; its wires show their sum a second."
             )
         if share.hit_rate is not None:
             lines.append(f"{percent(share.hit_rate)} of the bytes read from it hit.")

@@ -34,7 +34,8 @@ def activity_of(chip: Chip, result: Result, moment: Moment | None) -> Activity:
 
 def routes(chip: Chip, result: Result, moved: dict[str, float]) -> dict[Route, float]:
     """Divides each memory's traffic between the SparseCore and the cores."""
-    carried = {(name, ""): rate for name, rate in moved.items()}
+    links = two_way(chip)
+    carried = {(name, ""): rate / 2 if name in links else rate for name, rate in moved.items()}
     for gatherer in (
         part.name for part in chip.shared if part.kind == "sparse_core" and moved.get(part.name)
     ):
@@ -50,6 +51,11 @@ def routes(chip: Chip, result: Result, moved: dict[str, float]) -> dict[Route, f
                 if part.kind == "cache" and rate:
                     break  # what misses goes on by the cache's own wire
     return carried
+
+
+def two_way(chip: Chip) -> set[str]:
+    """Links and networks. They send as much as they receive, and their bandwidth is that of one way."""
+    return {part.name for part in chip.shared if part.off_die and not part.is_memory}
 
 
 def unit_of(op: OpResult, units: list[str]) -> str:

@@ -15,6 +15,7 @@ from .legend import Legend
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 _RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 _LEAST_ROW_PX, _MOST_ROW_PX = 15, 24
+_MOST_FOR_LABELS = 0.62  # of the width that the figures leave
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,10 @@ class BarList(QWidget):
             return
         theme = self.session.theme
         metrics, gap = theme.metrics(12), theme.px(8)
-        label_px = min(
-            max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 1, 0.45 * self.width()
-        )
         columns = zip(*(bar.figures for bar in self.bars), strict=True)
         figures_px = [max(map(metrics.horizontalAdvance, texts)) + gap for texts in columns]
+        longest_px = max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 1
+        label_px = min(longest_px, _MOST_FOR_LABELS * (self.width() - sum(figures_px)))
         left = label_px + gap + 3
         room = max(self.width() - left - sum(figures_px) - 3, 1)
         with QPainter(self) as painter:

@@ -58,7 +58,9 @@ class Legend(QWidget):
             painter.setPen(theme.colour("text"))
             painter.drawText(line, _TEXT, self._title)
             painter.setFont(theme.font(11))
-            painter.drawText(line.adjusted(self._note_x, 0, 0, 0), _TEXT, self._note)
+            rest = line.adjusted(self._note_x, 0, 0, 0)
+            note = theme.metrics(11).elidedText(self._note, Qt.TextElideMode.ElideRight, rest.width())
+            painter.drawText(rest, _TEXT, note)
             for entry, box in zip(self._entries, self._boxes, strict=True):
                 side = theme.px(8)
                 _draw_sign(painter, entry, QRectF(box.x(), box.center().y() - side / 2, side, side))

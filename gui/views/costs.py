@@ -9,6 +9,7 @@ from ...core.chip.costs import resolve
 from ...core.reports.sections import tag_energies_j
 from ...core.studies.comparison.compare import Run
 from ...core.studies.comparison.differences import counterparts
+from ..plotting.abreast import Abreast
 from ..plotting.bars import Bar, BarChart
 from ..state.session import Session
 from ..widgets.basics import row, tip
@@ -28,11 +29,12 @@ class CostsView(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.energy, self.area, self.by_op = charts = BarChart(session), BarChart(session), BarChart(session)
+        self.energy, self.area, self.by_op = BarChart(session), BarChart(session), BarChart(session)
         for chart in (self.energy, self.area):
             chart.list.clicked.connect(lambda key: session.select_part(_part(key)))
         self.by_op.list.clicked.connect(session.select_op)
-        self.setLayout(row(*charts, spacing=20, margins=(4, 2)))
+        energies = {"Parts": self.energy, "Ops": self.by_op}
+        self.setLayout(row(Abreast(session, self.area, energies, (12, 11, 9)), margins=(4, 2)))
         self.follow(session.part_selected, session.op_selected)
 
     def refresh(self) -> None:
@@ -42,7 +44,7 @@ class CostsView(View):
                 chart.set(title, "", [])
             return
         part, op = session.selected_part, session.selected_op
-        note = "" if session.baseline_result is None else " · ticks are the baseline's"
+        note = "" if session.baseline_result is None else " · ticks: the baseline"
         bars = self._bars(_energies, units.show_energy, _title, self._colour, _ENERGY_HELP)
         self.energy.set(_ENERGY, units.show_energy(result.energy_j) + note, bars, part)
         bars = self._bars(_areas, units.show_area, _title, self._colour, _AREA_HELP)

@@ -52,6 +52,21 @@ def test_projector_mode_gives_large_text_and_is_not_remembered(open_window, monk
     assert open_window().session.theme.scale == 1
 
 
+def test_beside_a_lesson_compares_tables_are_whole_and_take_turns(open_window):
+    window = open_window(size=LAPTOP)
+    player = (classroom := window.findChild(Classroom)).player
+    classroom.play(next(one for one in shipped_lessons() if one.title == "TPU against GPU"))
+    player.show_me()
+    settle(window)
+    page = window.docks.show("Compare").baseline
+    settle(window)
+    assert in_sight(page.gains) and not page.settings.isVisible()
+    page._body.tabs.setCurrentIndex(1)
+    settle(window)
+    for table in (page.figures, page.settings):
+        assert in_sight(table) and table.horizontalHeader().length() <= table.viewport().width()
+
+
 def test_the_workload_picker_finds_a_model_however_it_is_punctuated(window):
     pick_workload(window, "llama3 70")
     assert window.session.design.workload.name == "llama3-70b"

@@ -134,3 +134,26 @@ def test_pictures_hold_text_as_text_and_the_parts_colours(window, answers, tmp_p
     image = QImage(str(tmp_path / "picture.png"))
     colours = {image.pixel(x, y) for x in range(0, image.width(), 9) for y in range(image.height())}
     assert window.session.colour("mxu").rgb() in colours
+
+
+def test_change_brings_back_the_set_up_of_a_sweep_that_was_made_elsewhere(window):
+    view, design = window.findChild(SweepView), window.session.design
+    mix = [(design.workload.with_params(phase="decode"), 3), load_workload("gemm", m=512)]
+    plan = plan_sweep(
+        design.chip, mix, {"mxu.rows": "64,128", "seq": "256,512"}, link={"mxu.cols": "mxu.rows"},
+        solve="vmem.capacity", area=280, goal="energy", max_power="400 W", search=3,
+    )  # fmt: skip
+    view.runner.plan = plan
+    view._change()
+    again = view.setup.plan
+    assert [axis.texts for axis in again.axes] == [("64", "128"), ("256", "512")]
+    for name in ("works", "weights", "links", "solve", "area_mm2", "goal", "max_power_w", "total"):
+        assert getattr(again, name) == getattr(plan, name), name
+    view.setup.reject()
+
+    vary = {"cores": "1,3", "clock": "0.9GHz,1.1GHz", "hbm.bandwidth": "1TB/s,2TB/s"}
+    view.runner.plan = plan = plan_sweep(
+        design.chip, design.workload, vary, goal="cost", max_area=500, search=5
+    )
+    view._change()
+    assert view.best_setup.plan == plan

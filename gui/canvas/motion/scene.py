@@ -12,7 +12,7 @@ from ....core.chip.chip import Chip
 from ....core.chip.parts import MatrixUnit
 from ....core.results.result import Floats, OpResult
 from ...state.slow_motion import END, START, Steps
-from ..traffic import Route, routes, unit_of
+from ..traffic import Route, routes, two_way, unit_of
 from ..wiring import staging_memory
 
 PIECES = 8  # that a tile is drawn as, so that some can hit a cache and some miss
@@ -163,7 +163,7 @@ def _streams(chip: Chip, steps: Steps) -> dict[Route, float]:
     if lengths.any():
         curves = timeline.traffic_bytes_per_s
         moved = {name: float(curve @ lengths / lengths.sum()) for name, curve in curves.items()}
-    outward = {part.name for part in chip.shared if part.off_die and not part.is_memory}
+    outward = two_way(chip)
     return {
         route: rate
         for route, rate in routes(chip, steps.result, moved).items()

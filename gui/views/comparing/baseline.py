@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtWidgets import QLabel, QMenu, QWidget
+from PySide6.QtWidgets import QLabel, QMenu
 
 from ....core import units
 from ....core.chip.costs import resolve
@@ -12,6 +12,7 @@ from ....core.reports.sections import HEADLINE
 from ....core.studies.comparison.compare import Comparison, Gap, compare_runs, with_calibration_weighed
 from ....core.studies.comparison.differences import with_calibration_of
 from ....core.studies.sweeps.area import with_area
+from ...plotting.abreast import Abreast
 from ...plotting.bars import Bar, BarChart
 from ...plotting.table import Cell, Column, Row, Table
 from ...state.session import Session
@@ -58,11 +59,8 @@ class BaselinePage(FedView):
         self.by = Choice({"time": "Explain time", "energy": "Explain energy"})
         self.by.setAccessibleName("What the bars explain")
         self.by.chosen.connect(self.invalidate)
-        self._body = QWidget()
-        body = row(self.figures, self.gains, self.settings, spacing=16)
-        for at, stretch in enumerate((14, 9, 12)):
-            body.setStretch(at, stretch)
-        self._body.setLayout(body)
+        others = {"Causes": self.gains, "Settings": self.settings}
+        self._body = Abreast(session, self.figures, others, (14, 9, 12))
         self._invitation = invitation(_NO_BASELINE, self.pin)
         top = row(self.sentence, self.match, self.equalize, margins=(4, 0))
         top.setStretch(0, 1)
@@ -94,7 +92,7 @@ class BaselinePage(FedView):
             sentence = next((one.sentence for one in self.feed.items), sentence)
         sentence = "" if session.diagnosis_hidden else sentence
         self.sentence.setText(titled(sentence, found.baseline.chip, found.design.chip))
-        self.gains.setVisible(not session.diagnosis_hidden)
+        self._body.offer(self.gains, not session.diagnosis_hidden)
         self.figures.set(_FIGURES, _figure_rows(found), dim=session.stale)
         rows = [
             Row(one.path, (Cell(one.path, role=role), Cell(one.baseline, role="muted"), Cell(one.design)))

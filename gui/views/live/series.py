@@ -34,7 +34,8 @@ UTILIZATION = Quantity(
 )
 TRAFFIC = Quantity(
     "Memory traffic",
-    "Bytes read from each memory plus bytes written to it, per second, over all its copies.",
+    "Bytes read from each memory plus bytes written to it, per second, over all its copies. "
+    "For a link, both directions together.",
     "500 MB/s",
     lambda timeline: timeline.traffic_bytes_per_s,
     units.show_rate,

@@ -1,6 +1,6 @@
 """The dialog that asks for the best design: a goal, budgets, and the settings that may move."""
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QGridLayout, QLineEdit, QWidget
 
 from ....core import units
@@ -66,6 +66,19 @@ class BestSetup(QDialog):
             self.aim.goal.show_value(goal)
         self.check()
         self.open()
+
+    def load(self, plan: Plan) -> None:
+        varied = {axis.path: ", ".join(axis.texts) for axis in plan.axes}
+        self.aim.load(plan)
+        self.tries.setText(str(plan.total))
+        for path, (box, values) in self.lines.items():
+            with QSignalBlocker(box):
+                box.setChecked(path in varied)
+            if path in varied:
+                values.setText(varied[path])
+                values.setModified(True)
+                values.setCursorPosition(0)
+        self.check()
 
     def check(self) -> None:
         for box, values in self.lines.values():

@@ -5,7 +5,9 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from ....core import units
 from ....core.results.metrics import metric
+from ....core.studies.sweeps.plan import Plan
 from ...state.session import Session
 from ...widgets.basics import column, label, row, tip
 from ...widgets.inputs import Choice
@@ -50,6 +52,15 @@ class Aim(QWidget):
         budgets.addStretch()
         self.goal.chosen.connect(self.changed)
         self.setLayout(column(row(self.goal, self._service, None), budgets, spacing=4))
+
+    def load(self, plan: Plan) -> None:
+        self.goal.setCurrentIndex(max(self.goal.findData(plan.goal), 0))
+        for typed, budget in (
+            (self.max_cost, plan.max_cost_usd),
+            (self.max_area, plan.max_area_mm2),
+            (self.max_power, plan.max_power_w),
+        ):
+            typed.setText(units.format_number(budget) if budget else "")
 
     def arguments(self) -> dict[str, Any]:
         """For `plan_sweep`. Also shows the target, if the goal has one."""

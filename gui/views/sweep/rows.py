@@ -5,8 +5,11 @@ import re
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLayout, QLineEdit, QWidget
 
+from ....core import units
 from ....core.errors import SandboxError
 from ....core.formats.workloads.loading import workload_presets
+from ....core.studies.sweeps.axes import WORKLOAD_PREFIX
+from ....core.studies.sweeps.plan import Plan
 from ....core.workload.workload import Workload
 from ...widgets.basics import button, column, frame, label, row, tip
 from ...widgets.inputs import Choice
@@ -25,6 +28,12 @@ def entry(name: str, placeholder: str = "", width: int = 0) -> QLineEdit:
     if width:
         widget.setFixedWidth(width)
     return widget
+
+
+def listed_path(plan: Plan, path: str) -> str:
+    """As the pickers list it: a study's file may leave out a workload's prefix."""
+    knob = plan.knobs[path]
+    return WORKLOAD_PREFIX + knob.name if knob.of_workload else path
 
 
 def card(title: str, *lines: QWidget | QLayout) -> QWidget:
@@ -90,6 +99,15 @@ class WorkLine(Line):
         for signal in (self.source.chosen, self.params.textEdited, self.weight.textEdited):
             signal.connect(self.changed)
         self.setLayout(row(self.source, self.params, label("weight", "muted"), self.weight, self.remove))
+
+    def load(self, work: Workload, weight: float, current: Workload) -> None:
+        """As changes to the open workload or to a preset. Another file's is not on offer."""
+        name = work.name if work.name != current.name and work.name in workload_presets() else CURRENT
+        source = current if name == CURRENT else workload_presets()[name]
+        changes = work.params.items() - source.params.items() if work.name == source.name else ()
+        self.source.show_value(name)
+        self.params.setText(" ".join(sorted(f"{key}={value}" for key, value in changes)))
+        self.weight.setText(units.format_number(weight))
 
     def read(self, current: Workload) -> tuple[Workload, str]:
         """The workload with the typed changes, and its weight as text. Also describes it on the line."""

@@ -22,10 +22,11 @@ from ...widgets.knobs import area_titles, first_knob, knob_titles, suggested_val
 from ...widgets.values import with_units
 from ...widgets.wording import counted
 from .goals import Aim
-from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, card, entry
+from .rows import VALUES_HELP, Line, LinkLine, Picker, VaryLine, WorkLine, card, entry, listed_path
 
 USUAL_SEARCH = 1000
 _MOST_LINES = 11  # of all kinds, which is what a small screen holds
+_WEIGHT_PX = 56
 _PARTNERS = {"rows": "cols", "cols": "rows"}
 _MANY_CORES = 16  # enough for their number to follow an area closely
 
@@ -107,6 +108,32 @@ class SweepSetup(QDialog):
         self.open()
         self.varied[0].setting.setFocus(Qt.FocusReason.OtherFocusReason)
 
+    def load(self, plan: Plan) -> None:
+        """Fills the form in, without the settings that the open design lacks."""
+        for lines in (self.varied, self.links, self.works):
+            for line in [*lines]:
+                self._remove(lines, line)
+        for work, weight in zip(plan.works, plan.weights, strict=True):
+            self._add(self.works, self._work_column, WorkLine(self.session.theme.px(_WEIGHT_PX)))
+            self.works[-1].load(work, weight, self.session.design.workload)
+        titles = self._titles()
+        for axis in plan.axes:
+            if (path := listed_path(plan, axis.path)) in titles:
+                self.add_setting(path)
+                self.varied[-1].suggested_for = path
+                self.varied[-1].values.setText(", ".join(axis.texts))
+                self.varied[-1].values.setCursorPosition(0)
+        self.solve.offer(titles, plan.solve or "")
+        self.hold.setChecked(plan.solve in titles)
+        self.area.setText(units.format_number(plan.area_mm2) if plan.area_mm2 else "")
+        for paths in plan.links.items():
+            follower, leader = (listed_path(plan, path) for path in paths)
+            if follower in titles and leader in titles:
+                self._add_link(follower, leader)
+        self.aim.load(plan)
+        self.search.setText(str(plan.total if plan.total < plan.grid_size else max(plan.total, USUAL_SEARCH)))
+        self.out.clear()
+
     def add_setting(self, path: str = "") -> None:
         line, session = VaryLine(), self.session
         path = path or first_knob(session.chip, session.selected_part, self._taken())
@@ -115,20 +142,24 @@ class SweepSetup(QDialog):
 
     def add_link(self) -> None:
         """Begins as the usual link, of an array's columns to its rows."""
-        line, titles = LinkLine(), self._titles()
-        free, varied = titles.keys() - self._taken(), [one.setting.path for one in self.varied]
+        free, varied = self._titles().keys() - self._taken(), [one.setting.path for one in self.varied]
         leader = next(
             (path for path in (*varied, *sorted(free, reverse=True)) if _partner(path) in free), varied[0]
         )
         if leader not in varied:
             self.add_setting(leader)
-        line.setting.offer(titles, _partner(leader))
+        self._add_link(_partner(leader), leader)
+
+    def _add_link(self, follower: str, leader: str) -> None:
+        line, titles = LinkLine(), self._titles()
+        line.setting.offer(titles, follower)
         line.leader.offer(titles, leader)
         self._add(self.links, self._link_column, line)
 
     def add_workload(self) -> None:
         """The second line of a language model's mix begins as its other phase."""
-        line, phase = WorkLine(self.session.theme.px(56)), self.session.design.workload.params.get("phase")
+        line = WorkLine(self.session.theme.px(_WEIGHT_PX))
+        phase = self.session.design.workload.params.get("phase")
         if len(self.works) == 1 and phase is not None:
             line.params.setText("phase=prefill" if phase == "decode" else "phase=decode")
         self._add(self.works, self._work_column, line)

@@ -19,6 +19,7 @@ from ...state.session import Session
 from ...widgets import dialogs
 from ...widgets.basics import ElidedLabel, button, column, label, row, tip
 from ...widgets.inputs import Choice
+from ...widgets.knobs import hardware_titles
 from ..feed import FedView
 from ..shown import invitation
 from .best import BestSetup
@@ -214,10 +215,19 @@ class SweepView(FedView):
         self.invalidate()
 
     def _change(self) -> None:
-        plan = self.plan
-        if plan is not None and plan.goal and len(plan.axes) > 2 and len(plan.works) == 1:
+        """A dialog that made the sweep on show keeps its ranges as they were typed."""
+        if (plan := self.plan) is None:
+            return
+        one_job = len(plan.works) == 1 and not plan.links and not plan.solve
+        of_hardware = plan.knobs.keys() <= hardware_titles(plan.chip).keys()
+        if plan.goal and len(plan.axes) > 2 and one_job and of_hardware:
+            made_here = self.best_setup.plan is plan
             self.find_best(plan.goal)
+            if not made_here:
+                self.best_setup.load(plan)
         else:
+            if self.setup.plan is not plan:
+                self.setup.load(plan)
             self.set_up()
 
     def _start(self) -> None:

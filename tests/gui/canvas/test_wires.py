@@ -64,3 +64,10 @@ def test_a_matrix_unit_shows_useful_work_beside_its_busy_time(open_window):
     result, face = settle(window), window.canvas.picture.faces["mxu"]
     assert face.useful == pytest.approx(2 * 65536 * 8 * 8 / result.time_s / result.peak_flops_per_s)
     assert face.useful <= face.utilization * 8 * 8 / 128**2 * 16  # at best, 16 products share the array
+
+
+def test_a_links_wire_reads_the_rate_one_way_as_its_bandwidth_does():
+    chip = load_chip("starter").with_values({"ici.bandwidth": "32 GB/s"})
+    result = simulate(chip, load_workload("llama3-8b", chips=2))
+    rate = activity_of(chip, result, None).bytes_per_s["ici", ""]
+    assert 0 < rate <= 32e9 * result.parts["ici"].utilization * (1 + 1e-9)
