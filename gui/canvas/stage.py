@@ -51,6 +51,7 @@ class Stage(QFrame):
                 level.inspect_asked.connect(self.inspect_asked)
                 level.editor.refused.connect(self.refused)
         bar.addWidget(self.adder)
+        bar.addSpacing(6)
         bar.addWidget(self.caption, stretch=1)
         bar.addSpacing(6)
         for level in self.levels.values():

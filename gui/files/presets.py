@@ -1,13 +1,23 @@
 """The chip presets as a menu."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 from PySide6.QtWidgets import QMenu
 
-from ...core.formats.designs.chips import ChipPreset, chip_presets
+from ...core.chip.chip import Chip
+from ...core.formats.designs.chips import ChipPreset, chip_presets, load_chip
 from ..widgets.basics import literal
 from ..widgets.host import add_action
+
+
+def is_preset(chip: Chip) -> bool:
+    return chip in _shipped_named(chip.name)
+
+
+@cache
+def _shipped_named(name: str) -> list[Chip]:
+    return [load_chip(one.path) for one in chip_presets() if one.group != "user" and one.title == name]
 
 
 def list_presets(menu: QMenu, pick: Callable[[ChipPreset], object]) -> None:

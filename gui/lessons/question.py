@@ -47,12 +47,12 @@ class Question(QWidget):
         self._asking.setVisible(player.predicting)
         self.text.put(player.written(player.step.question))
         right, answer = player.outcome or (True, "")
-        done = f"{'✓ As you predicted' if right else 'Surprise'}: {answer}" if answer else "✓ Done"
-        self.outcome.setText(done)
+        repeated = player.passed and player.prediction == answer
+        verdict = "✓ As you predicted" if repeated else "✓ Close enough" if right else "Surprise"
+        self.outcome.setText(f"{verdict}: {answer}" if answer else "✓ Done")
         self.outcome.setVisible(player.passed and bool(answer or player.step.check))
         colour = player.session.theme.colours["good" if right else "warning"]
         self.outcome.setStyleSheet(f"font-weight: bold; color: {colour}")
-        repeated = player.passed and player.prediction == answer
         self.predicted.setText(f"You predicted: {player.prediction}")
         self.predicted.setVisible(player.prediction is not None and not repeated)
 

@@ -14,7 +14,6 @@ from ..widgets.basics import tip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
-_LEAST_SQUEEZED_PX = 104
 _MEASURED_ROWS = 60  # the first, which set the columns' widths
 
 
@@ -23,6 +22,7 @@ class Column:
     title: str
     help: str = ""
     numeric: bool = False
+    least_px: int = 104  # to which it may be squeezed
 
     @property
     def alignment(self) -> Qt.AlignmentFlag:
@@ -70,7 +70,7 @@ class Table(QTableView):
         self.content = _Content(self)
         self._selected: object = None
         self._widths_px: list[float] = []
-        self._titles_px: list[float] = []
+        self._least_px: list[float] = []
         self.setModel(self.content)
         self.setItemDelegate(_Painter(self))
         self.setShowGrid(False)
@@ -101,12 +101,12 @@ class Table(QTableView):
         self.content.replace(columns, rows if isinstance(rows, Rows) else _as_rows(columns, rows))
         measured = [self.content.row(at) for at in range(min(self.content.rowCount(), _MEASURED_ROWS))]
         self.verticalHeader().setDefaultSectionSize(theme.px(20))
-        self._widths_px, self._titles_px = [], []
-        for at in range(len(columns)):
+        self._widths_px, self._least_px = [], []
+        for at, column in enumerate(columns):
             longest = max((row.cells[at].text for row in measured), key=len, default="")
             title_px = theme.metrics().horizontalAdvance(self.content.title(at))
             text_px = min(theme.metrics(12).horizontalAdvance(longest), theme.px(260))
-            self._titles_px.append(title_px + theme.px(14))
+            self._least_px.append(max(title_px + theme.px(14), theme.px(column.least_px)))
             self._widths_px.append(max(title_px, text_px) + theme.px(14))
         self._fit()
         self._select(selected, reveal=selected != self._selected)
@@ -137,10 +137,10 @@ class Table(QTableView):
     def _fit(self) -> None:
         """Where there is too little room, the widest columns give way first, and then the table scrolls."""
         room, widths, cap = self.viewport().width(), self._widths_px, max(self._widths_px, default=0.0)
-        while sum(widths) > room and cap > self.session.theme.px(_LEAST_SQUEEZED_PX):
+        while sum(widths) > room and cap > min(self._least_px, default=cap):
             cap -= 4
             widths = [
-                max(min(width, cap), least) for width, least in zip(widths, self._titles_px, strict=True)
+                min(width, max(cap, least)) for width, least in zip(widths, self._least_px, strict=True)
             ]
         spare = max(room - sum(widths), 0) / max(len(widths), 1)
         for at, width in enumerate(widths):

@@ -18,6 +18,7 @@ from ..widgets.view import View
 from ..widgets.wording import change, change_in_points, part_title
 
 _CARDS = metrics("time", "share_of_peak", "traffic", "energy", "power", "area", "cost")
+_OF_ONE_CHIP = {"traffic": "Traffic", "energy": "Energy", "power": "Power", "area": "Area", "cost": "Cost"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ def _figure(row: Metric, result: Result, chip: Chip) -> Figure:
                 "unbuildable" if alarming else "an estimate",
                 "The Package level has its causes and the limits.",
             )
+    if row.short in _OF_ONE_CHIP and (chips := result.chips) > 1:
+        title, more = f"{_OF_ONE_CHIP[row.short]}/chip", f"It is that of one of the {chips:,} chips. {more}"
     return Figure(row, title, row.of(result), note, f"{row.tooltip(item)} {more}".strip(), alarming)
 
 

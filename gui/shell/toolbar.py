@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QPushButton,
 )
 
+from ..files.presets import is_preset
 from ..state.session import Session
 from ..widgets.basics import button, label, literal, row, tip
 from ..widgets.inputs import Choice
@@ -73,7 +74,9 @@ class Toolbar(QFrame):
         roomy = self.width() >= session.theme.px(1200)
         for caption in self._captions:
             caption.setVisible(roomy)
-        edited = " (edited)" if session.document.modified and not session.document.is_study else ""
+        document = session.document
+        plain = not document.modified or document.is_study or (document.scratch and is_preset(design.chip))
+        edited = "" if plain else " (edited)"
         self._caption(self.chip_picker, "{}" + edited, design.chip.name, 130 if roomy else 80)
         self._caption(self.workload_picker, "{}  ▾", design.workload.title, 150 if roomy else 90)
         self.chip_picker.setToolTip(tip("Open a preset or a file.", title=design.chip.name))

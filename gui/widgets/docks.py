@@ -13,10 +13,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from .basics import button, column, frame, literal, row, tab_bar
+from .basics import button, column, frame, literal, row, set_role, tab_bar
 from .view import View
 
 _INSET_PX = 12
+_ROOMY_LINES = 37  # a narrower pane, in heights of its line of tabs, sets them closer
 
 
 class Pane(QDockWidget):
@@ -114,6 +115,10 @@ class _Top(QFrame):
 
     def place(self) -> None:
         line_px, mover_px = self._line_px(), self._mover.sizeHint().width()
+        role = "tight" if self.width() < _ROOMY_LINES * line_px else ""
+        if (self._tabs.property("role") or "") != role:
+            set_role(self._tabs, role)
+            self._tabs.setIconSize(self._tabs.iconSize())  # which makes it measure its tabs again
         left, right = _INSET_PX, self.width() - _INSET_PX - mover_px
         tabs_px = min(self._tabs.sizeHint().width(), right - left)
         least_px = self._controls.minimumSizeHint().width()

@@ -60,6 +60,9 @@ def test_beside_a_lesson_compares_tables_are_whole_and_take_turns(open_window):
     settle(window)
     page = window.docks.show("Compare").baseline
     settle(window)
+    tabs = window.docks.home.tabs
+    assert tabs.rect().contains(tabs.tabRect(0).united(tabs.tabRect(tabs.count() - 1)))
+    assert window.toolbar.chip_picker.text() == "H100"  # picked in the lesson, and not edited
     assert in_sight(page.gains) and not page.settings.isVisible()
     page._body.tabs.setCurrentIndex(1)
     settle(window)

@@ -48,9 +48,15 @@ def _heading(brush: Brush, summary: Summary, line: QRectF, colours: dict[str, QC
     system, gap = summary.system, brush.theme.px(10)
     bubble = f"bubble {percent(system.bubble_s / summary.time_s)}"
     line.adjust(0, 0, -brush.text(line, bubble, "muted", 11, RIGHT) - gap, 0)
-    title = f"Stages over one step of {units.show_time(summary.time_s)}"
+    step, drawn = (
+        units.show_time(summary.time_s),
+        f"{summary.micro_batches} of {system.split.micro_batches:,}",
+    )
+    titles = [f"Stages over one step of {step}", step]
     if summary.micro_batches < system.split.micro_batches:
-        title = f"Stages, with {summary.micro_batches} of {system.split.micro_batches:,} micro-batches drawn"
+        titles = [f"Stages, with {drawn} micro-batches drawn", f"{drawn} drawn"]
+    key_px = sum(brush.width(phase, 11) + gap for phase in colours) if system.backward_s else 0
+    title = brush.fitting(titles, line.width() - key_px, 11) or titles[-1]
     line.adjust(brush.text(line, title, "muted", 11) + gap, 0, 0, 0)
     for phase, colour in colours.items() if system.backward_s else ():
         line.adjust(brush.text(line, brush.fitting([phase], line.width(), 11), colour, 11) + gap, 0, 0, 0)

@@ -29,9 +29,9 @@ _NO_BASELINE = (
 )
 _OF_TIME = ("time", "throughput", "achieved", "dollars_per_pass", "dollars_per_million")
 _IS_BASELINE = "This design is the baseline. Open another, and the differences appear here."
-_SIDES = (Column("Baseline", numeric=True), Column("Design", numeric=True))
+_SIDES = (Column("Baseline", numeric=True, least_px=76), Column("Design", numeric=True, least_px=76))
 _FIGURES = (Column("Figure"), *_SIDES, Column("Change", "From the baseline to the design.", numeric=True))
-_SETTINGS = (Column("Setting", "Every setting in which the two differ."), *_SIDES)
+_SETTINGS = (Column("Setting", "Every setting in which the two differ.", least_px=160), *_SIDES)
 
 
 def margin_note(gap: Gap) -> str:

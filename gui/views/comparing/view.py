@@ -16,7 +16,7 @@ class CompareView(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.baseline, self.matrix = BaselinePage(session), MatrixPage(session)
-        self.page = Choice({"baseline": "Against the baseline", "matrix": "Chips by workloads"})
+        self.page = Choice({"baseline": "Against baseline", "matrix": "Chips by workloads"})
         self.page.setAccessibleName("What to compare")
         self.page.chosen.connect(self.turn_to)
         self._pages = QStackedLayout(self)

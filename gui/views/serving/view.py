@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
 
 from ....core import units
 from ....core.formats.workloads.loading import workload_presets
@@ -18,13 +18,14 @@ from ...plotting.marks import Dots, Handle, Line, Mark
 from ...plotting.table import Row, Table
 from ...state.session import Session
 from ...theme import STALE_OPACITY, faded
-from ...widgets.basics import button, column, label, row, tip
+from ...widgets.basics import button, column, holder, label, row, tip
 from ..feed import FedView
 from ..shown import invitation
 from .conditions import Conditions, TargetEntry, change_target
 from .offers import Offers
 from .words import COLUMNS, DOLLARS, SPEED, as_sentence, cells, describe_point, lines, nearest
 
+_WIDE_PX = 1100  # in a narrower view, the table needs the larger half
 _EXAMPLE = "llama3-70b"
 _INVITATION = "Serving prices the tokens of a language model, and this workload is not one."
 _OPEN_HELP = "Make one of its decode steps the workload, and show its chips."
@@ -53,11 +54,9 @@ class ServingView(FedView):
         target = row(label("At", "title"), self.speed, label("tokens a second a user", "title"), None)
         side = column(target, self.table, self.sentence, row(self.open, None, search), spacing=3)
         side.setStretch(1, 1)
-        body = row(self.chart, side, spacing=16, margins=(4, 0))
-        body.setStretch(0, 5)
-        body.setStretch(1, 4)
-        self._body = QWidget()
-        self._body.setLayout(body)
+        self._halves = row(self.chart, side, spacing=16, margins=(4, 0))
+        self._halves.setStretch(0, 5)
+        self._body = holder(self._halves)
         example = button(f"Serve {workload_presets()[_EXAMPLE].title}", self._serve_example, "primary")
         self._invitation = invitation(_INVITATION, example)
         self.setLayout(column(self._body, self._invitation))
@@ -65,6 +64,10 @@ class ServingView(FedView):
 
     def retheme(self) -> None:
         self.speed.setFixedWidth(self.session.theme.px(56))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._halves.setStretch(1, 4 if self.width() >= self.session.theme.px(_WIDE_PX) else 6)
 
     def refresh(self) -> None:
         servable = is_servable(self.session.design.workload)
@@ -105,7 +108,7 @@ class ServingView(FedView):
         entries = []
         for at, chip in enumerate(study.designs):
             colour, offer = session.design_colour(at), self._curves.get(chip.name)
-            entries.append(Entry("", chip.name[:24], colour))
+            entries.append(Entry("", chip.name[:24], colour, sign="dash" if at == study.baseline else "box"))
             if offer is not None and offer.points:
                 colour = colour if frontiers[at] else faded(colour, STALE_OPACITY)
                 dashed, points = at == study.baseline and len(study.designs) > 1, offer.points

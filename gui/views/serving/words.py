@@ -10,7 +10,7 @@ from ...widgets.wording import change
 DOLLARS, SPEED, FIRST_TOKEN, PER_CHIP = metrics("dollars", "speed", "first_token", "tokens_per_chip")
 COLUMNS = (
     Column("Design"),
-    Column("$/M tokens", DOLLARS.help, numeric=True),
+    Column("$/M tokens", DOLLARS.help, numeric=True, least_px=140),
     Column("Chips", "In the cheapest deployment that is fast enough.", numeric=True),
     Column("Users", "Requests in flight.", numeric=True),
     Column("First token", FIRST_TOKEN.help, numeric=True),
