@@ -17,7 +17,7 @@ from .basics import button, column, frame, literal, row, set_role, tab_bar
 from .view import View
 
 _INSET_PX = 12
-_ROOMY_LINES = 37  # a narrower pane, in heights of its line of tabs, sets them closer
+_ROOMY_LINES = 28  # a narrower pane, in heights of its line of tabs, sets them closer
 
 
 class Pane(QDockWidget):

@@ -92,14 +92,16 @@ def verdict(baseline: Offer, design: Offer) -> Verdict:
         # Designs with one calibration err alike, so the error falls only on what their differences moved.
         margin *= min(abs(output) + abs(hour), 1.0)
     too_close = bool(abs(change) <= max(margin, LEAST_MARGIN))
-    outcome = "is too close to call" if too_close else f"is {_by(change, 'dearer', 'cheaper')}"
+    outcome = "is too close to call" if too_close else f"is {_by(change, 'dearer', 'cheaper', 'as dear')}"
     tokens = (
-        f"makes {_by(output, 'more', 'fewer')} tokens"
+        f"makes {_by(output, 'more', 'fewer', 'as many')} tokens"
         if abs(output) >= _NOTICEABLE
         else "makes as many tokens"
     )
     price = (
-        f"costs {_by(hour, 'more', 'less')} an hour" if abs(hour) >= _NOTICEABLE else "costs as much an hour"
+        f"costs {_by(hour, 'more', 'less', 'as much')} an hour"
+        if abs(hour) >= _NOTICEABLE
+        else "costs as much an hour"
     )
     sentence = f"{name} {outcome}: a chip {tokens} and {price}."
     if not new.buildable:
@@ -109,7 +111,7 @@ def verdict(baseline: Offer, design: Offer) -> Verdict:
     return Verdict(change, too_close, sentence)
 
 
-def _by(change: float, more: str, less: str) -> str:
+def _by(change: float, more: str, less: str, twofold: str) -> str:
     if change >= 1:
-        return f"{1 + change:.1f} times {more}"
+        return f"{1 + change:.1f} times {twofold}"
     return f"{show_share(abs(change))} {more if change > 0 else less}"
