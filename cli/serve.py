@@ -103,14 +103,21 @@ def command(
         if speed:
             cheapest = best_serving(chip, work, Traffic(**traffic), speed=speed, **limits, scheduler=rules)
             found = [*(one for one in found if one.next_token_s < cheapest.next_token_s), cheapest]
-    _report(chip, work, Traffic(**traffic), found, outs or [], as_json)
+    _report(chip, pool.get("prefill_chip"), work, Traffic(**traffic), found, outs or [], as_json)
 
 
 def _report(
-    chip: Chip, work: Workload, traffic: Traffic, found: Served | list[Served], outs: list[str], as_json: bool
+    chip: Chip,
+    prefill_chip: Chip | None,
+    work: Workload,
+    traffic: Traffic,
+    found: Served | list[Served],
+    outs: list[str],
+    as_json: bool,
 ) -> None:
     points = found if isinstance(found, list) else [found]
     about = {"format": FORMAT, "chip": chip.name, "prompt": traffic.prompt, "output": traffic.output}
+    about |= {"prefill_chip": prefill_chip.name} if prefill_chip else {}
     records: list[dict[str, Any]] = [about | point.to_dict() for point in points]
     data = records if isinstance(found, list) else records[0]
     for path in outs:
@@ -124,7 +131,8 @@ def _report(
         output.print_json(data)
         return
     software = work.params["software"]
-    output.say(f"{work.title} on {chip.name}", "bold")
+    pool = f", with prefill on {prefill_chip.name}" if prefill_chip else ""
+    output.say(f"{work.title} on {chip.name}{pool}", "bold")
     under = "the hardware's limit, with no software cost" if software == "none" else f"under {software}"
     output.say(f"Prompts of {traffic.prompt:,} tokens and answers of {traffic.output:,}; {under}", "dim")
     output.table(*(deployments(found) if isinstance(found, list) else served_figures(found)))

@@ -63,6 +63,8 @@ def test_names_are_never_markup(command, line):
         ("run starter gemm --param progress=1", "no parameter"),
         ("run starter gemm --without mxu", "no matrix unit"),
         ("run starter gemm --add cache,kind=1", "not a setting"),
+        ("run starter gemm --add cmem", "CMEM is the kind scratchpad, in the shared zone"),
+        ("run starter gemm --add TMEM", "TMEM is the kind tensor_memory"),
         ("run starter gemm --rotate 0", "rotate"),
         ("run starter gemm --out missing/run.csv", "folder does not exist"),
         ("run starter gemm --out run.pdf", ".html"),

@@ -50,3 +50,9 @@ def test_a_sweep_names_the_best_design_for_its_goal(command):
     )
     printed = command(line).out
     assert "Dollars a million tokens: the best is $" in printed and "users on one chip" in printed
+
+
+def test_a_prefill_pool_of_another_chip_is_named(command):
+    line = "serve a100 llama3-8b --users 2 --output 8 --prefill-chip h100"
+    assert "on A100, with prefill on H100" in command(line).out
+    assert json.loads(command(f"{line} --json").out)["prefill_chip"] == "H100"

@@ -1,5 +1,6 @@
 """The kinds of part. To add one, write its module and list it in `KINDS`."""
 
+import re
 from typing import Any
 
 from ...errors import SandboxError
@@ -36,8 +37,17 @@ KINDS: dict[str, type[Part]] = {
 def part_class(kind: object) -> type[Part]:
     key = kind.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(kind, str) else ""
     if key not in KINDS:
-        raise SettingError(f"{quote(kind)} is not a kind of part; {suggest(key, KINDS)}", key="kind")
+        raise SettingError(f"{quote(kind)} is not a kind of part; {_kind_meant(key)}", key="kind")
     return KINDS[key]
+
+
+def _kind_meant(word: str) -> str:
+    """Architects know parts by their initials, such as CMEM."""
+    for kind, model in KINDS.items():
+        for stock in model.stock:
+            if word.upper() in re.findall("[A-Z]{3,}", stock.title):
+                return f"{word.upper()} is the kind {kind}" + f", in the {stock.zone} zone" * bool(stock.zone)
+    return suggest(word, KINDS)
 
 
 def make_part(kind: object, name: object, settings: dict[str, Any]) -> Part:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ...results.result import OpResult, Result
 
 USEFUL = "useful"
+_ROUNDING = 1e-12  # of the time: what subtracting floats leaves of a loss that is not there
 
 
 class _Wording(NamedTuple):
@@ -150,7 +151,7 @@ def explain(chip: Chip, result: "Result | OpResult") -> Explanation:
     times_s = times_by_cause(result)
     useful = cause(USEFUL, times_s.pop(USEFUL))
     ranked = sorted(times_s.items(), key=lambda item: -item[1])
-    causes = tuple(cause(key, time_s) for key, time_s in ranked if time_s > 0.0)
+    causes = tuple(cause(key, time_s) for key, time_s in ranked if time_s > _ROUNDING * result.time_s)
     bottleneck = useful if useful.share >= 0.5 or not causes else causes[0]
     return Explanation(_sentence(useful, causes, bottleneck, wordings), bottleneck, useful, causes)
 
