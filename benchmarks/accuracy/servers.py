@@ -23,7 +23,7 @@ from chipsandbox.core.chip.settings import changed
 from chipsandbox.core.formats.software import load_software, software_path
 from chipsandbox.core.results.result import Floats, Result
 from chipsandbox.core.serving.deployment import Deployment
-from chipsandbox.core.serving.engine import StepEngine
+from chipsandbox.core.serving.lane.engine import StepEngine
 from chipsandbox.core.serving.loads import Server
 from chipsandbox.core.serving.serve import with_users
 from chipsandbox.core.serving.served import Served

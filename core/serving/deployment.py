@@ -16,9 +16,9 @@ from ..workload.models.layers import Span
 from ..workload.models.steps import cache_bytes, decoder_of
 from ..workload.splits import Split
 from ..workload.workload import Workload
-from .batching import Room
-from .engine import StepEngine
-from .steps import StepTimes, usual_chunk
+from .lane.batching import Room
+from .lane.engine import StepEngine
+from .lane.steps import StepTimes, usual_chunk
 from .traffic import Traffic
 
 # A longer pipeline leaves more memory for the KV cache, which is worth it while the weights take this much.

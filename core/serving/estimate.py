@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..chip.ownership import SECONDS_AN_HOUR, usd_per_hour
 from .deployment import Deployment
-from .steps import Decode
+from .lane.steps import Decode
 
 
 class Estimate(NamedTuple):

@@ -2,8 +2,8 @@
 
 from heapq import heapreplace
 
-from .batching import Request
 from .deployment import Deployment
+from .lane.batching import Request
 
 
 class Host:

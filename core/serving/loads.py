@@ -8,9 +8,9 @@ import numpy as np
 from ..errors import SandboxError
 from ..limits import MAX_SERVING_STEPS
 from ..results.result import Floats
-from .batching import Batcher, Request
 from .deployment import Deployment
 from .intake import Host, PrefillPool
+from .lane.batching import Batcher, Request
 
 # As load generators do, all users start at once and each sends this many requests.
 _ROUNDS = 10

@@ -3,20 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..chip.chip import Chip
-from ..units import Delay
-from ..workload.memory import MemoryUse
-from ..workload.models.layers import Span
-from ..workload.models.steps import step_of
-from ..workload.ops import Block
-from ..workload.software import Software
-from ..workload.splits import Split
-from ..workload.workload import Workload
-from .splits import counts_of
+from ...chip.chip import Chip
+from ...units import Delay
+from ...workload.memory import MemoryUse
+from ...workload.models.layers import Span
+from ...workload.models.steps import step_of
+from ...workload.ops import Block
+from ...workload.software import Software
+from ...workload.splits import Split
+from ...workload.workload import Workload
+from ..splits import counts_of
 
 if TYPE_CHECKING:
-    from ..compiler.splitting.share import Share
-    from ..results.result import Result
+    from ...compiler.splitting.share import Share
+    from ...results.result import Result
 
 _STEADY = 0.99
 
@@ -37,13 +37,13 @@ class StepEngine:
 
     @property
     def idle_w(self) -> float:
-        from ..compiler.machine import machine_of
+        from ...compiler.machine import machine_of
 
         return float(machine_of(self.chip).physical.idle_power_w)
 
     def share(self, decode: Span | None = None, prefill: Span | None = None) -> tuple[Workload, "Share"]:
         """The step as a workload, and what the busiest chip runs and holds for it."""
-        from ..compiler.splitting.share import share_of
+        from ...compiler.splitting.share import share_of
 
         spans = [span for span in (decode, prefill) if span]
         sequences = sum(span.batch for span in spans)
@@ -83,8 +83,8 @@ class StepEngine:
 
     def _run(self, step: Workload, share: "Share") -> "Result":
         # numba takes a while to import, and much of the interface does not need it.
-        from ..compiler.plan import Conditions
-        from ..results.runs import run_share
+        from ...compiler.plan import Conditions
+        from ...results.runs import run_share
 
         result = run_share(self.chip, step, share, Conditions())
         if result.sustained_clock_share < _STEADY * result.clock_share:  # a server's steps are no bursts

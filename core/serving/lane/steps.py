@@ -10,12 +10,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ..workload.models.layers import Span
+from ...workload.models.layers import Span
+from ..traffic import Traffic
 from .engine import StepEngine
-from .traffic import Traffic
 
 if TYPE_CHECKING:
-    from ..results.result import Result
+    from ...results.result import Result
 
 _PREFILL_RATIO = 4  # between rungs; batches double
 _FEW_TOKENS = 100  # what is left of a long prompt counts as at least about so many

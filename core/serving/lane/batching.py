@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from ..workload.scheduler import Scheduler
+from ...workload.scheduler import Scheduler
 from .steps import StepTimes
 
 

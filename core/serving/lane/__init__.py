@@ -1,0 +1,1 @@
+"""One lane of a deployment: its scheduler, and the time and power of its steps."""
