@@ -8,7 +8,7 @@ from ..core.formats.designs.chips import load_chip
 from ..core.reports import building, sections
 from ..core.reports.export import export, kind_of_export, run_data
 from ..core.results.result import Result
-from ..core.studies.comparison.compare import run_of
+from ..core.studies.comparison.compare import Run, run_of
 from ..core.studies.diagnosis.advice import advise
 from ..core.studies.diagnosis.explain import explain
 from ..core.studies.spread import spread
@@ -70,20 +70,7 @@ def command(
         output.print_json(run_data(run, advice, times))
         return
 
-    output.say(sections.title(run), "bold")
-    output.say(sections.conditions(run), "dim")
-    output.table(("", ">"), sections.headline(run.result))
-    output.say(run.result.trust.sentence, "dim")
-    why = explain(chip, run.result)
-    output.heading("Why not peak")
-    output.say(why.sentence)
-    columns, rows = sections.causes(why)
-    bars = [output.bar(cause.share) for cause in (why.useful, *why.causes)]
-    output.table((*columns, ""), [(*row, bar) for row, bar in zip(rows, bars, strict=True)])
-    output.heading("Parts")
-    output.table(*sections.parts(run.result))
-    if work.splits:
-        _print_system(run.result)
+    _print_run(run)
     if package:
         output.heading("Package")
         output.say(building.contents(chip))
@@ -103,6 +90,23 @@ def command(
         output.say(sections.spread(times))
     for warning in run.result.warnings:
         output.note(f"Warning: {warning}")
+
+
+def _print_run(run: Run) -> None:
+    output.say(sections.title(run), "bold")
+    output.say(sections.conditions(run), "dim")
+    output.table(("", ">"), sections.headline(run.result))
+    output.say(run.result.trust.sentence, "dim")
+    why = explain(run.chip, run.result)
+    output.heading("Why not peak")
+    output.say(why.sentence)
+    columns, rows = sections.causes(why)
+    bars = [output.bar(cause.share) for cause in (why.useful, *why.causes)]
+    output.table((*columns, ""), [(*row, bar) for row, bar in zip(rows, bars, strict=True)])
+    output.heading("Parts")
+    output.table(*sections.parts(run.result))
+    if run.work.splits:
+        _print_system(run.result)
 
 
 def _print_system(result: Result) -> None:
