@@ -1,13 +1,13 @@
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support.checkout import CHECKOUT
 
 from chipsandbox.core import load_chip, load_workload, simulate
 
-energy = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/accuracy/energy.py")))
+energy = SimpleNamespace(**runpy.run_path(str(CHECKOUT / "benchmarks/accuracy/energy.py")))
 measured = pytest.mark.skipif(
     not (energy.SILICON / "energy.csv").exists(), reason="the measurements are not beside this checkout"
 )

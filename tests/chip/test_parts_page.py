@@ -1,11 +1,12 @@
 import re
 import runpy
-from pathlib import Path
+
+from support.checkout import CHECKOUT
 
 from chipsandbox.core.chip.costs import resolve
 from chipsandbox.core.formats.designs.reader import loads
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 PAGE = (DOCS / "parts.md").read_text("utf-8")
 
 

@@ -2,12 +2,12 @@
 
 import csv
 import itertools
-from pathlib import Path
 
 import pytest
+from support.checkout import CHECKOUT
 from support.runs import chip, gemm
 
-CYCLES = Path(__file__).resolve().parents[3] / "shared" / "scalesim" / "cycles.csv"
+CYCLES = CHECKOUT.parent / "shared" / "scalesim" / "cycles.csv"
 
 
 def busy_cycles(rows, cols, dataflow, m, n, k, **more):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.configs import SMALL_GPT2
 from support.views import finish
 from support.window import drop_files, pick_workload, settle, wait_until
 
@@ -11,15 +12,6 @@ from chipsandbox.core.studies.study.reader import load_study
 from chipsandbox.core.studies.sweeps.plan import plan_sweep
 from chipsandbox.gui.files.study_bar import StudyBar
 from chipsandbox.gui.state.document import Document
-
-CONFIG = {
-    "model_type": "gpt2",
-    "n_embd": 128,
-    "n_layer": 2,
-    "n_head": 2,
-    "n_positions": 4096,
-    "vocab_size": 99,
-}
 
 
 def choose(menu, text):
@@ -65,7 +57,7 @@ def test_any_design_can_be_the_baseline_and_undo_crosses_designs(window, bar):
 
 
 def test_a_study_is_saved_and_opens_whole(window, bar, open_window, answers, tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps(CONFIG))
+    (tmp_path / "config.json").write_text(json.dumps(SMALL_GPT2))
     drop_files(window, tmp_path / "config.json")
     (tmp_path / "config.json").unlink()
     times_s = [point.time_s for point in sweep(window).points]
@@ -101,7 +93,7 @@ def test_a_study_never_takes_the_file_of_the_design_that_it_grew_from(window, an
 
 
 def test_switching_workload_keeps_parameters_and_imported_models(window, tmp_path):
-    (tmp_path / "tiny.json").write_text(json.dumps(CONFIG))
+    (tmp_path / "tiny.json").write_text(json.dumps(SMALL_GPT2))
     window.toolbar.parameters.editors["batch"].commit("4")
     first = window.session.design.workload
     drop_files(window, tmp_path / "tiny.json")

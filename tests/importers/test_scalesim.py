@@ -4,12 +4,13 @@ import csv
 from pathlib import Path
 
 import pytest
+from support.checkout import CHECKOUT
 from support.graphs import assert_well_formed, ops_of, products
 
 from chipsandbox.core import SandboxError, load_chip, load_workload
 
 SAMPLES = Path(__file__).parent / "samples"
-CORPUS = Path(__file__).parents[3] / "shared" / "scalesim"
+CORPUS = CHECKOUT.parent / "shared" / "scalesim"
 needs_corpus = pytest.mark.skipif(
     not CORPUS.is_dir(), reason="SCALE-Sim's own files are not beside the checkout"
 )

@@ -2,11 +2,12 @@ import inspect
 import re
 import subprocess
 import sys
-from pathlib import Path
+
+from support.checkout import CHECKOUT
 
 from chipsandbox import core
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (CHECKOUT / "docs" / "python.md").read_text(encoding="utf-8")
 
 
 def test_the_manual_lists_exactly_the_public_names():

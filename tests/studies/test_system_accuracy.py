@@ -1,10 +1,10 @@
 """Collectives and whole steps stay within their targets of the measured times."""
 
 import importlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support.checkout import CHECKOUT
 
 from chipsandbox.core import simulate
 from chipsandbox.core.formats.software import software_presets
@@ -13,7 +13,7 @@ from chipsandbox.core.studies.software_fit import PLAUSIBLE, value_of
 
 @pytest.fixture
 def rows(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "benchmarks" / "accuracy")
+    monkeypatch.syspath_prepend(CHECKOUT / "benchmarks" / "accuracy")
     return importlib.import_module("system_rows")
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.checkout import CHECKOUT
+from support.configs import SMALL_GPT2
 
 from chipsandbox.core import SandboxError, load_chip, load_workload
 from chipsandbox.core.studies.study.model import Study, Target
@@ -16,14 +18,6 @@ from chipsandbox.core.studies.sweeps.plan import plan_sweep
 from chipsandbox.core.studies.sweeps.run import run_sweep
 
 FROZEN = Path(__file__).with_name("format-1.toml")
-CONFIG = {
-    "model_type": "gpt2",
-    "n_embd": 128,
-    "n_layer": 2,
-    "n_head": 2,
-    "n_positions": 4096,
-    "vocab_size": 99,
-}
 
 
 @pytest.fixture
@@ -67,7 +61,7 @@ def test_a_sweep_comes_back_with_its_plan_and_points(study):
 
 def test_an_imported_model_travels_inside_the_study(study, tmp_path):
     (tmp_path / "tiny").mkdir()
-    (tmp_path / "tiny" / "config.json").write_text(json.dumps(CONFIG))
+    (tmp_path / "tiny" / "config.json").write_text(json.dumps(SMALL_GPT2))
     work = load_workload(tmp_path / "tiny", batch=3)
     save_study(study.with_workload(work), tmp_path / "a.toml")
     shutil.rmtree(tmp_path / "tiny")
@@ -110,7 +104,7 @@ def test_a_fault_is_named(old, new, words):
 
 
 def test_a_study_is_told_from_a_design_and_has_limits(study):
-    assert is_study_file(FROZEN) and not is_study_file(Path(__file__).parents[3] / "presets/chips/h100.toml")
+    assert is_study_file(FROZEN) and not is_study_file(CHECKOUT / "presets/chips/h100.toml")
     with pytest.raises(SandboxError, match="at most 32 designs"):
         loads("format = 1\n" + "[[design]]\n" * 33)
 
