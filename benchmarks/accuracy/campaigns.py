@@ -88,7 +88,18 @@ CAMPAIGNS = (
         (Table(SILICON / "tpu_v6e_gemm.csv", "gemm", None, "n k"),),
         "GEMM times on this chip, measured by POSTECH (PyTorchSim)",
         ("matrix_efficiency", "dram_efficiency", "launch"),
-        ("tpu-v1", "tpu-v2", "tpu-v3", "tpu-v4i", "tpu-v4", "tpu-v5e", "tpu-v5p", "tpu-v7"),
+        (
+            "tpu-v1",
+            "tpu-v2",
+            "tpu-v3",
+            "tpu-v4i",
+            "tpu-v4",
+            "tpu-v5e",
+            "tpu-v5p",
+            "tpu-v7",
+            "trainium2",
+            "mtia2",
+        ),
     ),
 )
 

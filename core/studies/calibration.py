@@ -47,7 +47,7 @@ FOR_ATTENTION = ("vector_efficiency", "attention_setup")
 FOLDS = 5
 ROUNDS = 8
 _MOST_HARNESS_S = 25e-6
-_GEMM_WEIGHT = 3.0  # of a plain product's error in a fit, since they are most of nearly every run
+_GEMM_WEIGHT = 2.0  # of a plain product's error in a fit, since they are most of nearly every run
 
 
 def path_of(name: str) -> str:
