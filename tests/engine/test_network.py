@@ -134,3 +134,9 @@ def test_dlrms_chips_sum_the_gradients_of_its_dense_layers():
     (summed,) = (traffic for traffic in result.system.traffic if traffic.degree == "data")
     assert summed.sent_bytes["nvlink"] == pytest.approx(2 * 7 / 8 * 2 * weights, rel=0.01)
     assert not any("left out" in warning for warning in result.warnings)
+
+
+def test_a_second_tier_of_switches_adds_a_hop_each_way():
+    chip = cluster(domain=72 * 72)
+    one, two = (run(chip, "all_reduce", chips, 64, algorithm="direct").time_s for chips in (72, 72 * 72))
+    assert two - one == pytest.approx(2 * HOP, rel=0.02)

@@ -23,6 +23,11 @@ _SWITCH_PORTS = 72
 _UNSTATED_MESH_CHIPS = 64
 
 
+def switch_tiers(chips: int) -> float:
+    """It is not rounded, so that price and time have no steps."""
+    return max(math.log(chips, _SWITCH_PORTS), 1)
+
+
 class Link(Part):
     """Joins chips that share a model: ICI or NVLink."""
 
@@ -102,6 +107,5 @@ class Link(Part):
         chips = max(self.most_chips, 2)
         usd = _WIRE_USD * (1 + math.log2(chips) / 8)
         if self.topology == "switch":
-            tiers = max(math.log(chips, _SWITCH_PORTS), 1)
-            usd += _SWITCH_USD * tiers * (_REDUCING_SWITCH if self.switch_reduces else 1)
+            usd += _SWITCH_USD * switch_tiers(chips) * (_REDUCING_SWITCH if self.switch_reduces else 1)
         return usd * self.bandwidth.at(clock_hz) / 1e9

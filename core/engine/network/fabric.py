@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...chip.chip import Chip
 from ...chip.parts import Link, Network
+from ...chip.parts.link import switch_tiers
 from ...chip.physical import Physical
 from ...errors import SandboxError
 
@@ -71,7 +72,7 @@ def _linked(link: Link, chip: Chip, physical: Physical, chips: int, stride: int)
     rate = figures.bandwidth_bytes_per_s * chip.calibration.link_efficiency
     level = Level(link.name, chips, figures.latency_s, rate, rate, rate, rate, chips - 1)
     if link.topology == "switch":
-        return level._replace(reduces=link.switch_reduces)
+        return level._replace(reduces=link.switch_reduces, far_hops=switch_tiers(chips * stride))
     if link.topology == "mesh":  # the wires to chips outside the group stand idle
         wire = rate / ((link.domain or min(chips * stride, link.most_chips)) - 1)
         used = wire * (chips - 1)
