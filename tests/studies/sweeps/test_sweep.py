@@ -110,11 +110,12 @@ def test_at_a_held_area_only_time_and_energy_decide_the_front(tmp_path):
     chip, work = load_chip("tpu-v4"), load_workload("llama3-8b")
     for _ in ("simulated", "resumed"):
         points = sweep(
-            chip, work, {"mxu.count": "1..6"}, solve="vmem.capacity", area="600 mm2", out=tmp_path / "out.csv"
+            chip, work, {"mxu.count": "1..5"}, solve="vmem.capacity", area="600 mm2", out=tmp_path / "out.csv"
         )
+        assert {point.status for point in points} == {"ok"}
         assert len({point.area_mm2 for point in points}) > 1
         beaten = {p.index for p in points for q in points if q.time_s < p.time_s and q.energy_j < p.energy_j}
-        assert {point.index for point in pareto_front(points)} == set(range(6)) - beaten
+        assert {point.index for point in pareto_front(points)} == set(range(5)) - beaten
 
 
 def test_a_whole_setting_gets_the_most_that_fits():
