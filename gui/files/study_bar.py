@@ -14,7 +14,7 @@ from ..widgets.basics import button, label, literal, row, swatch, tab_bar, tip
 from ..widgets.host import Host, add_action
 from .notes import NotesDialog
 from .opening import Opener
-from .presets import list_presets
+from .presets import is_altered_preset, list_presets
 from .saving import Saver
 
 _NAME_PX = 190
@@ -82,8 +82,11 @@ class StudyBar(QFrame):
         metrics, width = session.theme.metrics(), session.theme.px(_NAME_PX)
         names = [metrics.elidedText(chip.name, Qt.TextElideMode.ElideMiddle, width) for chip in study.designs]
         wanted = [
-            (name + "  (baseline)" * (at == study.baseline), session.design_colour(at))
-            for at, name in enumerate(names)
+            (
+                name + ", edited" * is_altered_preset(chip) + "  (baseline)" * (at == study.baseline),
+                session.design_colour(at),
+            )
+            for at, (name, chip) in enumerate(zip(names, study.designs, strict=True))
         ]
         self.tabs.blockSignals(True)
         if wanted != self._shown:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import (
     QPushButton,
 )
 
-from ..files.presets import is_preset
+from ..files.presets import is_altered_preset, is_preset
 from ..state.session import Session
 from ..widgets.basics import button, label, literal, row, tip
 from ..widgets.inputs import Choice
@@ -76,7 +76,7 @@ class Toolbar(QFrame):
             caption.setVisible(roomy)
         document = session.document
         plain = not document.modified or document.is_study or (document.scratch and is_preset(design.chip))
-        edited = "" if plain else " (edited)"
+        edited = "" if plain and not is_altered_preset(design.chip) else " (edited)"
         self._caption(self.chip_picker, "{}" + edited, design.chip.name, 130 if roomy else 80)
         self._caption(self.workload_picker, "{}  ▾", design.workload.title, 150 if roomy else 90)
         self.chip_picker.setToolTip(tip("Open a preset or a file.", title=design.chip.name))

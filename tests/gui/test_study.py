@@ -168,3 +168,13 @@ def test_a_lesson_leaves_the_study_as_it_was(window, bar):
     session.restore_document()
     session.pin_baseline(pinned)
     assert session.study is before and session.baseline_chip is pinned
+
+
+def test_an_altered_chip_never_stands_under_a_presets_plain_name(open_window):
+    window = open_window("tpu-v5e")
+    session, tabs = window.session, window.findChild(StudyBar).tabs
+    session.document.edit("more cores", session.chip.with_values({"cores": 2}))
+    session.add_designs(load_chip("h100"))
+    assert [tabs.tabText(0), tabs.tabText(1)] == ["TPU v5e, edited  (baseline)", "H100"]
+    session.document.open_design(0)
+    assert window.toolbar.chip_picker.text() == "TPU v5e (edited)"

@@ -143,9 +143,11 @@ def test_change_brings_back_the_set_up_of_a_sweep_that_was_made_elsewhere(window
         design.chip, mix, {"mxu.rows": "64,128", "seq": "256,512"}, link={"mxu.cols": "mxu.rows"},
         solve="vmem.capacity", area=280, goal="energy", max_power="400 W", search=3,
     )  # fmt: skip
+    window.session.add_designs(load_chip("h100"))
     view.runner.plan = plan
     view._change()
     again = view.setup.plan
+    assert again.chip == design.chip
     assert [axis.texts for axis in again.axes] == [("64", "128"), ("256", "512")]
     for name in ("works", "weights", "links", "solve", "area_mm2", "goal", "max_power_w", "total"):
         assert getattr(again, name) == getattr(plan, name), name

@@ -174,7 +174,9 @@ class SweepView(FedView):
         self.resume.setVisible(done < plan.total and not busy and bool(runner.out))
         self.again.setVisible(kept is not None and kept.outdated and not busy)
         self.remove.setVisible(kept is not None and self.session.document.is_study and not busy)
-        self.count.setText(f"{done:,} of {plan.total:,}" if done < plan.total else f"{plan.total:,} designs")
+        count = f"{done:,} of {plan.total:,}" if done < plan.total else f"{plan.total:,} designs"
+        elsewhere = plan.chip.name != self.session.chip.name
+        self.count.setText(count + f" from {plan.chip.name[:20]}" * elsewhere)
 
     def _draw(self, found: Findings, opened: Point | None) -> None:
         plan, problem, kept = found.plan, self.runner.feed.problem, self.runner.kept
@@ -215,9 +217,12 @@ class SweepView(FedView):
         self.invalidate()
 
     def _change(self) -> None:
-        """A dialog that made the sweep on show keeps its ranges as they were typed."""
+        """Turns to the swept design. The dialog that made the sweep keeps its ranges as they were typed."""
         if (plan := self.plan) is None:
             return
+        names = [chip.name for chip in self.session.study.designs]
+        if plan.chip.name in names and plan.chip.name != self.session.chip.name:
+            self.session.document.open_design(names.index(plan.chip.name))
         one_job = len(plan.works) == 1 and not plan.links and not plan.solve
         of_hardware = plan.knobs.keys() <= hardware_titles(plan.chip).keys()
         if plan.goal and len(plan.axes) > 2 and one_job and of_hardware:
