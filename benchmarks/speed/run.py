@@ -1,6 +1,6 @@
 """Measures how long a run takes, beside the peers.
 
-    uv run --group peers python benchmarks/speed/run.py [--no-peers]
+    uv run --group peers python benchmarks/speed/run.py [--no-peers] [--repeats N]
 
 Times are CPU time. Kernels are warm; before each run, everything remembered about chips, graphs, plans and
 lookups is cleared. The peers take about ten minutes, and need uv and a package index.
@@ -61,7 +61,7 @@ def beside_peers(with_peers: bool) -> None:
         "resnet18": load_workload("resnet18", batch=1),
     }
     for name, work in works.items():
-        ours_ms = fresh_ms(array, work, repeats=201)
+        ours_ms = fresh_ms(array, work, repeats=51)
         print(f"{name} on a {SIDE} x {SIDE} array: {ours_ms:.2f} ms", flush=True)
         for peer in ("zigzag", "scalesim") if with_peers else ():
             theirs_s = peer_seconds(peer, name)
@@ -71,12 +71,14 @@ def beside_peers(with_peers: bool) -> None:
     print(f"Line-level LRU: {rates.ours / 1e6:.0f} M accesses/s, {ratio:.1f} times pycachesim's rate")
 
 
-def every_preset() -> None:
+def every_preset(repeats: int) -> None:
+    chips = {name: load_chip(name) for name in shortcuts.PRESETS}
     fresh, edited = {}, {}
-    for chip, (name, work) in itertools.product(shortcuts.PRESETS, workload_presets().items()):
-        fresh[name, chip] = fresh_ms(load_chip(chip), work)
-        edited[name, chip] = edited_ms(load_chip(chip), work)
-    print(f"{len(workload_presets())} workloads on {len(shortcuts.PRESETS)} chips")
+    for chip, (name, work) in itertools.product(chips, workload_presets().items()):
+        if work.params.get("chips", 1) == 1 or any(part.kind == "link" for part in chips[chip].shared):
+            fresh[name, chip] = fresh_ms(chips[chip], work, repeats)
+            edited[name, chip] = edited_ms(chips[chip], work, repeats)
+    print(f"{len(fresh)} runs of {len(workload_presets())} workloads on {len(chips)} chips")
     for title, times_ms in (("nothing remembered", fresh), ("only the chip new", edited)):
         worst, deciles = (
             max(times_ms, key=times_ms.__getitem__),
@@ -94,7 +96,7 @@ def growth() -> None:
     for chip, (name, work) in itertools.product(("h100", "tpu-v4"), workload_presets().items()):
         for param in (param for param in GROWN if param in work.params):
             grown = work.with_params(**{param: work.params[param] * 10})
-            before_ms, after_ms = (fresh_ms(load_chip(chip), each, repeats=5) for each in (work, grown))
+            before_ms, after_ms = (fresh_ms(load_chip(chip), each, repeats=3) for each in (work, grown))
             if after_ms >= 5:
                 ratios[f"{param} of {name} on {chip}"] = after_ms / before_ms
     worst = max(ratios, key=ratios.__getitem__)
@@ -106,11 +108,12 @@ def growth() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--no-peers", action="store_true", help="leave out ZigZag and SCALE-Sim")
-    with_peers = not parser.parse_args().no_peers
+    parser.add_argument("--repeats", type=int, default=3, help="of each preset's run")
+    options = parser.parse_args()
     for chip in ("h100", "tpu-v4"):
         simulate(load_chip(chip), load_workload("dlrm"))
-    beside_peers(with_peers)
-    every_preset()
+    every_preset(options.repeats)
+    beside_peers(not options.no_peers)
     growth()
     print(f"Memory of this process: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
 
