@@ -21,7 +21,7 @@ from chipsandbox.gui.shell.tour import wait_until_idle
 from chipsandbox.gui.shell.window import Window
 
 IMAGES = Path(__file__).parent / "images"
-TUNED = {"mxu.count": 3, "vmem.capacity": "6 MiB", "hbm.bandwidth": "1150 GB/s"}
+TUNED = {"mxu.count": 3, "vmem.capacity": "14 MiB", "hbm.bandwidth": "1130 GB/s"}
 CLASS = (
     TUNED,
     TUNED | {"clock": "0.9 GHz"},

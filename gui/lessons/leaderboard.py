@@ -96,6 +96,8 @@ class Leaderboard(QDialog):
 
     def _detail(self, entry: Entry) -> str:
         lines = [f"{entry.file}: {entry.rejection}" if entry.rejection else entry.file]
+        if not entry.rejection and (missed := [str(at) for at, done in entry.tasks.items() if not done]):
+            lines[0] += f": the goal is not reached in step {', '.join(missed)}"
         for number, one in list(entry.predictions.items())[:6]:
             estimate = self._lesson.steps[number - 1].estimate
             said = (
