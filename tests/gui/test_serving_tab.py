@@ -36,7 +36,7 @@ def test_each_design_has_a_frontier_that_follows_edits(view):
         serving_frontier(chip, session.design.workload, 256, 16, 2) for chip in session.study.designs
     ]
     assert curves(view) == [[point.usd_per_million_tokens for point in one] for one in frontiers]
-    assert "dearer" in view.sentence.text() and "as many tokens" in view.sentence.text()
+    assert "times as dear" in view.sentence.text() and "as many tokens" in view.sentence.text()
 
 
 def test_the_target_is_dragged_in_one_undo_step_and_a_point_opens(view):
