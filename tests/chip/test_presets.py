@@ -109,7 +109,7 @@ def test_siblings_differ_only_in_datasheet_figures(base, sibling):
     first, second = load_chip(base), load_chip(sibling)
     datasheet = ("clock", "power_limit", "hbm.technology", "hbm.capacity", "hbm.bandwidth")
     datasheet += ("nvlink.domain",)
-    trust = ("calibration.basis", "calibration.error")
+    trust = ("calibration.basis", "calibration.error", "calibration.attention_error")
     rebuilt = first.with_values({path: second.value(path) for path in datasheet + trust})
     for field in ("cores", "core", "shared", "compiler", "calibration"):
         assert getattr(rebuilt, field) == getattr(second, field)
