@@ -1,6 +1,7 @@
 """The self-test's use of the window."""
 
 import sys
+from dataclasses import replace
 
 from . import preflight
 
@@ -42,6 +43,8 @@ def use_window() -> str:
                 steps += 1
         classroom.player.close()
     finally:
+        document = window.session.own_document  # closing would wait for an answer about the tour's sweep
+        document.edit_study("remove the sweep", replace(document.study, sweeps=()))
         window.close()
         wait_for_workers(_TIMEOUT_S)
         sys.excepthook = hook
