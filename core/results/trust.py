@@ -69,7 +69,8 @@ def served_trust(step: Trust, under_stack: bool) -> Trust:
     expected = (
         f"Expect the next token's time to be off by about {error:.0%}, and the first's by {first_error:.0%}."
     )
-    return Trust(error, f"{expected} {step.sentence.partition('. ')[2]}")
+    checked = "Whole servers were checked on two GPUs only."
+    return Trust(error, f"{expected} {checked} {step.sentence.partition('. ')[2]}")
 
 
 def _measured_relative(chip: Chip) -> Chip | None:

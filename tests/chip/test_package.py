@@ -119,3 +119,8 @@ def test_assumptions_are_saved_with_the_design(tmp_path):
     save_chip(H100.with_values({"pricing.hbm": "$22"}), tmp_path / "dear.toml")
     memory_usd = resolve(load_chip(tmp_path / "dear.toml")).package.bill.by_cause["Memory"]
     assert memory_usd == 80 * 22 + 5 * 60
+
+
+def test_a_spare_for_every_core_costs_more_silicon_than_it_saves():
+    usual, doubled = (resolve(H100.with_values({"pricing.spare_cores": share})) for share in (0.09, 1))
+    assert doubled.package.bill.total_usd > usual.package.bill.total_usd

@@ -22,7 +22,10 @@ def bill_of(chip: Chip, assembly: Assembly, floor: FloorPlan) -> Bill:
     pricing, silicon_mm2, interposer_mm2 = chip.pricing, assembly.silicon_mm2, assembly.interposer_mm2
     die_yield = _die_yield(chip, assembly, floor)
     wafer_usd = process_at(chip.process).wafer_usd if pricing.wafer is None else pricing.wafer
-    dies_usd = chip.dies * wafer_usd / _dies_a_wafer(silicon_mm2 / chip.dies) / die_yield
+    # The floor plan has room for the usual spares. More of them take more of the wafer.
+    more_spares = max(pricing.spare_cores - Pricing.model_fields["spare_cores"].default, 0.0)
+    cut_mm2 = silicon_mm2 + more_spares * sum(floor.parts[part.name] for part in chip.core)
+    dies_usd = chip.dies * wafer_usd / _dies_a_wafer(cut_mm2 / chip.dies) / die_yield
     memory = {each.part: _memory_usd(each, pricing, silicon_mm2) for each in assembly.memories}
     links = {part.name: part.bought_usd(chip.clock) for part in chip.shared if not part.is_memory}
     packaging_usd = interposer_mm2 * pricing.interposer * math.sqrt(max(interposer_mm2 / _ONE_PIECE_MM2, 1))
