@@ -84,8 +84,7 @@ def test_fitted_values_are_plausible_and_heirs_have_their_relative_s_and_say_so(
         fitted = load_chip(campaign.preset)
         paths = {name: calibration.path_of(name) for name in calibration.PLAUSIBLE}
         changed = {name for name, path in paths.items() if fitted.value(path) != Chip().value(path)}
-        estimated = {name for name in changed if fitted.sources[paths[name]].startswith("estimate")}
-        assert changed - set(ENERGY_AND_AREA) - estimated <= set(campaign.fitted)
+        assert changed - set(ENERGY_AND_AREA) <= set(campaign.fitted)
         for name in campaign.fitted:
             (low, high), value = calibration.PLAUSIBLE[name], fitted.value(paths[name])
             assert low <= getattr(value, "value", value) <= high
