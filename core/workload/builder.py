@@ -1,12 +1,13 @@
 """Assembles ops into a graph, keeping names unique and counting what main memory must hold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..dtypes import FORMATS, DType, Format
 from ..errors import SandboxError
 from ..limits import MAX_DIMENSION, MAX_OP_FLOPS, MAX_OPS, MAX_TENSOR_ELEMENTS
+from .memory import working_bytes
 from .ops import Attention, Block, Collective, Cut, Gather, Graph, Matmul, Op, Role, Tensor, Vector
 from .parameters import Params
 from .vector_costs import VECTOR_COSTS
@@ -41,18 +42,16 @@ class Draft:
 
     name: str
     repeat: int
-    passes: int = 1
-    ops: list[Op] = field(default_factory=list)
-    held: dict[str, Tensor] = field(default_factory=dict)
-    layers: int = 0
-    sums: list[str] = field(default_factory=list)
+    passes: int
+    layers: int
+    ops: list[Op]
+    held: dict[str, Tensor]
+    sums: list[str]
 
     def block(self) -> Block:
-        held, repeat = tuple(self.held.values()), self.repeat * self.passes
-        return Block(
-            self.name, tuple(self.ops), repeat, layers=self.layers, held=held, sums=tuple(self.sums),
-            passes=self.passes,
-        )  # fmt: skip
+        block = Block(self.name, tuple(self.ops), self.repeat * self.passes, layers=self.layers)
+        block.held, block.sums, block.passes = tuple(self.held.values()), tuple(self.sums), self.passes
+        return block
 
 
 class Builder:
@@ -78,12 +77,8 @@ class Builder:
     def dtype(self) -> DType:
         return self.format.dtype
 
-    @property
-    def weight_dtype(self) -> DType:
-        return self.weight_format.dtype
-
     def block(self, name: str, repeat: int = 1, layers: int = 0) -> None:
-        self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes, layers=layers))
+        self.drafts.append(Draft(printable(name) + self.suffix, repeat, self.passes, layers, [], {}, []))
 
     def unused(self, name: str) -> str:
         """`name` without control characters, and numbered if an op has it already."""
@@ -95,29 +90,45 @@ class Builder:
 
     def op_name(self, name: str) -> str:
         """Claims `name`, in full, for an op."""
-        name = self.unused(self.prefix + name + self.suffix)
+        name = f"{self.prefix}{name}{self.suffix}"
+        if name in self._uses or not name.isprintable():
+            name = self.unused(name)
         self._uses[name] = 1
         return name
 
     def add(self, op: Op) -> None:
-        check_limits(op)
+        for name in _DIMENSION_FIELDS.get(type(op), ()):
+            if not 1 <= getattr(op, name) <= MAX_DIMENSION:
+                raise _out_of_range(op, f"{name} =", getattr(op, name), MAX_DIMENSION)
+        for tensor in op.reads + op.writes:
+            if not 1 <= tensor.elements <= MAX_TENSOR_ELEMENTS:
+                raise _out_of_range(op, "a tensor whose elements number", tensor.elements)
+        if type(op) is Vector and not 1 <= op.elements <= MAX_TENSOR_ELEMENTS:
+            raise _out_of_range(op, "elements =", op.elements)
+        if op.flops > MAX_OP_FLOPS:
+            raise _out_of_range(op, "FLOPs =", op.flops, MAX_OP_FLOPS)
         if len(self._uses) > MAX_OPS:
             raise SandboxError(f"there are more than {MAX_OPS:,} ops; give layers that are alike a repeat")
         self.drafts[-1].ops.append(op)
 
     def activation(self, name: str, elements: int, form: Format | None = None) -> Tensor:
-        return tensor_in(form or self.format, self.prefix + name, elements)
+        dtype, scale_bytes, scale_block = form or self.format
+        return Tensor(self.prefix + name, elements, dtype, "activation", scale_bytes, False, scale_block)
 
     def held(
-        self, name: str, elements: int, role: Role, form: Format | DType | None = None, sparse: bool = False
+        self, name: str, elements: int, role: Role, form: Format | None = None, sparse: bool = False
     ) -> Tensor:
         """A tensor that has its own place in main memory."""
-        form = FORMATS[form] if isinstance(form, str) else form or self.format
-        return self.hold(tensor_in(form, self.prefix + name, elements, role, sparse))
-
-    def hold(self, tensor: Tensor) -> Tensor:
+        dtype, scale_bytes, scale_block = form or self.format
+        tensor = Tensor(self.prefix + name, elements, dtype, role, scale_bytes, sparse, scale_block)
         self.drafts[-1].held[tensor.name] = tensor
         return tensor
+
+    def shared_weight(self, name: str, elements: int, form: Format) -> Tensor:
+        """One that all parts of the model know by the same name."""
+        weight = Tensor(name, elements, form.dtype, "weight", form.scale_bytes, False, form.scale_block)
+        self.drafts[-1].held[name] = weight
+        return weight
 
     def weight(self, name: str, elements: int) -> Tensor:
         return self.held(name, elements, "weight", self.weight_format)
@@ -126,7 +137,7 @@ class Builder:
         self, name: str, a: Tensor, b: Tensor, m: int, n: int, k: int, batch: int = 1, cut: Cut | None = None
     ) -> Tensor:
         out = self.activation(name, batch * m * n)
-        self.add(Matmul(self.op_name(name), a, b, out, m, n, k, batch, self.varying, cut=cut))
+        self.add(Matmul(self.op_name(name), a, b, out, m, n, k, batch, self.varying, 1, cut))
         return out
 
     def linear(self, name: str, x: Tensor, rows: int, outputs: int) -> Tensor:
@@ -144,12 +155,9 @@ class Builder:
         # A stride wider than the window skips pixels.
         touched = min(shape.in_pixels, shape.out_pixels * shape.taps) * shape.channels
         weight = weight or self.weight(f"{name}.weight", depth * shape.filters)
-        filters = shape.filters // shape.groups
-        out = self.matmul(name, part(x, touched), weight, shape.out_pixels, filters, depth, shape.groups)
-        ops = self.drafts[-1].ops
-        product = ops[-1]
-        assert isinstance(product, Matmul)
-        ops[-1] = replace(product, taps=shape.taps)
+        sizes = (shape.out_pixels, shape.filters // shape.groups, depth, shape.groups)
+        out = self.activation(name, shape.out_pixels * shape.filters)
+        self.add(Matmul(self.op_name(name), part(x, touched), weight, out, *sizes, self.varying, shape.taps))
         return out
 
     def vector(
@@ -172,9 +180,8 @@ class Builder:
             exp_ops += cost.exp_ops
             pointwise &= cost.pointwise
             linear &= cost.linear
-        name = self.op_name(name)
-        costs = (alu_ops, exp_ops, pointwise, self.varying)
-        self.add(Vector(name, reads, (out,), elements, *costs, nonlinear=not linear, routes=routes))
+        work = (alu_ops, exp_ops, pointwise, self.varying, not linear, routes)
+        self.add(Vector(self.op_name(name), reads, (out,), elements, *work))
         return out
 
     def quantized(self, name: str, x: Tensor, form: Format, fusable: bool = False) -> Tensor:
@@ -186,10 +193,9 @@ class Builder:
         return out
 
     def output(self, result: Tensor) -> None:
-        """Makes the latest op's `result` a final one."""
-        final = self.hold(replace(result, role="output"))
-        ops = self.drafts[-1].ops
-        ops[-1] = with_tensors(ops[-1], lambda tensor: final if tensor.name == final.name else tensor)
+        """Makes `result`, which the latest op has just made, a final one."""
+        result.role = "output"
+        self.drafts[-1].held[result.name] = result
 
     def mark_outputs(self, names: set[str] | None = None) -> None:
         """Makes the activations in `names` final results, and also any that no op reads."""
@@ -210,45 +216,31 @@ class Builder:
     def finish(self, items: float = 0.0, item_name: str = "") -> Graph:
         sizes: dict[str, float] = {}
         weights: dict[str, int] = {}
-        working_bytes = 0.0
+        states: dict[str, float] = {}
+        blocks: list[Block] = []
+        idle: list[Block] = []
         for draft in self.drafts:
             if draft.repeat * draft.passes > MAX_DIMENSION:
                 raise SandboxError(f"{draft.name} would be repeated more than {MAX_DIMENSION:,} times")
+            (blocks if draft.ops else idle).append(draft.block())
             for name, tensor in draft.held.items():
-                copies = draft.repeat if tensor.role in ("weight", "state") else 1
-                sizes[name] = max(sizes.get(name, 0.0), copies * tensor.size_bytes)
+                size_bytes = tensor.size_bytes * (draft.repeat if tensor.role in ("weight", "state") else 1)
+                sizes[name] = max(sizes[name], size_bytes) if name in sizes else size_bytes
                 if tensor.role == "weight":
-                    weights[name] = copies * tensor.elements
-            for op in draft.ops:
-                touched = {t.name: t.size_bytes for t in op.reads + op.writes if t.role == "activation"}
-                working_bytes = max(working_bytes, sum(touched.values()))
-        blocks = tuple(draft.block() for draft in self.drafts if draft.ops)
-        footprint_bytes = sum(sizes.values()) + working_bytes
-        idle = tuple(draft.block() for draft in self.drafts if not draft.ops)
-        weight_bytes = sum(sizes[name] for name in weights)
+                    weights[name] = draft.repeat * tensor.elements
+                elif tensor.role == "state":
+                    states[name] = sizes[name]
         return Graph(
-            blocks, footprint_bytes, items, item_name, self.chips, tuple(self.warnings),
-            sum(weights.values()), idle=idle, weight_bytes=weight_bytes,
+            tuple(blocks), sum(sizes.values()) + working_bytes(blocks), items, item_name, self.chips,
+            tuple(self.warnings), idle=tuple(idle), parameter_count=sum(weights.values()),
+            weight_bytes=sum(sizes[name] for name in weights), state_bytes=sum(states.values()),
         )  # fmt: skip
-
-
-def tensor_in(
-    form: Format, name: str, elements: int, role: Role = "activation", sparse: bool = False
-) -> Tensor:
-    return Tensor(name, elements, form.dtype, role, form.scale_bytes, sparse, form.scale_block)
 
 
 def part(tensor: Tensor, elements: int) -> Tensor:
     """A slice of `tensor`."""
-    return Tensor(
-        tensor.name,
-        elements,
-        tensor.dtype,
-        tensor.role,
-        tensor.scale_bytes,
-        tensor.sparse,
-        tensor.scale_block,
-    )
+    name, dtype, role = tensor.name, tensor.dtype, tensor.role
+    return Tensor(name, elements, dtype, role, tensor.scale_bytes, tensor.sparse, tensor.scale_block)
 
 
 def printable(text: str) -> str:
@@ -269,19 +261,6 @@ def with_tensors(op: Op, change: Callable[[Tensor], Tensor]) -> Op:
     return replace(op, **changed)
 
 
-def check_limits(op: Op) -> None:
-    for name in _DIMENSION_FIELDS.get(type(op), ()):
-        if not 1 <= getattr(op, name) <= MAX_DIMENSION:
-            raise _out_of_range(op, f"{name} =", getattr(op, name), MAX_DIMENSION)
-    for tensor in op.reads + op.writes:
-        if not 1 <= tensor.elements <= MAX_TENSOR_ELEMENTS:
-            raise _out_of_range(op, "a tensor whose elements number", tensor.elements, MAX_TENSOR_ELEMENTS)
-    if isinstance(op, Vector) and not 1 <= op.elements <= MAX_TENSOR_ELEMENTS:
-        raise _out_of_range(op, "elements =", op.elements, MAX_TENSOR_ELEMENTS)
-    if op.flops > MAX_OP_FLOPS:
-        raise _out_of_range(op, "FLOPs =", op.flops, MAX_OP_FLOPS)
-
-
-def _out_of_range(op: Op, what: str, value: int, limit: int) -> SandboxError:
+def _out_of_range(op: Op, what: str, value: int, limit: int = MAX_TENSOR_ELEMENTS) -> SandboxError:
     size = f"{value:,}" if abs(value) < 10**30 else "over 1e30"
     return SandboxError(f"{op.name} would have {what} {size}; that must be from 1 to {limit:,}")

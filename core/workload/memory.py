@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .ops import Block, Matmul, Tensor
+from .ops import Block, Graph, Matmul, Tensor
 
 # Adam with fp32 master weights keeps three numbers per parameter (Rajbhandari et al., "ZeRO", 2020).
 MOMENTS = 3
@@ -54,15 +54,21 @@ def routed_weights(block: Block) -> set[str]:
     return {op.b.name for op in block.ops if isinstance(op, Matmul) and op.routing}
 
 
+def largest_held(blocks: Iterable[Block]) -> dict[str, tuple[float, int]]:
+    """The bytes of all copies of each tensor, in the block where it is largest, and that block's number."""
+    largest: dict[str, tuple[float, int]] = {}
+    for number, block in enumerate(blocks):
+        copies = block.repeat // block.passes
+        for tensor in block.held:
+            size_bytes = tensor.size_bytes * (copies if tensor.role in ("weight", "state") else 1)
+            if tensor.name not in largest or size_bytes > largest[tensor.name][0]:
+                largest[tensor.name] = (size_bytes, number)
+    return largest
+
+
 def holdings_of(sections: Sequence[Section]) -> list[Holding]:
     """A tensor that several sections name counts once, where it is largest."""
-    largest: dict[str, tuple[float, int]] = {}
-    for number, section in enumerate(sections):
-        copies = section.forward.repeat // section.forward.passes
-        for tensor in section.forward.held:
-            size_bytes = tensor.size_bytes * (copies if tensor.role in ("weight", "state") else 1)
-            if size_bytes > largest.get(tensor.name, (0.0, 0))[0]:
-                largest[tensor.name] = (size_bytes, number)
+    largest = largest_held(section.forward for section in sections)
     return [
         _holding(section, [t for t in section.forward.held if largest[t.name][1] == number])
         for number, section in enumerate(sections)
@@ -71,36 +77,40 @@ def holdings_of(sections: Sequence[Section]) -> list[Holding]:
 
 def _holding(section: Section, held: list[Tensor]) -> Holding:
     forward, routed = section.forward, routed_weights(section.forward)
-
-    def weights(of_experts: bool) -> Weights:
-        stored = [t for t in held if t.role == "weight" and (t.name in routed) == of_experts]
-        if not section.gradients:
-            return Weights(_size_bytes(stored))
-        gradients = [t for t in section.gradients if (t.name.removeprefix("d.") in routed) == of_experts]
-        moment_bytes = MOMENTS * _MOMENT_BYTES * sum(tensor.elements for tensor in gradients)
-        return Weights(_size_bytes(stored), _size_bytes(gradients), moment_bytes)
-
-    return Holding(
-        forward.repeat // forward.passes,
-        weights(False),
-        weights(True),
-        _size_bytes(tensor for tensor in held if tensor.role == "state"),
-        _size_bytes(tensor for tensor in held if tensor.role not in ("weight", "state")),
-    )
-
-
-def _size_bytes(tensors: Iterable[Tensor]) -> float:
-    return sum(tensor.size_bytes for tensor in tensors)
+    stored, gradients, moments = [0.0, 0.0], [0.0, 0.0], [0.0, 0.0]  # dense, and of experts
+    state_bytes = passing_bytes = 0.0
+    for tensor in held:
+        if tensor.role == "weight":
+            stored[tensor.name in routed] += tensor.size_bytes
+        elif tensor.role == "state":
+            state_bytes += tensor.size_bytes
+        else:
+            passing_bytes += tensor.size_bytes
+    for tensor in section.gradients:
+        of_experts = tensor.name.removeprefix("d.") in routed
+        gradients[of_experts] += tensor.size_bytes
+        moments[of_experts] += MOMENTS * _MOMENT_BYTES * tensor.elements
+    dense, experts = map(Weights, stored, gradients, moments)
+    return Holding(forward.repeat // forward.passes, dense, experts, state_bytes, passing_bytes)
 
 
 def working_bytes(blocks: Iterable[Block]) -> float:
     """The most that one op reads and writes of tensors that have no place of their own."""
-    touched = (
-        {tensor.name: tensor.size_bytes for tensor in op.reads + op.writes if tensor.role == "activation"}
-        for block in blocks
-        for op in block.ops
-    )
-    return max((sum(sizes.values()) for sizes in touched), default=0.0)
+    most_bytes = 0.0
+    for block in blocks:
+        for op in block.ops:
+            sizes = {}
+            for tensor in op.reads + op.writes:
+                if tensor.role == "activation":
+                    sizes[tensor.name] = tensor.size_bytes
+            most_bytes = max(most_bytes, sum(sizes.values()))
+    return most_bytes
+
+
+def forward_memory(whole: Graph) -> MemoryUse:
+    """Of a whole model's forward pass, on one chip."""
+    activations_bytes = whole.footprint_bytes - whole.weight_bytes - whole.state_bytes
+    return MemoryUse(whole.weight_bytes, 0.0, activations_bytes, whole.state_bytes)
 
 
 def memory_use(holdings: Iterable[Holding], working_bytes: float, trains: bool) -> MemoryUse:

@@ -1,11 +1,12 @@
 """What a workload asks of a chip: tensors, the ops that read and write them, and repeated blocks.
 
-None of these is changed once made, since graphs share them: `replace` gives an edited copy. They are not
-frozen only because a run makes hundreds, and a frozen dataclass takes several times as long to make.
+None of these is changed once it is in a graph, since graphs share them: `replace` gives an edited copy. They
+are not frozen only because a run makes hundreds, and a frozen dataclass takes several times as long to make.
+What every pass asks of them (bytes, reads, writes and FLOPs) is worked out once, as they are made.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from ..dtypes import ELEMENT_BYTES, DType
 
@@ -29,15 +30,13 @@ class Tensor:
     scale_bytes: float = 0.0  # of block scales and zero points, for each element
     sparse: bool = False  # 2:4: half of the values are stored, each with two bits that say which it is
     scale_block: int = 0  # elements along a product's k that share a scale; 0 if a whole row does
+    element_bytes: float = field(init=False, repr=False, compare=False)
+    size_bytes: float = field(init=False, repr=False, compare=False)
 
-    @property
-    def element_bytes(self) -> float:
+    def __post_init__(self) -> None:
         value_bytes = ELEMENT_BYTES[self.dtype]
-        return ((value_bytes + 0.25) / 2 if self.sparse else value_bytes) + self.scale_bytes
-
-    @property
-    def size_bytes(self) -> float:
-        return self.elements * self.element_bytes
+        self.element_bytes = ((value_bytes + 0.25) / 2 if self.sparse else value_bytes) + self.scale_bytes
+        self.size_bytes = self.elements * self.element_bytes
 
 
 class Cut(NamedTuple):
@@ -59,8 +58,17 @@ class Routing(NamedTuple):
     tokens: int
 
 
+@dataclass(slots=True)
+class _Derived:
+    """What follows from an op's own fields."""
+
+    reads: tuple[Tensor, ...] = field(init=False, repr=False, compare=False)
+    writes: tuple[Tensor, ...] = field(init=False, repr=False, compare=False)
+    flops: int = field(init=False, repr=False, compare=False)
+
+
 @dataclass(slots=True, unsafe_hash=True)
-class Matmul:
+class Matmul(_Derived):
     """`batch` independent products out[m, n] = a[m, k] b[k, n].
 
     A convolution is a Matmul whose `a` has fewer elements than batch * m * k, because its windows
@@ -82,22 +90,14 @@ class Matmul:
     routing: Routing | None = None  # if the batch is of experts, with `m` tokens each
     useful: float = 1.0  # the share of its multiplications that the model needs
 
-    @property
-    def reads(self) -> tuple[Tensor, ...]:
-        return (self.a, self.b)
-
-    @property
-    def writes(self) -> tuple[Tensor, ...]:
-        return (self.out,)
-
-    @property
-    def flops(self) -> int:
+    def __post_init__(self) -> None:
+        self.reads, self.writes = (self.a, self.b), (self.out,)
         whole = 2 * self.batch * self.m * self.n * self.k
-        return whole if self.useful == 1.0 else round(whole * self.useful)
+        self.flops = whole if self.useful == 1.0 else round(whole * self.useful)
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Attention:
+class Attention(_Derived):
     """softmax(q k') v for `q_len` queries on `kv_len` positions, in each of `batch` sequences.
 
     `kv` holds the keys and the values. If `new_kv` is given, it is first copied into `kv` (the
@@ -125,13 +125,12 @@ class Attention:
     fused: bool = True  # otherwise the scores pass through memory, whatever the chip's compiler could do
     useful: float = 1.0  # the share of its work that no other chip repeats
 
-    @property
-    def reads(self) -> tuple[Tensor, ...]:
-        return (self.q, self.kv) if self.new_kv is None else (self.q, self.kv, self.new_kv)
-
-    @property
-    def writes(self) -> tuple[Tensor, ...]:
-        return (self.out,)
+    def __post_init__(self) -> None:
+        self.reads = (self.q, self.kv) if self.new_kv is None else (self.q, self.kv, self.new_kv)
+        self.writes = (self.out,)
+        forward = 2 * self.batch * self.heads * self.scores * (self.head_dim + self.value_dim)
+        whole = 2 * forward if self.backward else forward
+        self.flops = whole if self.useful == 1.0 else round(whole * self.useful)
 
     @property
     def scores(self) -> int:
@@ -142,12 +141,6 @@ class Attention:
         first = max(self.kv_len - self.q_len + 1, 1)
         growing = min(max(reach - first, 0), self.q_len)
         return growing * (2 * first + growing - 1) // 2 + (self.q_len - growing) * reach
-
-    @property
-    def flops(self) -> int:
-        forward = 2 * self.batch * self.heads * self.scores * (self.head_dim + self.value_dim)
-        whole = 2 * forward if self.backward else forward
-        return whole if self.useful == 1.0 else round(whole * self.useful)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -169,10 +162,7 @@ class Vector:
     nonlinear: bool = False  # its gradient needs its inputs
     routes: bool = False  # it deals tokens out to experts, or sums their results
     quantizes: bool = False  # in a pass of its own
-
-    @property
-    def flops(self) -> int:
-        return 0
+    flops: ClassVar[int] = 0
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -187,7 +177,7 @@ class Table:
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Gather:
+class Gather(_Derived):
     """Looks up rows of `dim` elements and sums each `pooling` of them into a row of `pooled`.
 
     `store` is all the tables together. With `scatter`, `pooled` is read and added to the rows instead.
@@ -200,17 +190,9 @@ class Gather:
     tables: tuple[Table, ...]
     scatter: bool = False
 
-    @property
-    def reads(self) -> tuple[Tensor, ...]:
-        return (self.store, self.pooled) if self.scatter else (self.store,)
-
-    @property
-    def writes(self) -> tuple[Tensor, ...]:
-        return () if self.scatter else (self.pooled,)
-
-    @property
-    def flops(self) -> int:
-        return 0
+    def __post_init__(self) -> None:
+        self.reads = (self.store, self.pooled) if self.scatter else (self.store,)
+        self.writes, self.flops = () if self.scatter else (self.pooled,), 0
 
 
 CollectiveKind = Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all", "send"]
@@ -219,7 +201,7 @@ Algorithm = Literal["library", "best", "ring", "tree", "in-switch", "two-level",
 
 
 @dataclass(slots=True, unsafe_hash=True)
-class Collective:
+class Collective(_Derived):
     """An exchange among `chips` chips, each `stride` after the last. Sizes are those on one chip.
 
     In a send, each chip passes its tensor to the next.
@@ -234,17 +216,8 @@ class Collective:
     algorithm: Algorithm = "best"
     degree: str = ""  # the kind of parallelism that needs it: tensor, expert, pipeline or data
 
-    @property
-    def reads(self) -> tuple[Tensor, ...]:
-        return (self.source,)
-
-    @property
-    def writes(self) -> tuple[Tensor, ...]:
-        return (self.out,)
-
-    @property
-    def flops(self) -> int:
-        return 0
+    def __post_init__(self) -> None:
+        self.reads, self.writes, self.flops = (self.source,), (self.out,), 0
 
 
 Op = Matmul | Attention | Vector | Gather | Collective
@@ -281,7 +254,7 @@ class Slowdowns(NamedTuple):
     collective: float = 1.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Graph:
     """One chip's share of one pass of a workload."""
 
@@ -291,13 +264,13 @@ class Graph:
     item_name: str = ""  # singular: "token"
     chips: int = 1
     warnings: tuple[str, ...] = ()
-    parameter_count: int = 0  # weights that this chip stores, whether or not the pass reads them
-    slowdowns: Slowdowns = field(default_factory=Slowdowns)
-    attention_traffic: float = (
-        0.0  # bytes of a core's own memory for each FLOP, in a stack's attention kernel
-    )
+    slowdowns: Slowdowns = field(default=Slowdowns())
+    attention_traffic: float = 0.0  # bytes of a core's own memory a FLOP, in a stack's attention kernel
     idle: tuple[Block, ...] = ()  # parts of the model that hold weights, but have no ops in this pass
-    weight_bytes: float = 0.0  # the whole model as stored, with its scales, however it is split
+    # These three are the whole model's, however the compiler splits it.
+    parameter_count: int = 0  # whether or not the pass reads them
+    weight_bytes: float = 0.0  # as stored, with their scales
+    state_bytes: float = 0.0  # that the forward pass keeps: its KV cache
 
     @property
     def flops(self) -> int:

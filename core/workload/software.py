@@ -1,6 +1,7 @@
 """A software stack: what a framework costs on any chip, and the choices that it makes."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Literal
 
 from ..chip.settings import Described, Setting
@@ -94,3 +95,8 @@ class Software:
     kernels: Kernels = field(default_factory=Kernels)
     training: Training = field(default_factory=Training)
     scheduler: Scheduler = field(default_factory=Scheduler)
+
+    @cached_property
+    def is_free(self) -> bool:
+        """Whether it runs a forward pass at the hardware's limit."""
+        return self.host == Host() and self.kernels == Kernels()

@@ -12,7 +12,7 @@ from ..units import quote
 from .ops import Graph
 from .parameters import CHIPS, Parameter, Value
 from .parameters import Params as Params
-from .splits import SPLIT_PARAMETERS, Divisible, Split, check_pinned, split_of
+from .splits import SPLIT_PARAMETERS, Divisible, Split, check_pinned, pinned, split_of
 from .training import with_training
 
 Progress = Callable[[float], None]  # takes the fraction done, and may raise Cancelled
@@ -95,7 +95,7 @@ class Workload:
 
     @property
     def trains(self) -> bool:
-        return self._model.trains and self.params.get("phase") == "train"
+        return self._model.trains and self._values.get("phase") == "train"
 
     @property
     def splits(self) -> bool:
@@ -116,14 +116,12 @@ class Workload:
 
     def forward(self, seed: int = 0, batch: int = 0, progress: Progress | None = None) -> Graph:
         """The forward pass alone, for another `batch` if one is given."""
-        params = self.params
-        batch = 0 if batch == params.get("batch") else batch
+        batch = 0 if batch == self._values.get("batch") else batch
 
         def build() -> Graph:
+            params = self._values | {"batch": batch} if batch else self._values
             request = Request(seed if self._model.seeded else 0, progress or (lambda fraction: None))
-            graph = self._model.build(
-                self._model.shape, {**params, "batch": batch} if batch else params, request
-            )
+            graph = self._model.build(self._model.shape, params, request)
             left_out = self._model.warnings
             return replace(graph, warnings=left_out + graph.warnings) if left_out else graph
 
@@ -133,11 +131,13 @@ class Workload:
         """The split that the parameters give, or None if they ask for the best."""
 
         def read() -> Split | None:
-            model = Divisible.of(self.forward(seed))
-            if self.params.get("split") != "best":
-                return split_of(self.params, model)
-            check_pinned(self.params, model)
-            return None
+            params, forward = self._values, self.forward(seed)
+            if params.get("split") == "best":
+                check_pinned(params, Divisible.of(forward))
+                return None
+            if params["chips"] == 1 and not pinned(params):
+                return Split(micro_batch=int(params["batch"]))
+            return split_of(params, Divisible.of(forward))
 
         return self.remembered("split", seed, read)
 

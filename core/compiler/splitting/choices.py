@@ -9,7 +9,7 @@ from ...limits import MAX_CHIPS
 from ...workload.software import Software
 from ...workload.splits import Divisible, Recompute, Split, pinned
 from ...workload.workload import Workload
-from .memory import memory_of
+from .memory import memory_of, most_bytes
 from .resizing import divisors
 from .share import divided
 from .sizing import Sizer
@@ -106,6 +106,11 @@ def sizer_of(work: Workload, software: Software, seed: int) -> Sizer:
 
 def fewest_chips(work: Workload, software: Software, capacity_bytes: float, seed: int) -> int:
     """A count at which some split fits, and few or none below it do. It is 0 if there is no such count."""
+    kept, whole = pinned(work.params), work.forward(seed)
+    if not (work.trains or kept):  # as a rule, tensor parallelism fits the first count that could hold it
+        chips = next(_counts(math.ceil((whole.weight_bytes + whole.state_bytes) / capacity_bytes)), 0)
+        if 0 < chips <= MAX_CHIPS and most_bytes(whole, chips) <= capacity_bytes:
+            return chips
     sizer = work.remembered(("sizer", software), seed, lambda: sizer_of(work, software, seed))
 
     def fits(chips: int) -> bool:
@@ -116,10 +121,9 @@ def fewest_chips(work: Workload, software: Software, capacity_bytes: float, seed
         return any(needs_bytes(work, split, software, seed) <= capacity_bytes for split in likely)
 
     passes = int(work.params["batch"]) // sizer.sequences
-    whole = memory_of(sizer.one, Split(micro_batch=sizer.sequences, micro_batches=passes), software)
+    use = memory_of(sizer.one, Split(micro_batch=sizer.sequences, micro_batches=passes), software)
     # No split can hold less than this, in all.
-    least = max(math.ceil((whole.total_bytes - whole.activations_bytes) / capacity_bytes), 1)
-    kept = pinned(work.params)
+    least = max(math.ceil((use.total_bytes - use.activations_bytes) / capacity_bytes), 1)
     unit = math.lcm(kept.get("data", 1), kept.get("expert", 1)) * kept.get("pipeline", 1)
     counts = (count * unit for count in _counts(math.ceil(least / unit)))
     return next((chips for chips in counts if chips <= MAX_CHIPS and fits(chips)), 0)

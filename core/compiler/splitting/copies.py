@@ -26,6 +26,8 @@ def replicas(split: Split, of_experts: bool) -> Replicas:
 
 def sharded(holding: Holding, split: Split, shards_optimizer: bool) -> tuple[Weights, Weights]:
     """One copy's part of the dense weights, and of the experts'."""
+    if split.data == 1:
+        return holding.dense, holding.routed
 
     def own(weights: Weights, of_experts: bool) -> Weights:
         chips = replicas(split, of_experts).chips

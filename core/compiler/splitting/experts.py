@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...workload.models.parts.feed_forward import deal, expected_largest
 from ...workload.ops import Block, Collective, Matmul, Op, Routing, Tensor, Vector
 from ...workload.splits import Split
-from .resizing import doing, portion, scaled
+from .resizing import doing, resized, scaled
 
 
 class Load(NamedTuple):
@@ -32,8 +32,8 @@ def busiest_load(routing: Routing, groups: int, copies: int) -> Load:
 
 def deal_experts(block: Block, split: Split) -> Block:
     """`block` with one group's experts. Each is still whole: the tensor pass divides it further."""
-    routing = next((op.routing for op in block.ops if isinstance(op, Matmul) and op.routing), None)
-    if split.expert == 1 or routing is None:
+    routings = (op.routing for op in block.ops if isinstance(op, Matmul) and op.routing)
+    if split.expert == 1 or not (routing := next(routings, None)):
         return block
     dealer = _Dealer(split, busiest_load(routing, split.expert, split.expert_copies))
     ops = tuple(dealt for op in block.ops for dealt in dealer.deal(op))
@@ -58,8 +58,7 @@ class _Dealer:
             return self._combine(op)
         self.routed |= {tensor.name for tensor in op.writes}
         self.weights |= {tensor.name for tensor in op.reads if tensor.role == "weight"}
-        reads, writes = tuple(map(self._own, op.reads)), tuple(map(self._own, op.writes))
-        return [replace(op, reads=reads, writes=writes, elements=portion(op.elements, self.load.visits))]
+        return [resized(op, map(self._own, op.reads), map(self._own, op.writes), self.load.visits)]
 
     def _own(self, tensor: Tensor) -> Tensor:
         if tensor.role == "weight":
@@ -80,22 +79,22 @@ class _Dealer:
         self.routed |= {tensor.name for tensor in op.writes}
         routed = tuple(map(self._own, op.writes))
         if not self.split.sends_tokens:
-            return [replace(op, writes=routed, elements=portion(op.elements, self.load.visits))]
+            return [resized(op, op.reads, routed, self.load.visits)]
         leaving = tuple(replace(tensor, name=f"{tensor.name}.leaving") for tensor in routed)
         sends = [self._all_to_all(source, out, out.name) for source, out in zip(leaving, routed, strict=True)]
-        return [replace(op, writes=leaving, elements=portion(op.elements, 1 / self.split.tensor)), *sends]
+        return [resized(op, op.reads, leaving, 1 / self.split.tensor), *sends]
 
     def _combine(self, op: Vector) -> list[Op]:
         reads = tuple(map(self._own, op.reads))
-        elements = portion(op.elements, sum(t.elements for t in reads) / sum(t.elements for t in op.reads))
+        share = sum(tensor.elements for tensor in reads) / sum(tensor.elements for tensor in op.reads)
         results = [tensor for tensor in reads if tensor.name in self.routed]
         self.routed = set()
         if not self.split.sends_tokens:
-            return [replace(op, reads=reads, elements=elements)]
+            return [resized(op, reads, op.writes, share)]
         leaving = replace(results[-1], elements=sum(tensor.elements for tensor in results))
         returned = replace(leaving, name=f"{op.name}.returned")
         reads = (returned, *(tensor for tensor in reads if tensor not in results))
-        return [self._all_to_all(leaving, returned, op.name), replace(op, reads=reads, elements=elements)]
+        return [self._all_to_all(leaving, returned, op.name), resized(op, reads, op.writes, share)]
 
     def _all_to_all(self, source: Tensor, out: Tensor, name: str) -> Collective:
         return Collective(f"{name}.all_to_all", "all_to_all", source, out, self.split.expert, degree="expert")

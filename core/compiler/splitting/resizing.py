@@ -2,11 +2,12 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 from ...workload.builder import part
-from ...workload.ops import Attention, Matmul, Tensor
+from ...workload.ops import Attention, Matmul, Tensor, Vector
 
 Product = TypeVar("Product", Matmul, Attention)
 
@@ -20,11 +21,17 @@ def divisors(number: int) -> tuple[int, ...]:
 
 
 def portion(count: int, share: float) -> int:
-    return max(math.ceil(count * share * _ROUNDING), 1)
+    return math.ceil(count * share * _ROUNDING) or 1
 
 
 def scaled(tensor: Tensor, share: float) -> Tensor:
     return tensor if share == 1.0 else part(tensor, portion(tensor.elements, share))
+
+
+def resized(op: Vector, reads: Iterable[Tensor], writes: Iterable[Tensor], share: float) -> Vector:
+    """`op` on `share` of its elements. A search makes thousands, for which `replace` is too slow."""
+    kind = (op.alu_ops, op.exp_ops, op.pointwise, op.varying, op.nonlinear, op.routes, op.quantizes)
+    return Vector(op.name, tuple(reads), tuple(writes), portion(op.elements, share), *kind)
 
 
 def doing(op: Product, useful_flops: float) -> Product:

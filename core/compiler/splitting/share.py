@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...dtypes import FORMATS
-from ...workload.memory import MemoryUse, Section, holdings_of, working_bytes
+from ...workload.memory import MemoryUse, Section, forward_memory, holdings_of, working_bytes
 from ...workload.ops import Attention, Block, Graph
 from ...workload.software import Software
 from ...workload.splits import Split
@@ -28,7 +28,10 @@ class Share:
 
 
 def share_of(work: Workload, split: Split, software: Software, seed: int = 0) -> Share:
-    """Asking again gives the same object, so what later stages remember about its graph is still there."""
+    """Asking again gives the same graph, so what later stages remember about it is still there."""
+    if split.chips == split.micro_batches == 1 and software.is_free and not work.trains:
+        whole = work.forward(seed, split.micro_batch)  # no pass has anything to do
+        return Share(whole, split, software, forward_memory(whole))
     return work.remembered(("share", split, software), seed, lambda: _share(work, split, software, seed))
 
 
@@ -81,7 +84,6 @@ def _share(work: Workload, split: Split, software: Software, seed: int) -> Share
             copies.update(section, split, shards_optimizer) for section in sections if section.gradients
         ]
     memory, whole = memory_of(model, split, software), model.forward
-    weights = {t.name: (b.repeat // b.passes, t) for b in blocks for t in b.held if t.role == "weight"}
     graph = replace(
         whole,
         blocks=tuple(driven(blocks, software, split)),
@@ -89,7 +91,6 @@ def _share(work: Workload, split: Split, software: Software, seed: int) -> Share
         items=whole.items * split.micro_batches * split.data,
         chips=split.chips,
         warnings=(*whole.warnings, *_unevenness(whole, split)),
-        parameter_count=sum(repeats * tensor.elements for repeats, tensor in weights.values()),
         slowdowns=slowdowns_of(software.kernels),
         attention_traffic=software.kernels.attention_traffic,
     )

@@ -109,17 +109,8 @@ def hand_over(name: str, carried: Tensor, split: Split) -> Block:
     divided = split.tensor > 1 and not split.sequence_parallel
     sent = scaled(carried, 1 / split.tensor) if divided else carried
     arrived = replace(sent, name=f"{name}.arrived")
-    ops = [
-        Collective(
-            f"{name}.send",
-            "send",
-            sent,
-            arrived,
-            split.pipeline,
-            split.tensor * split.data,
-            degree="pipeline",
-        )
-    ]
+    stride = split.tensor * split.data
+    ops = [Collective(f"{name}.send", "send", sent, arrived, split.pipeline, stride, degree="pipeline")]
     if divided:
         whole = replace(carried, name=f"{name}.whole")
         ops.append(

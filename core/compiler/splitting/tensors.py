@@ -12,7 +12,7 @@ from dataclasses import replace
 from ...workload.builder import ceil_div, part, with_tensors
 from ...workload.ops import Attention, Block, Collective, CollectiveKind, Cut, Matmul, Op, Tensor, Vector
 from ...workload.splits import Split
-from .resizing import doing, portion, scaled
+from .resizing import doing, portion, resized, scaled
 
 
 def divide_tensors(blocks: Sequence[Block], split: Split) -> list[Block]:
@@ -28,9 +28,10 @@ def divide_tensors(blocks: Sequence[Block], split: Split) -> list[Block]:
 
 def cut_share(cut: Cut, size: int, chips: int) -> float:
     """The busiest chip's share of a size."""
-    pieces = cut.pieces or ((size, 1),)
-    own = sum(ceil_div(count, chips) * width for count, width in pieces)
-    return own / sum(count * width for count, width in pieces)
+    own = whole = 0
+    for count, width in cut.pieces or ((size, 1),):
+        own, whole = own + ceil_div(count, chips) * width, whole + count * width
+    return own / whole
 
 
 class _Divider:
@@ -41,7 +42,7 @@ class _Divider:
         self.columns: dict[str, float] = {}  # activations divided by columns, and this chip's share
         self.rows: set[str] = set()  # those of which this chip has only its own tokens
         self.terms: set[str] = set()  # those of which it has one term of a sum
-        self.gathered: dict[str, str] = {}  # of `rows`, the names of whole copies
+        self.gathered: set[str] = set()  # of `rows`, those that have a whole copy
         self.shares: dict[str, float] = {}  # of what main memory holds
         self.ops: list[Op] = []
 
@@ -50,9 +51,9 @@ class _Divider:
         return scaled(tensor, self.shares.get(tensor.name, 1 / self.chips))
 
     def ops_of(self, block: Block) -> tuple[Op, ...]:
-        self.ops, self.gathered = [], {}
+        self.ops, self.gathered = [], set()
         for op in block.ops:
-            summed = next((tensor for tensor in op.writes if tensor.name in block.sums), None)
+            summed = op.writes[0] if op.writes[0].name in block.sums else None
             if isinstance(op, Matmul):
                 op = self._product(op)
             elif isinstance(op, Attention):
@@ -68,9 +69,10 @@ class _Divider:
     def _wrote(
         self, outs: Iterable[Tensor], columns: float = 1.0, rows: bool = False, term: bool = False
     ) -> None:
-        for name in (tensor.name for tensor in outs):
+        for tensor in outs:
+            name = tensor.name
             self.columns[name] = columns
-            self.gathered.pop(name, None)
+            self.gathered.discard(name)
             (self.rows.add if rows else self.rows.discard)(name)
             (self.terms.add if term else self.terms.discard)(name)
 
@@ -85,7 +87,7 @@ class _Divider:
             return tensor
         whole = replace(tensor, name=f"{tensor.name}.whole")
         if tensor.name not in self.gathered:
-            self.gathered[tensor.name] = whole.name
+            self.gathered.add(tensor.name)
             self._exchange(tensor.name, "all_gather", scaled(tensor, 1 / self.chips), whole)
         return whole
 
@@ -138,25 +140,23 @@ class _Divider:
     def _vector(self, op: Vector, looks_up: bool) -> Vector:
         """It is divided as its inputs are. One that `looks_up` rows finds some of them on each chip."""
         names = [tensor.name for tensor in op.reads if tensor.role == "activation"]
-        term = any(name in self.terms for name in names)
+        term = not self.terms.isdisjoint(names)
         if looks_up and not names:
             self._wrote(op.writes, term=True)
             return op
         share = min((self.columns.get(name, 1.0) for name in names), default=1.0)
         caches = any(tensor.role == "state" for tensor in op.writes)
-        if any(name in self.rows for name in names) and share == 1.0 and not (term or caches):
+        if share == 1.0 and not (self.rows.isdisjoint(names) or term or caches):
             own_tokens = 1 / self.chips
             self._wrote(op.writes, rows=True)
-            reads = tuple(self._own(t, 1.0 if t.role == "weight" else own_tokens) for t in op.reads)
-            writes = tuple(self._own(tensor, own_tokens) for tensor in op.writes)
-            return replace(op, reads=reads, writes=writes, elements=portion(op.elements, own_tokens))
-        reads = tuple(
+            reads = [self._own(t, 1.0 if t.role == "weight" else own_tokens) for t in op.reads]
+            return resized(op, reads, [self._own(tensor, own_tokens) for tensor in op.writes], own_tokens)
+        reads = [
             self._own(self._whole(t), self.columns.get(t.name, 1.0) if t.role == "activation" else share)
             for t in op.reads
-        )
-        writes = tuple(self._own(tensor, share) for tensor in op.writes)
+        ]
         self._wrote(op.writes, share, term=term)
-        return replace(op, reads=reads, writes=writes, elements=portion(op.elements, share))
+        return resized(op, reads, [self._own(tensor, share) for tensor in op.writes], share)
 
     def _routing(self, op: Vector) -> Vector:
         """Dispatch or combine, which the expert pass has sized already."""

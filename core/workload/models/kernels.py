@@ -68,7 +68,7 @@ def _latent_attention(_: None, params: Params, request: Request) -> Graph:
     cache = builder.held("kv_cache", batch * seq * shape.latent_width, "state", builder.kv_format)
     kv = cache if decodes else builder.held("kv", span.tokens * heads.kv_width, "state")
     # The sequences' lengths become their places in the cache, and the cores' shares of them.
-    places = builder.vector("places", ["reduce"], builder.held("lengths", batch, "input", "fp32"))
+    places = builder.vector("places", ["reduce"], builder.held("lengths", batch, "input", FORMATS["fp32"]))
     # One kernel turns the queries in place, gives each head the turned key, and fills the cache.
     turned = part(q, span.tokens * heads.heads * shape.rope_dim)
     writes = (turned, part(cache, new.elements)) + (() if decodes else (part(kv, turned.elements),))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..builder import Builder, Convolution, ceil_div, part, tensor_in
+from ..builder import Builder, Convolution, ceil_div, part
 from ..ops import Tensor
 from ..workload import Params
 from .layers import COLUMNS, Layer, Span, Step, Writer
@@ -26,7 +26,7 @@ def end_block(writer: Writer, shape: TransformerShape, name: str) -> None:
 
 def hold_idle_weights(builder: Builder, shape: TransformerShape) -> None:
     if shape.idle_weights:
-        builder.hold(tensor_in(builder.weight_format, "idle", shape.idle_weights, "weight"))
+        builder.shared_weight("idle", shape.idle_weights, builder.weight_format)
 
 
 def language_pass(writer: Writer, shape: TransformerShape, logit_rows: int) -> None:
@@ -79,7 +79,7 @@ def _table(writer: Writer, shape: TransformerShape, matrix: Matrix) -> Tensor:
     form = writer.precision.scheme(matrix, writer.stored).weights
     name = "embedding" if matrix == "embedding" else "logits.weight"
     elements = shape.vocabulary * (shape.embedding_width or shape.width)
-    return writer.builder.hold(tensor_in(form, name, elements, "weight"))
+    return writer.builder.shared_weight(name, elements, form)
 
 
 def _embed(writer: Writer, shape: TransformerShape) -> Tensor:

@@ -7,7 +7,7 @@ built the same way.
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -34,20 +34,21 @@ class Span(NamedTuple):
         return self.batch * self.q_len
 
 
-class Step(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)
+class Step:
     """One pass through the layers. Its spans share every product with weights, and are mixed apart."""
 
     spans: tuple[Span, ...]
     causal: bool = True
     cached: bool = True  # keys, values and states are kept for later passes
+    tokens: int = field(init=False)
+    tagged: tuple[tuple[str, Span], ...] = field(init=False)  # each span, after what ends its ops' names
 
-    @property
-    def tokens(self) -> int:
-        return sum(span.tokens for span in self.spans)
-
-    def tagged(self) -> Iterator[tuple[str, Span]]:
-        """Each span, and what ends the names of its ops."""
-        return ((".chunk" * index, span) for index, span in enumerate(self.spans))
+    def __post_init__(self) -> None:
+        self.tokens, self.tagged = 0, ()
+        for index, span in enumerate(self.spans):
+            self.tokens += span.tokens
+            self.tagged += ((".chunk" * index, span),)
 
 
 class Part(ABC):
@@ -123,7 +124,7 @@ class Writer:
 
     def weight(self, name: str, matrix: Matrix, elements: int) -> Tensor:
         form = self.precision.scheme(matrix, self.stored).weights
-        return self.builder.held(f"{name}.weight", elements, "weight", form, self.precision.is_sparse(matrix))
+        return self.builder.held(f"{name}.weight", elements, "weight", form, matrix in self.precision.sparse)
 
     def operand(self, name: str, matrix: Matrix, x: Tensor) -> Tensor:
         """`x` in the type that the product `name` multiplies in."""
@@ -143,10 +144,8 @@ class Writer:
         """A product with weights, by default on a row for each token."""
         rows = rows or self.step.tokens
         inputs = x.elements // rows
-        weight = self.weight(name, matrix, inputs * outputs)
-        return self.builder.matmul(
-            name, self.operand(name, matrix, x), weight, rows, outputs, inputs, cut=cut
-        )
+        weight, x = self.weight(name, matrix, inputs * outputs), self.operand(name, matrix, x)
+        return self.builder.matmul(name, x, weight, rows, outputs, inputs, cut=cut)
 
     def summed(self, term: Tensor) -> Tensor:
         """Marks `term` as one that tensor-parallel chips must add up."""

@@ -1,6 +1,7 @@
 """The types in which each of a model's matrices is stored and multiplied."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Container
+from typing import Literal, NamedTuple, get_args
 
 from ...dtypes import FORMATS, Format
 from ..builder import Builder
@@ -15,7 +16,9 @@ Matrix = Literal[
 ]  # fmt: skip
 Scope = Literal["all", "layers", "experts"]
 
-_SENSITIVE: tuple[Matrix, ...] = ("router", "embedding", "logits")
+_ROBUST = frozenset(get_args(Matrix)) - {"router", "embedding", "logits"}
+# The matrices that are stored apart from all else.
+_COVERED: dict[Scope, Container[Matrix]] = {"all": (), "layers": _ROBUST, "experts": ("experts",)}
 
 QUANTIZE = Parameter(
     "quantize",
@@ -49,13 +52,14 @@ class Precision:
         self, builder: Builder, params: Params, scope: Scope = "all", checkpoint: Checkpoint | None = None
     ) -> None:
         self._quantize: bool = params.get("quantize", False)
-        self._scope = "layers" if scope == "all" and (self._quantize or checkpoint) else scope
+        scope = "layers" if scope == "all" and (self._quantize or checkpoint) else scope
+        self._covered = _COVERED[scope]
         self._checkpoint = checkpoint
         self._as_stored = checkpoint is not None and params["weight_dtype"] == checkpoint.weight_dtype
-        self._sparse = params.get("sparsity") == "2:4"
+        self.sparse: Container[Matrix] = _ROBUST if params.get("sparsity") == "2:4" else ()
         self._weights = builder.weight_format
         self._asked: Format | None = None  # for the products' activations, by a narrow `dtype`
-        if self._scope != "all":
+        if scope != "all":
             if builder.format.is_narrow:
                 self._asked, builder.format = with_scales(builder.format), FORMATS["bf16"]
             builder.weight_format = builder.format
@@ -65,22 +69,14 @@ class Precision:
             builder.warnings.append("quantize does nothing until dtype or weight_dtype has 8 bits or fewer.")
 
     def scheme(self, matrix: Matrix, stored: Schemes) -> Scheme:
-        found = dict(stored).get(matrix)
-        if not (found if self._checkpoint else self._covers(matrix)):
+        found = dict(stored).get(matrix) if stored else None
+        if not (found if self._checkpoint else matrix in self._covered):
             return self._plain
         if found and self._checkpoint and self._as_stored:
             converted = found.activations if self._checkpoint.quantize else found.weights
             return Scheme(found.weights, self._activations(converted))
         weights = with_scales(self._weights) if self._quantize else self._weights
         return Scheme(weights, self._activations(weights if weights.is_narrow else None))
-
-    def is_sparse(self, matrix: Matrix) -> bool:
-        return self._sparse and matrix not in _SENSITIVE
-
-    def _covers(self, matrix: Matrix) -> bool:
-        if self._scope == "experts":
-            return matrix == "experts"
-        return self._scope == "layers" and matrix not in _SENSITIVE
 
     def _activations(self, usual: Format | None) -> Format | None:
         if self._asked:

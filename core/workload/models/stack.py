@@ -4,7 +4,7 @@ from collections import Counter
 
 from ..builder import part
 from ..ops import Tensor
-from .layers import Layer, Part, Writer
+from .layers import Layer, Writer
 from .parts.attention import CrossAttention
 
 _MODULATIONS = 3  # for each part: a shift and a scale of its input, and a gate on its result
@@ -24,8 +24,9 @@ def write_layers(
         builder.prefix = outer + prefix
         writer.block("layer", layer.stored, layer.repeat, layers=1)
         modulation = condition and _modulation(writer, condition, len(layer.parts))
-        normed = None
-        for tag, each in _tagged(layer.parts):
+        normed, number = None, 0
+        for each in layer.parts:
+            tag = "_cross" if type(each) is CrossAttention else str(number := number + 1)
             if modulation:
                 normed = builder.vector(f"norm{tag}", [writer.norm_kind], x, modulation)
             elif normed is None or norms_per_layer > 1:
@@ -45,13 +46,10 @@ def _modulation(writer: Writer, condition: Tensor, parts: int) -> Tensor:
     return part(made, condition.elements * 2)
 
 
-def _tagged(parts: tuple[Part, ...]) -> list[tuple[str, Part]]:
-    numbers = iter(range(1, len(parts) + 1))
-    return [("_cross" if isinstance(each, CrossAttention) else str(next(numbers)), each) for each in parts]
-
-
 def _prefixes(layers: tuple[Layer, ...]) -> list[str]:
     """Names each kind of layer by the parts that set it apart, and by a number if those do not."""
+    if len(layers) == 1:
+        return [""]
     labels = [[each.label for each in reversed(layer.parts)] for layer in layers]
     common = set(labels[0]).intersection(*labels)
     uses: Counter[str] = Counter()

@@ -9,8 +9,11 @@ from support.graphs import assert_well_formed, share
 from chipsandbox.core import SandboxError, load_workload
 from chipsandbox.core.compiler.splitting.choices import degrees, needs_bytes, options_of, sizer_of
 from chipsandbox.core.compiler.splitting.experts import busiest_load
+from chipsandbox.core.compiler.splitting.memory import most_bytes
+from chipsandbox.core.compiler.splitting.share import share_of
 from chipsandbox.core.compiler.splitting.stages import bubble, in_flight
 from chipsandbox.core.compiler.splitting.turns import turns_of
+from chipsandbox.core.formats.software import load_software
 from chipsandbox.core.formats.workloads.loading import workload_presets
 from chipsandbox.core.workload.ops import Collective, Routing
 from chipsandbox.core.workload.software import Software
@@ -181,6 +184,21 @@ def test_the_busiest_group_s_load_is_that_of_tokens_choosing_at_random():
 def test_an_impossible_split_says_which_number_must_divide_which(name, params, words):
     with pytest.raises(SandboxError, match=words):
         load_workload(name, **params)
+
+
+@pytest.mark.parametrize("name", [name for name, work in workload_presets().items() if work.splits])
+def test_the_shortcuts_agree_with_the_passes(name):
+    model = load_workload(name)
+    phases = next((parameter.choices for parameter in model.parameters if parameter.name == "phase"), ())
+    for work in [model.with_params(phase=phase) for phase in phases if phase != "train"] or [model]:
+        # A host's time sends the graph through every pass, and changes none of its memory.
+        assert share(work).graph is work.forward()
+        assert share(work).memory == share_of(work, work.given_split(), load_software("vllm")).memory
+        for chips in (2, 3, 8, 21, 160):
+            needed_bytes = share(work.with_params(chips=chips)).memory.total_bytes
+            bound_bytes = most_bytes(work.forward(), chips)
+            assert needed_bytes <= bound_bytes * (1 + 1e-6), chips  # a share is rounded up to whole elements
+            assert chips > 3 or bound_bytes < 1.25 * needed_bytes
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ class SelfAttention(_Attention):
         builder, tokens = writer.builder, writer.step.tokens
         qkv = self._queries_keys_values(writer, x)
         mixed = builder.activation("attention", tokens * self.heads * self.value_dim)
-        for tag, span in writer.step.tagged():
+        for tag, span in writer.step.tagged:
             self._attend(writer, tag, span, qkv, mixed)
         if self.output_gate:
             mixed = builder.vector("gate", ["sigmoid", "multiply"], mixed, part(qkv, mixed.elements))
@@ -116,23 +116,25 @@ class SelfAttention(_Attention):
 
     def _queries_keys_values(self, writer: Writer, x: Tensor) -> Tensor:
         builder, tokens = writer.builder, writer.step.tokens
-        pieces = [(self.heads, self.head_dim + self.output_gate * self.value_dim)]
-        if not self.borrows_kv:
-            pieces.append((self.kv_heads, self.head_dim + self.value_dim * (not self.keys_are_values)))
-        columns = sum(count * width for count, width in pieces)
-        qkv = writer.project("qkv", "qkv", x, columns, Cut("n", tuple(pieces)))
+        q_width = self.head_dim + self.output_gate * self.value_dim
+        kv_width = self.head_dim + self.value_dim * (not self.keys_are_values)
+        kv_heads = 0 if self.borrows_kv else self.kv_heads
+        columns = self.heads * q_width + kv_heads * kv_width
+        pieces = ((self.heads, q_width), (kv_heads, kv_width)) if kv_heads else ((self.heads, q_width),)
+        qkv = writer.project("qkv", "qkv", x, columns, Cut("n", pieces))
         if bias := writer.bias("qkv", columns, self.bias or self.qkv_bias):
             qkv = builder.vector("qkv_bias", ["add"], qkv, *bias)
         if self.qk_norm:
             qkv = writer.norm("qk_norm", qkv, 2 * self.head_dim)
         if self.rotary:
-            turned = tokens * sum(count for count, _ in pieces) * self.head_dim
+            turned = tokens * (self.heads + kv_heads) * self.head_dim
             out = builder.activation("rotary", qkv.elements)
             qkv = builder.vector("rotary", ["rotary"], qkv, elements=turned, out=out)
         return qkv
 
     def _attend(self, writer: Writer, tag: str, span: Span, qkv: Tensor, mixed: Tensor) -> None:
-        builder, kv_width, name = writer.builder, self.sizes.kv_width, f"kv_cache{tag}"
+        builder, sizes, name = writer.builder, self.sizes, f"kv_cache{tag}"
+        kv_width = sizes.kv_width
         kept = seen(span, self.window or self.chunk) * kv_width
         cache = None
         if self.borrows_kv:
@@ -141,11 +143,10 @@ class SelfAttention(_Attention):
             cache = builder.held(name, kept, "state", builder.kv_format)
         for piece in _within_chunks(span, self.chunk) if self.chunk else [span]:
             q = part(qkv, piece.tokens * self.heads * self.head_dim)
-            tensors = Operands(q, new_kv := part(qkv, piece.tokens * kv_width))
-            if cache:
-                kv = part(cache, seen(piece, self.window) * kv_width)
-                tensors = Operands(q, kv, None if self.borrows_kv else new_kv)
-            attend(writer, f"attention{tag}", tensors, piece, self.sizes, mixed, self.window)
+            new = part(qkv, piece.tokens * kv_width)
+            kv = part(cache, seen(piece, self.window) * kv_width) if cache else new
+            tensors = Operands(q, kv, new if cache and not self.borrows_kv else None)
+            attend(writer, f"attention{tag}", tensors, piece, sizes, mixed, self.window)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +165,7 @@ class CrossAttention(_Attention):
         if writer.step.cached:
             kv = builder.held("cross_cache", rows * kv_width, "state", builder.kv_format)
         mixed = builder.activation("cross", span.tokens * self.heads * self.value_dim)
-        unmasked = replace(writer, step=writer.step._replace(causal=False))
+        unmasked = replace(writer, step=replace(writer.step, causal=False))
         tensors = Operands(q, kv, new_kv if writer.step.cached else None)
         attend(unmasked, "cross", tensors, span._replace(kv_len=writer.context_len), self.sizes, mixed)
         return self._out(writer, "cross_out", mixed)

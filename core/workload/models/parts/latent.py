@@ -80,7 +80,7 @@ class LatentAttention(Part):
             )
             q = builder.vector("rotary", ["rotary"], q, *chosen, elements=turned, out=out)
         mixed = builder.activation("attention", tokens * self.heads * self.value_dim)
-        for tag, span in writer.step.tagged():
+        for tag, span in writer.step.tagged:
             write_span = self._absorb if span.decodes else self._expand
             write_span(writer, tag, span, q, part(latents, span.tokens * self.latent_width), mixed)
         cut = Cut("k", ((self.heads, self.value_dim),))
@@ -127,7 +127,7 @@ class LatentAttention(Part):
         keys = writer.project("index_k", "index", x, dim + heads)  # with a weight for each head
         queries = writer.operand("index", "index", writer.project("index_q", "index", source, heads * dim))
         chosen = []
-        for tag, span in writer.step.tagged():
+        for tag, span in writer.step.tagged:
             k = part(keys, span.tokens * dim)
             if writer.step.cached:
                 form = Format(queries.dtype, queries.scale_bytes, queries.scale_block)

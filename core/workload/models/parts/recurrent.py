@@ -67,7 +67,7 @@ class LinearAttention(Part):
             gates = self._low_rank_gates(writer, x)
         results = [
             (self._recur if span.decodes else self._scan_chunks)(writer, tag, span, qkv)
-            for tag, span in writer.step.tagged()
+            for tag, span in writer.step.tagged
         ]
         reads = (*results, part(gates, tokens * inner), writer.gain("scan_norm", self.value_dim))
         mixed = builder.vector("scan_norm", ["rmsnorm", "silu", "multiply"], *reads, elements=tokens * inner)
