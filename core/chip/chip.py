@@ -1,10 +1,7 @@
 """A chip: one kind of core, repeated, and the parts that the cores share."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Annotated, Any
-
-from pydantic import InstanceOf, model_validator
 
 from ..errors import SandboxError
 from ..limits import MAX_CORES, MAX_DIES, MAX_PARTS
@@ -88,20 +85,15 @@ class Chip(Described):
             (0, 1e6), (0.1, 400), auto=True, advanced=True, assumed=True,
         ),
     ] = None  # fmt: skip
-    core: tuple[InstanceOf[Part], ...] = ()
-    shared: tuple[InstanceOf[Part], ...] = ()
-    compiler: InstanceOf[Compiler] = Compiler.model_construct()
-    calibration: InstanceOf[Calibration] = Calibration.model_construct()
-    pricing: InstanceOf[Pricing] = Pricing.model_construct()
-    ownership: InstanceOf[Ownership] = Ownership.model_construct()
+    core: tuple[Part, ...] = ()
+    shared: tuple[Part, ...] = ()
+    compiler: Compiler = Compiler()
+    calibration: Calibration = Calibration()
+    pricing: Pricing = Pricing()
+    ownership: Ownership = Ownership()
     sources: FrozenMap[str] = FrozenMap()  # path to where its figure comes from; an edit drops the entry
-    workload: InstanceOf[LastWorkload] | None = None
+    workload: LastWorkload | None = None
     _text: str = ""  # of the file that it came from, so that saving can keep the comments
-
-    @model_validator(mode="after")
-    def _check_names(self) -> "Chip":
-        check_names(self.core + self.shared)
-        return self
 
     def part(self, name: str) -> Part:
         """The part with this name."""
@@ -124,31 +116,34 @@ class Chip(Described):
         """Changes the settings at these paths. Values may carry units, and "auto" unpins."""
         if not isinstance(values, Mapping):
             raise SandboxError('give the changes as a dictionary, such as {"cores": 4}')
-        by_owner: dict[str, dict[str, Any]] = defaultdict(dict)
+        by_owner: dict[str, dict[str, object]] = {}
         for path, value in values.items():
             owner, key = _split(path)
-            by_owner[owner][key] = value
-        update: dict[str, Any] = {}
+            by_owner.setdefault(owner, {})[key] = value
+        update: dict[str, object] = {}
         parts: dict[str, Part] = {}
         sources = self.sources.copy()
         for owner, settings in by_owner.items():
             old = _owner(self, owner)
-            new = _edited(old, owner, settings)
-            differing = {key: value for key, value in new.__dict__.items() if value != old.__dict__[key]}
+            new, was = _edited(old, owner, settings), vars(old)
+            differing = {
+                key: now for key, now in vars(new).items() if now is not was[key] and now != was[key]
+            }
             for key in differing:
                 sources.pop(f"{owner}.{key}" if owner else key, None)
             if isinstance(new, Part):
                 parts[owner] = new
             else:
                 update |= {owner: new} if owner else differing
-        for zone in ZONES:
-            update[zone] = tuple(parts.get(part.name, part) for part in getattr(self, zone))
-        return self.model_copy(update=update | {"sources": FrozenMap(sources)})
+        if parts:
+            for zone in ZONES:
+                update[zone] = tuple([parts.get(part.name, part) for part in getattr(self, zone)])
+        return self.model_copy(update | {"sources": FrozenMap(sources)})
 
     def without(self, *names: str) -> "Chip":
         """Removes the parts with these names."""
         gone = {self.part(name).name for name in names}
-        update: dict[str, Any] = {
+        update: dict[str, object] = {
             zone: tuple(part for part in getattr(self, zone) if part.name not in gone) for zone in ZONES
         }
         prefixes = tuple(f"{name}." for name in gone)
@@ -177,9 +172,11 @@ class Chip(Described):
         return inserted(self, part, place, position)
 
 
-def site_of(chip: Chip) -> Site:
-    names = frozenset(part.name for part in chip.shared)
-    return Site(chip.cores, chip.dies, chip.clock, process_at(chip.process), chip.core, chip.shared, names)
+def site_of(chip: Chip, clock_hz: float | None = None) -> Site:
+    clock_hz, node = clock_hz or chip.clock, process_at(chip.process)
+    names = {part.name for part in chip.shared}
+    feed = max([part.feed_bytes_per_clock for part in chip.core] or [0.0])
+    return Site(chip.cores, chip.dies, clock_hz, node.usual_hz, node, chip.core, chip.shared, names, feed)
 
 
 def parse_zone(zone: object) -> Zone:
@@ -242,7 +239,7 @@ def _located(error: SandboxError, owner: str) -> SandboxError:
     return SandboxError(f"{owner}.{error}", None if owner in GROUPS else owner)
 
 
-def _edited(group: Described, owner: str, settings: dict[str, Any]) -> Described:
+def _edited(group: Described, owner: str, settings: dict[str, object]) -> Described:
     try:
         if isinstance(group, Compiler):
             tiles = group.op_tiles.copy()

@@ -5,11 +5,10 @@ it is counted as wiring, so an edit never resizes a neighbour.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from .chip import Chip
-from .parts.part import Area, Site, Size
-from .rules import main_memory
+from .chip import Chip, site_of
+from .parts.part import Part, Site, Size
 
 # Chosen so that whole chips from TPU v1 to H100 come out near their published die sizes. None follows SRAM,
 # whose density is as built.
@@ -23,48 +22,46 @@ _DIE_TO_DIE_MM2_PER_TB_PER_S = 4.0  # each way, on each die: an estimate
 _DIE_MM2 = 6.0  # a further die's seal ring, clocks and test access
 
 
-class FloorPlan(NamedTuple):
+@dataclass(slots=True)
+class FloorPlan:
     """In mm², calibrated, over all dies."""
 
     parts: dict[str, float]
     by_rule: dict[str, float]  # what the parts would take with no area pinned
     other: dict[str, float]
-    repairable: dict[str, float]  # the SRAM in each part, which has spare rows
+    cores: float  # the parts of all cores
+    sram: float
+    sram_in_cores: float
     span: float  # what signals cross and what leaks: all but DRAM's interfaces, which lie along the edge
 
 
-def copies_of(chip: Chip) -> dict[str, int]:
-    return {
-        part.name: part.__dict__.get("count", 1) * cores
-        for parts, cores in ((chip.core, chip.cores), (chip.shared, 1))
-        for part in parts
-    }
-
-
-def plan_floor(chip: Chip, site: Site, sizes: dict[str, Size], copies: dict[str, int]) -> FloorPlan:
-    if site.clock_hz < site.process.usual_hz:
-        # A slower clock does not make circuits any smaller.
-        site = site._replace(clock_hz=site.process.usual_hz)
-        sizes = {part.name: part.size(site) for part in chip.core + chip.shared}
-    factor = chip.calibration.area
-    parts, by_rule, repairable = {}, {}, {}
-    logic = interface = wiring = dram = 0.0
+def plan_floor(
+    chip: Chip, site: Site, main: Part, sizes: dict[str, Size], copies: dict[str, int]
+) -> FloorPlan:
+    if is_slow := site.clock_hz < site.usual_hz:  # a slower clock does not make circuits any smaller
+        site = site_of(chip, site.usual_hz)
+    factor, parts, by_rule = chip.calibration.area, {}, {}
+    logic = interface = wiring = dram = cores = sram = sram_in_cores = 0.0
     for part in chip.core + chip.shared:
-        name, size, scale = part.name, sizes[part.name], copies[part.name] * factor
-        area = whole = part.floor_area(site, size)
-        if size.own_bytes_per_s < size.bytes_per_s:
-            area = part.floor_area(site, size._replace(bytes_per_s=size.own_bytes_per_s))
-        by_rule[name] = sum(area) * scale
-        if part.area is None:
-            wiring += (sum(whole) - sum(area)) * scale
-        else:
-            by_rule[name] = sum(whole) * scale
-            whole = area = Area(*(mm2 * part.area / factor / sum(whole) for mm2 in whole))
-        parts[name] = by_rule[name] if part.area is None else part.area * copies[name]
-        repairable[name] = area.memory * scale
-        logic += whole.logic * scale
-        interface += whole.interface * scale
-        dram += whole.interface * scale * part.is_memory
+        name, pinned_mm2 = part.name, part.area
+        size, scale = part.size(site) if is_slow else sizes[name], copies[name] * factor
+        logic_mm2, sram_mm2, interface_mm2 = part.floor_area(site, size)
+        mm2 = by_rule[name] = (logic_mm2 + sram_mm2 + interface_mm2) * scale
+        if pinned_mm2 is not None:
+            mm2 = pinned_mm2 * copies[name]
+            scale *= mm2 / by_rule[name]
+        elif size.own_bytes_per_s < size.bytes_per_s:
+            own_bytes_per_s, whole_mm2 = size.own_bytes_per_s, mm2
+            alone = part.floor_area(site, Size(size.capacity_bytes, own_bytes_per_s, own_bytes_per_s))
+            mm2 = by_rule[name] = sum(alone) * scale
+            sram_mm2, wiring = alone[1], wiring + (whole_mm2 - mm2)
+        parts[name] = mm2
+        logic += logic_mm2 * scale
+        sram += sram_mm2 * scale
+        interface += interface_mm2 * scale
+        dram += interface_mm2 * scale * part.is_memory
+        if name not in site.shared_names:
+            cores, sram_in_cores = cores + mm2, sram
 
     control = site.logic_mm2(chip.cores * (_CORE_CONTROL_MM2 + 0.05 * math.log2(chip.cores))) * factor
     other = {
@@ -75,17 +72,17 @@ def plan_floor(chip: Chip, site: Site, sizes: dict[str, Size], copies: dict[str,
     }
     span = sum(parts.values()) + sum(other.values()) - (1 + _FABRIC) * dram
     if chip.dies > 1:
-        phy = _DIE_TO_DIE_MM2_PER_TB_PER_S * die_port_bytes_per_s(chip, sizes, copies) / 1e12
+        main_bytes_per_s = main.size(site).bytes_per_s * copies[main.name]
+        phy = _DIE_TO_DIE_MM2_PER_TB_PER_S * die_port_bytes_per_s(chip, main_bytes_per_s) / 1e12
         other["die to die"] = (chip.dies * phy + (chip.dies - 1) * _DIE_MM2) * factor
-    return FloorPlan(parts, by_rule, other, repairable, span)
+    return FloorPlan(parts, by_rule, other, cores, sram, sram_in_cores, span)
 
 
-def die_port_bytes_per_s(chip: Chip, sizes: dict[str, Size], copies: dict[str, int]) -> float:
+def die_port_bytes_per_s(chip: Chip, main_bytes_per_s: float) -> float:
     """Each way, of one die."""
     if chip.die_to_die:
         return chip.die_to_die.at(chip.clock)
-    main = main_memory(chip).name
-    return _DIE_TO_DIE_OVER_MEMORY * sizes[main].bytes_per_s * copies[main] / chip.dies
+    return _DIE_TO_DIE_OVER_MEMORY * main_bytes_per_s / chip.dies
 
 
 def mean_hops(dies: int) -> float:

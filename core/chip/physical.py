@@ -7,14 +7,14 @@ from .package.description import Package
 from .technology import RETICLE_MM2
 
 
-@dataclass(slots=True)  # not frozen, which would triple the time to make one
+@dataclass(slots=True)
 class PartFigures:
     """One part, after the rules of size and process and the chip's energy and area calibration."""
 
     copies: int  # on the whole chip
     area_mm2: float  # all copies
-    capacity_bytes: float = 0.0  # one copy; for a cache that splits with a scratchpad, what is left
-    bandwidth_bytes_per_s: float = 0.0  # one copy, as rated; a shared cache's partitions together
+    capacity_bytes: float  # one copy; for a cache that splits with a scratchpad, what is left
+    bandwidth_bytes_per_s: float  # one copy, as rated; a shared cache's partitions together
     latency_s: float = 0.0  # as a core sees it, the levels passed and any crossing of dies included
     misses_in_flight: float = 0.0  # caches: lines, per copy
     read_j_per_byte: float = 0.0  # wires to the next level inward, tags and crossings of dies included
@@ -26,7 +26,7 @@ class PartFigures:
     mac_j: dict[DType, float] = field(default_factory=dict)  # matrix units, for the types they have
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Physical:
     parts: dict[str, PartFigures]
     area_mm2: float  # all dies
@@ -34,6 +34,7 @@ class Physical:
     other_by_cause: dict[str, float]  # the same, in mm²
     powered_area_mm2: float  # what leaks and is clocked while idle
     idle_power_w: float
+    ruled_idle_w: float  # what it would be if it were not pinned
     steady_idle_w: float  # by rule, the share of DRAM and links, which does not follow the clock
     die_to_die_bytes_per_s: float  # all that can cross between dies, both ways together; inf on one die
     die_port_bytes_per_s: float  # each way, of one die: `die_to_die`, settled

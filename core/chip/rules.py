@@ -2,8 +2,8 @@
 
 from ..errors import SandboxError
 from ..limits import MAX_PARTS
-from .chip import ZONES, Chip, site_of
-from .parts import Dram, Scratchpad, Zone, part_class
+from .chip import ZONES, Chip
+from .parts import Dram, MatrixUnit, Part, Scratchpad, Site, Zone, part_class
 
 _PLACES = {"core": "the core", "shared": "the shared area"}
 
@@ -45,46 +45,45 @@ def drop_positions(chip: Chip, kind: str, moving: str | None = None) -> dict[Zon
 
 def main_memory(chip: Chip) -> Dram | Scratchpad:
     """The part that holds the tensors: the first DRAM, or without it the outermost scratchpad."""
-    parts = chip.core + chip.shared
-    drams = [part for part in parts if type(part) is Dram]
-    pads = [part for part in parts if type(part) is Scratchpad]
-    if not drams and not pads:
+    outermost = None
+    for part in chip.core + chip.shared:
+        if type(part) is Dram:
+            return part
+        if type(part) is Scratchpad:
+            outermost = part
+    if outermost is None:
         raise SandboxError("The chip has nowhere to hold tensors: add DRAM or a scratchpad")
-    return drams[0] if drams else pads[-1]
+    return outermost
 
 
-def check_composition(chip: Chip) -> None:
-    """Raises a SandboxError that names the part at fault, or the part that is missing."""
-    _check_places(chip)
-    if not any(part.cells for part in chip.core):
+def check_composition(chip: Chip, site: Site) -> Part:
+    """Returns main memory, or raises a SandboxError that names the part at fault or the missing one."""
+    _check_places(site.core, "core")
+    _check_places(site.shared, "shared")
+    if MatrixUnit not in map(type, site.core):
         raise SandboxError("The core has no matrix unit: add one")
-    site = site_of(chip)
-    for part in chip.core + chip.shared:
+    for part in site.core + site.shared:
         part.check(site)
-    _check_order(chip)
-
-
-def _check_places(chip: Chip) -> None:
-    for zone in ZONES:
-        seen: dict[str, list[str]] = {}
-        for part in getattr(chip, zone):
-            if zone not in part.zones:
-                message = f"is in {_PLACES[zone]}; move it to {_PLACES[part.zones[0]]}"
-                raise SandboxError(f"{part.name} {message}", part.name)
-            like = seen.setdefault(part.kind, [])
-            if len(like) >= part.most.get(zone, 1):
-                message = f"{_PLACES[zone]} can have {len(like)} {part.kind}; remove it, or enlarge {like[0]}"
-                raise SandboxError(f"{part.name} is one too many: {message}", part.name)
-            like.append(part.name)
-
-
-def _check_order(chip: Chip) -> None:
-    main = main_memory(chip)
-    beyond = False
-    for part in chip.core + chip.shared:
+    main, beyond = main_memory(chip), False
+    for part in site.core + site.shared:
         if beyond and part.is_memory and not part.off_die:
             remedy = f"move it before {main.name}" + ("" if isinstance(main, Dram) else ", or add DRAM")
             raise SandboxError(
                 f"{part.name} lies beyond {main.name}, which holds the tensors: {remedy}", part.name
             )
         beyond = beyond or part is main
+    return main
+
+
+def _check_places(parts: tuple[Part, ...], zone: Zone) -> None:
+    kinds: list[str] = []
+    for part in parts:
+        if zone not in part.zones:
+            message = f"is in {_PLACES[zone]}; move it to {_PLACES[part.zones[0]]}"
+            raise SandboxError(f"{part.name} {message}", part.name)
+        kind = part.kind
+        if kind in kinds and kinds.count(kind) >= (most := part.most.get(zone, 1)):
+            first = parts[kinds.index(kind)].name
+            message = f"{_PLACES[zone]} can have {most} {kind}; remove it, or enlarge {first}"
+            raise SandboxError(f"{part.name} is one too many: {message}", part.name)
+        kinds.append(kind)

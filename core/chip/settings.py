@@ -1,14 +1,12 @@
 """One description of each setting, which drives the file format, the inspector and the manual."""
 
 import difflib
-import functools
+import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeVar
-
-from pydantic import BaseModel, ConfigDict, model_validator
-from pydantic_core import core_schema
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, Self, TypeVar, get_origin
 
 from .. import units
 from ..errors import SandboxError
@@ -103,7 +101,7 @@ class Setting:
     auto_word: str = "auto"
     power_of_two: bool = False
     assumed: bool = False  # a claim about the technology, not a designer's choice: no search may move it
-    name: str = ""  # this and `default` are filled in by `settings_of`
+    name: str = ""  # this and `default` are filled in by `Described`
     default: Any = None
 
     def parse(self, value: object) -> Any:
@@ -149,15 +147,11 @@ class Setting:
         elif isinstance(value, Delay) and value.in_clocks:
             low, high = (0.001 if low else 0), MAX_CLOCKS
             allowed = f"{low} to {high} clk"
-        number: Any = value.value if isinstance(value, Rate | Delay) else value
-        if not all(low <= side <= high for side in (number if self.kind == "tile" else (number,))):
+        number: Any = value.value if self.kind in ("rate", "delay") else value
+        least, most = (min(number), max(number)) if self.kind == "tile" else (number, number)
+        if not low <= least <= most <= high:
             shown = self.format(value)[:60]
             raise SandboxError(f"{shown} is out of range; use {allowed or self.format_range()}")
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
-        return core_schema.with_info_plain_validator_function(
-            lambda value, info: parse_at(self, value, str(info.field_name))
-        )
 
 
 class SettingError(SandboxError):
@@ -204,66 +198,78 @@ class FrozenMap(Mapping[str, Value]):
     def copy(self) -> dict[str, Value]:
         return self._items.copy()
 
+
+class Described:
+    """An immutable group of settings. Its constructor takes values as users type them.
+
+    Each annotated attribute of a subclass is a field. One that is annotated with a `Setting` is a setting.
+    """
+
+    model_fields: ClassVar[dict[str, object]] = {}  # the default of each
+    _settings: ClassVar[dict[str, Setting]] = {}
+    _values_of: ClassVar["attrgetter[object]"]
+
+    def __init_subclass__(cls) -> None:
+        cls.model_fields, settings = cls.model_fields.copy(), cls._settings.copy()
+        for name, hint in inspect.get_annotations(cls).items():
+            if name.startswith("_") or ClassVar in (hint, get_origin(hint)):
+                continue
+            default = cls.model_fields[name] = getattr(cls, name)
+            delattr(cls, name)  # an attribute that hides one of its class is slower to read
+            for setting in getattr(hint, "__metadata__", ()):
+                settings[name] = replace(setting, name=name, default=default)
+        cls._settings = dict(sorted(settings.items(), key=lambda s: (s[1].advanced, s[1].kind == "area")))
+        cls._values_of = attrgetter(*cls.model_fields)
+
+    def __init__(self, /, **values: object) -> None:
+        self.__dict__ = self.model_fields | self._parsed(values)
+
+    def model_copy(self, update: Mapping[str, object]) -> Self:
+        """A copy with these fields replaced. Nothing is checked."""
+        copy = object.__new__(type(self))
+        copy.__dict__ = {**self.__dict__, **update}
+        return copy
+
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
-        return core_schema.no_info_plain_validator_function(cls)
+    def _parsed(cls, values: Mapping[str, object], current: Self | None = None) -> dict[str, object]:
+        """The fields that `values` set, in a new group or in a copy of `current`."""
+        return {key: parse_at(setting_of(cls, key), value, key) for key, value in values.items()}
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"{name} cannot be set in place; use the chip's with_values")
+        super().__setattr__(name, value)
 
-class Described(BaseModel):
-    """An immutable group of settings. Its constructor takes values as users type them."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        values = cls._translate(values)
-        for key in values.keys() - cls.model_fields.keys():
-            setting_of(cls, key)
-        return values
-
-    @classmethod
-    def _translate(cls, values: dict[str, Any], current: Self | None = None) -> dict[str, Any]:
-        """Turns settings that are only another view of stored ones into those."""
-        return values
+    def __iter__(self) -> Iterator[tuple[str, object]]:
+        return ((name, getattr(self, name)) for name in self.model_fields)
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (type(self) is type(other) and self.__dict__ == other.__dict__)
+        return self is other or (
+            type(self) is type(other) and self._values_of(self) == self._values_of(other)
+        )
 
     def __hash__(self) -> int:
-        return hash(tuple(self.__dict__.values()))
+        return hash(self._values_of(self))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in self)
+        return f"{type(self).__name__}({fields})"
 
 
 Model = TypeVar("Model", bound=Described)
 
 
-@functools.cache
-def _settings_by_name(model: type[Described]) -> dict[str, Setting]:
-    found = {
-        name: replace(note, name=name, default=info.default)
-        for name, info in model.model_fields.items()
-        for note in info.metadata
-        if isinstance(note, Setting)
-    }
-    return dict(sorted(found.items(), key=lambda item: (item[1].advanced, item[1].kind == "area")))
-
-
 def settings_of(model: type[Described]) -> tuple[Setting, ...]:
     """The settings of a part, or of Chip, Compiler or Calibration, with the advanced ones last."""
-    return tuple(_settings_by_name(model).values())
+    return tuple(model._settings.values())
 
 
 def setting_of(model: type[Described], name: str) -> Setting:
-    settings = _settings_by_name(model)
-    if name not in settings:
-        raise SettingError(f"{name[:60]} is not a setting; {suggest(name, settings)}", key=name)
-    return settings[name]
+    if name not in model._settings:
+        raise SettingError(f"{name[:60]} is not a setting; {suggest(name, model._settings)}", key=name)
+    return model._settings[name]
 
 
-def changed(model: Model, values: dict[str, Any]) -> Model:
+def changed(model: Model, values: Mapping[str, object]) -> Model:
     """A copy of `model` with some settings changed. Only those are checked."""
-    values = model._translate(values, model)
-    parsed = {key: parse_at(setting_of(type(model), key), value, key) for key, value in values.items()}
-    return model.model_copy(update=parsed)
+    return model.model_copy(model._parsed(values, model))

@@ -127,7 +127,7 @@ MOST_LAYERS = 4
 
 
 def _interpolate(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:
-    above = min(max(bisect.bisect(xs, x), 1), len(xs) - 1)
+    above = bisect.bisect(xs, x, 1, len(xs) - 1)
     share = (x - xs[above - 1]) / (xs[above] - xs[above - 1])
     return ys[above - 1] + share * (ys[above] - ys[above - 1])
 

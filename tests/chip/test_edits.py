@@ -111,7 +111,7 @@ def test_a_chip_of_default_parts_is_sensible(chip):
 )
 def test_a_chip_that_cannot_run_says_why(chip, words, part):
     with pytest.raises(SandboxError, match=words) as caught:
-        rules.check_composition(chip)
+        resolve(chip)
     assert caught.value.part == part
 
 
@@ -127,3 +127,17 @@ def test_every_offered_drop_gives_a_working_chip(chip):
     assert not rules.drop_positions(chip, "vector_unit")
     for kind, zone, position in drops:
         assert resolve(chip.with_part(kind, zone=zone, position=position)).area_mm2 > resolve(chip).area_mm2
+
+
+def test_a_chip_is_a_value_that_cannot_be_changed_in_place():
+    with pytest.raises(AttributeError, match="with_values"):
+        V4.part("vmem").capacity = 1
+    there_and_back = V4.with_values({"pricing.test": 9}).with_values({"pricing.test": V4.pricing.test})
+    assert there_and_back == V4 and hash(there_and_back) == hash(V4)
+    assert pickle.loads(pickle.dumps(V4)) == V4 != V4.with_values({"vmem.capacity": "1 MiB"})
+
+
+@pytest.mark.parametrize("key", ["count", "capacity", "latency", "energy"])
+def test_a_part_cannot_be_given_a_setting_that_its_kind_lacks(key):
+    with pytest.raises(SandboxError, match=f"vpu.{key} is not a setting"):
+        V4.with_values({f"vpu.{key}": 2048})

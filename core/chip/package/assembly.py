@@ -1,12 +1,11 @@
 """Derives a chip's stacks, channels, die edge, interposer and cooling."""
 
 import math
-from collections.abc import Mapping
 
 from ..chip import Chip
 from ..parts import Dram
 from ..parts.fields import GiB
-from ..technology import DRAM_DEVICES, LAYER_BYTES_PER_MM2, Cooling
+from ..technology import DRAM_DEVICES, LAYER_BYTES_PER_MM2, Cooling, Mount
 from .description import Assembly, Devices
 
 # Watts for each mm² of die, and for a package: estimates, a little above shipped chips.
@@ -19,38 +18,39 @@ _ROUNDING = 0.995  # datasheets round a device's rate
 
 
 def assemble(
-    chip: Chip,
-    parts_mm2: Mapping[str, float],
-    area_mm2: float,
-    port_bytes_per_s: float,
-    flat_out_w: float,
+    chip: Chip, cores_mm2: float, area_mm2: float, port_bytes_per_s: float, flat_out_w: float
 ) -> Assembly:
     """`port_bytes_per_s` is each way, between one die and its neighbours."""
-    core_mm2 = sum(parts_mm2[part.name] for part in chip.core) / chip.cores
-    uneven_cores = math.ceil(chip.cores / chip.dies) - chip.cores / chip.dies
-    memories = tuple(_devices(part, chip, area_mm2) for part in chip.shared if type(part) is Dram)
-
     serial = _NEWEST_SERIAL_BYTES_PER_S_PER_MM if chip.process <= _NEWEST_NM else _SERIAL_BYTES_PER_S_PER_MM
-    edge_mm = {
-        part.name: part.serial_bytes_per_s(chip.clock) / serial for part in chip.shared if part.off_die
-    }
-    edge_mm |= {each.part: each.number * DRAM_DEVICES[each.technology].edge_mm for each in memories}
-    if chip.dies > 1:
-        edge_mm["die to die"] = chip.dies * port_bytes_per_s / _DIE_TO_DIE_BYTES_PER_S_PER_MM
+    numbers: dict[Mount, int] = {"interposer": 0, "board": 0, "die": 0}
+    memories, edge_mm, stacks_mm2 = [], {}, 0.0
+    for part in chip.shared:
+        if type(part) is Dram:
+            memories.append(devices := _devices(part, chip, area_mm2))
+            numbers[devices.mount] += devices.number
+            edge_mm[part.name] = devices.number * DRAM_DEVICES[part.technology].edge_mm
+            if devices.mount == "interposer":
+                stacks_mm2 += devices.number * devices.along_mm * devices.across_mm
+        elif part.off_die:
+            edge_mm[part.name] = part.serial_bytes_per_s(chip.clock) / serial
 
-    stacks_mm2 = sum(d.number * d.along_mm * d.across_mm for d in memories if d.mount == "interposer")
-    heat_w = chip.power_limit or flat_out_w
-    density, most_w = HEAT_LIMITS["air"]
-    by_air = heat_w <= min(density * area_mm2, most_w) and all(each.mount != "die" for each in memories)
+    dies, heat_w, (density, most_w) = chip.dies, chip.power_limit or flat_out_w, HEAT_LIMITS["air"]
+    die_mm2 = area_mm2 / dies + (math.ceil(chip.cores / dies) - chip.cores / dies) * cores_mm2 / chip.cores
+    between_mm = dies * port_bytes_per_s / _DIE_TO_DIE_BYTES_PER_S_PER_MM if dies > 1 else 0.0
+    interposer_mm2 = _INTERPOSER_MARGIN * (area_mm2 + stacks_mm2) if stacks_mm2 or dies > 1 else 0.0
+    by_air = heat_w <= density * area_mm2 and heat_w <= most_w and not numbers["die"]
+    cooling = chip.cooling or ("air" if by_air else "liquid")
     return Assembly(
-        dies=chip.dies,
-        die_mm2=area_mm2 / chip.dies + uneven_cores * core_mm2,
-        silicon_mm2=area_mm2,
-        memories=memories,
-        edge_mm=edge_mm,
-        interposer_mm2=_INTERPOSER_MARGIN * (area_mm2 + stacks_mm2) if stacks_mm2 or chip.dies > 1 else 0.0,
-        cooling=chip.cooling or ("air" if by_air else "liquid"),
-        heat_w=heat_w,
+        dies,
+        die_mm2,
+        area_mm2,
+        tuple(memories),
+        numbers,
+        edge_mm,
+        between_mm,
+        interposer_mm2,
+        cooling,
+        heat_w,
     )
 
 

@@ -1,11 +1,14 @@
 """A chip as a thing to build: its dies and memory devices, the limits on them, and the bill."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..technology import Cooling, Mount
 
 Move = Literal["raise", "lower", "reset"]
+Gauge = tuple[str, float, float, str | None]  # a limit's name, used, allowed and part
 
 
 class Devices(NamedTuple):
@@ -56,14 +59,17 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 999.5 else f"{value:.3g}"
 
 
-class Assembly(NamedTuple):
+@dataclass(slots=True)
+class Assembly:
     """What is put together."""
 
     dies: int
     die_mm2: float  # of the largest: a core cannot be cut in two
     silicon_mm2: float  # of all dies
     memories: tuple[Devices, ...]
-    edge_mm: dict[str, float]  # over all dies, by part, and "die to die"
+    numbers: dict[Mount, int]  # of devices
+    edge_mm: dict[str, float]  # over all dies, by part
+    die_to_die_edge_mm: float
     interposer_mm2: float  # 0 if it needs none
     cooling: Cooling
     heat_w: float  # the power limit, or with none what the chip draws flat out
@@ -82,27 +88,46 @@ class Assembly(NamedTuple):
         return outer, 2 * self.dies * (width + height) - outer
 
     def mounted(self, mount: Mount) -> int:
-        return sum(devices.number for devices in self.memories if devices.mount == mount)
+        return self.numbers[mount]
 
 
-class Bill(NamedTuple):
-    """In dollars for one working chip. Each dictionary sums to the total."""
+@dataclass(slots=True)
+class Bill:
+    """In dollars for one working chip. `by_cause` and `by_part` each sum to the total."""
 
     total_usd: float
     by_cause: dict[str, float]
-    by_part: dict[str, float]  # with "other"
     die_yield: float
     package_yield: float
-
-
-class Package(NamedTuple):
-    assembly: Assembly
-    limits: tuple[Limit, ...]  # those that apply to this chip
-    bill: Bill
+    parts_mm2: dict[str, float]
+    usd_per_mm2: float  # of working dies
+    bought_usd: dict[str, float]  # what a part needs beyond its silicon
 
     @property
-    def broken(self) -> tuple[Limit, ...]:
-        return tuple(limit for limit in self.limits if not limit.met)
+    def by_part(self) -> dict[str, float]:
+        """With "other"."""
+        usd = {name: mm2 * self.usd_per_mm2 for name, mm2 in self.parts_mm2.items()}
+        usd |= {name: usd[name] + bought for name, bought in self.bought_usd.items()}
+        return usd | {"other": self.total_usd - sum(usd.values())}
+
+
+@dataclass(slots=True)
+class Package:
+    """A gauge is a limit's figures alone. It is put into words only if someone looks, or it is broken."""
+
+    assembly: Assembly
+    bill: Bill
+    gauges: list[Gauge]  # those that apply to this chip
+    doubts: list[Limit]  # pinned figures that are not believed
+    worded: Callable[[Gauge], Limit] = field(compare=False, repr=False)
+
+    @property
+    def limits(self) -> list[Limit]:
+        return [*map(self.worded, self.gauges), *self.doubts]
+
+    @property
+    def broken(self) -> list[Limit]:
+        return [self.worded(gauge) for gauge in self.gauges if gauge[1] > gauge[2]] + self.doubts
 
     @property
     def buildable(self) -> bool:

@@ -1,10 +1,8 @@
 """What keeps a chip from being built."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from ..chip import Chip
-from ..parts import Dram
 from ..technology import (
     LAYER_BYTES_PER_MM2,
     LAYER_BYTES_PER_S_PER_MM2,
@@ -14,127 +12,85 @@ from ..technology import (
     process_at,
 )
 from .assembly import HEAT_LIMITS
-from .description import Assembly, Limit, Move
+from .description import Assembly, Gauge, Limit, Move
 
 _USABLE_EDGE = 0.85  # corners, power and the host take the rest: a full reticle has six stacks and its links
 
-
-class Claim(NamedTuple):
-    """A figure that the design pins, beside what the rules give. Less is better."""
-
-    path: str
-    pinned: float
-    by_rule: float
-    credible: float  # how many times better than the rule it may be
-
-
-def limits_of(chip: Chip, assembly: Assembly, least_w: float, claims: Iterable[Claim]) -> tuple[Limit, ...]:
-    """`least_w` is what the chip draws with its matrix units busy at its slowest clock."""
-    return (
-        *_size(chip, assembly),
-        *_stacking(chip, assembly),
-        *_power(chip, assembly, least_w),
-        *_pins(claims),
-    )
-
-
-def _size(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
-    spread = "spread it over more dies" if chip.cores > chip.dies else "use more dies and more, smaller cores"
-    yield Limit(
-        "Reticle", assembly.die_mm2, RETICLE_MM2, "mm²", "a die is", f"Shrink the chip, or {spread}",
-        (("dies", "raise"), ("cores", "lower")),
-    )  # fmt: skip
-    yield from _edges(assembly)
-    if assembly.interposer_mm2:
-        stacked = [each.part for each in assembly.memories if each.mount == "interposer"]
-        yield Limit(
-            "Interposer", assembly.interposer_mm2, chip.pricing.largest_interposer, "mm²",
-            "the dies and memory stacks need", "Use fewer stacks or less silicon, and more chips",
-            (*(_less_memory(stacked[0]) if stacked else ()), ("cores", "lower")),
-        )  # fmt: skip
-
-
-def _edges(assembly: Assembly) -> Iterator[Limit]:
-    """Memory and links need the package's rim; the dies meet each other inside it."""
-    edge_mm, (outer_mm, inner_mm) = assembly.edge_mm.copy(), assembly.rim_mm
-    between_mm = edge_mm.pop("die to die", 0.0)
-    most = max(edge_mm, key=edge_mm.__getitem__, default="")
-    what, relief = most, _less(f"{most}.bandwidth")
-    if devices := next((each for each in assembly.memories if each.part == most), None):
-        what, relief = f"{most}'s {devices.number} {devices.noun}s", _less_memory(most)
-    yield Limit(
-        "Die edge", sum(edge_mm.values()), _USABLE_EDGE * outer_mm, "mm",
-        f"memory and links, above all {what}, need",
+_LESS_MEMORY: dict[str, Move] = {"{part}.capacity": "lower", "{part}.bandwidth": "lower"}
+_LESS_HEAT: dict[str, Move] = {"power_limit": "lower", "cooling": "reset"}
+# Each limit's unit, meaning, way out and relief. `limit_of` fills the braces.
+_WORDS: dict[str, tuple[str, str, str, dict[str, Move]]] = {
+    "Reticle": ("mm²", "a die is", "Shrink the chip, or {spread}", {"dies": "raise", "cores": "lower"}),
+    "Die edge": ("mm", "memory and links, above all {part}{devices}, need",
         "Lower their capacity or bandwidth, choose a denser memory technology, or use more silicon",
-        relief, most or None,
-    )  # fmt: skip
-    if between_mm:
-        yield Limit(
-            "Die-to-die edge", between_mm, _USABLE_EDGE * inner_mm, "mm", "the links between dies need",
-            "Set a lower die_to_die, or use fewer, larger dies", _less("die_to_die"),
-        )  # fmt: skip
-
-
-def _less(*paths: str) -> tuple[tuple[str, Move], ...]:
-    return tuple((path, "lower") for path in paths)
-
-
-def _less_memory(name: str) -> tuple[tuple[str, Move], ...]:
-    return _less(f"{name}.capacity", f"{name}.bandwidth")
-
-
-def _stacking(chip: Chip, assembly: Assembly) -> Iterator[Limit]:
-    names = [devices.part for devices in assembly.memories if devices.mount == "die"]
-    stacked = [part for part in chip.shared if type(part) is Dram and part.name in names]
-    if not stacked:
-        return
-    area_mm2 = assembly.silicon_mm2
-    yield Limit(
-        "3D DRAM capacity", sum(dram.capacity for dram in stacked) / 2**30,
-        MOST_LAYERS * LAYER_BYTES_PER_MM2 * area_mm2 / 2**30, "GiB", f"{names[0]} holds",
+        _LESS_MEMORY),
+    "Die-to-die edge": ("mm", "the links between dies need",
+        "Set a lower die_to_die, or use fewer, larger dies", {"die_to_die": "lower"}),
+    "Interposer": ("mm²", "the dies and memory stacks need",
+        "Use fewer stacks or less silicon, and more chips", _LESS_MEMORY | {"cores": "lower"}),
+    "3D DRAM capacity": ("GiB", "{part} holds",
         f"Only {MOST_LAYERS} layers fit under the dies: lower its capacity, and add HBM or LPDDR behind it",
-        _less(f"{names[0]}.capacity"), names[0],
-    )  # fmt: skip
-    yield Limit(
-        "3D DRAM bandwidth", sum(dram.bandwidth.at(chip.clock) for dram in stacked) / 1e12,
-        LAYER_BYTES_PER_S_PER_MM2 * area_mm2 / 1e12, "TB/s", f"{names[0]} moves",
-        "Lower its bandwidth, or enlarge the dies", _less(f"{names[0]}.bandwidth"), names[0],
-    )  # fmt: skip
+        {"{part}.capacity": "lower"}),
+    "3D DRAM bandwidth": ("TB/s", "{part} moves", "Lower its bandwidth, or enlarge the dies",
+        {"{part}.bandwidth": "lower"}),
+    "3D DRAM heat": ("W", "{heat}",
+        "Set a lower power limit, or use HBM: stacked DRAM forgets when the logic on it is hot", _LESS_HEAT),
+    "Air cooling": ("W", "{heat}", "Set a lower power limit, or cool it with liquid", _LESS_HEAT),
+    "Liquid cooling": ("W", "{heat}", "Set a lower power limit, or use more chips", _LESS_HEAT),
+    "Clock": ("GHz", "at {nm:g} nm it is clocked at", "Lower the clock, or choose a newer process",
+        {"clock": "lower"}),
+    "Power": ("W", "even at its slowest clock it draws", "Raise the power limit, or shrink the chip",
+        {"power_limit": "raise", "cores": "lower"}),
+}  # fmt: skip
 
 
-def _power(chip: Chip, assembly: Assembly, least_w: float) -> Iterator[Limit]:
-    density, most_w = HEAT_LIMITS[assembly.cooling]
-    name, way_out = f"{assembly.cooling.capitalize()} cooling", "Set a lower power limit"
+def gauges_of(chip: Chip, assembly: Assembly, least_w: float) -> Iterator[Gauge]:
+    """`least_w` is what the chip draws with its matrix units busy at its slowest clock."""
+    area_mm2, (outer_mm, inner_mm) = assembly.silicon_mm2, assembly.rim_mm
+    yield "Reticle", assembly.die_mm2, RETICLE_MM2, None
+    # Memory and links need the package's rim; the dies meet each other inside it.
+    edge_mm = assembly.edge_mm
+    widest = max(edge_mm, key=edge_mm.__getitem__, default=None)
+    yield "Die edge", sum(edge_mm.values()), _USABLE_EDGE * outer_mm, widest
+    if assembly.die_to_die_edge_mm:
+        yield "Die-to-die edge", assembly.die_to_die_edge_mm, _USABLE_EDGE * inner_mm, None
+    if assembly.interposer_mm2:
+        yield "Interposer", assembly.interposer_mm2, chip.pricing.largest_interposer, None
+    heat, (density, most_w) = f"{assembly.cooling.capitalize()} cooling", HEAT_LIMITS[assembly.cooling]
     if assembly.mounted("die"):
-        name, density = "3D DRAM heat", STACKED_W_PER_MM2 * density / HEAT_LIMITS["liquid"][0]
-        way_out += ", or use HBM: stacked DRAM forgets when the logic on it is hot"
-    else:
-        way_out += ", or cool it with liquid" if assembly.cooling == "air" else ", or use more chips"
-    meaning = "cooling must remove" if chip.power_limit else "with no power limit it can give off"
-    yield Limit(
-        name, assembly.heat_w, min(density * assembly.silicon_mm2, most_w), "W", meaning, way_out,
-        (("power_limit", "lower"), ("cooling", "reset")),
-    )  # fmt: skip
-    yield Limit(
-        "Clock", chip.clock / 1e9, process_at(chip.process).fastest_hz / 1e9, "GHz",
-        f"at {chip.process:g} nm it is clocked at", "Lower the clock, or choose a newer process",
-        _less("clock"),
-    )  # fmt: skip
+        drams = [chip.part(each.part) for each in assembly.memories if each.mount == "die"]
+        gib, first = sum(dram.capacity for dram in drams) / 2**30, drams[0].name
+        tb_per_s = sum(dram.bandwidth.at(chip.clock) for dram in drams if dram.bandwidth) / 1e12
+        yield "3D DRAM capacity", gib, MOST_LAYERS * LAYER_BYTES_PER_MM2 * area_mm2 / 2**30, first
+        yield "3D DRAM bandwidth", tb_per_s, LAYER_BYTES_PER_S_PER_MM2 * area_mm2 / 1e12, first
+        heat, density = "3D DRAM heat", STACKED_W_PER_MM2 * density / HEAT_LIMITS["liquid"][0]
+    yield heat, assembly.heat_w, min(density * area_mm2, most_w), None
+    yield "Clock", chip.clock / 1e9, process_at(chip.process).fastest_hz / 1e9, None
     if chip.power_limit:
-        yield Limit(
-            "Power", least_w, chip.power_limit, "W", "even at its slowest clock it draws",
-            "Raise the power limit, or shrink the chip", (("power_limit", "raise"), ("cores", "lower")),
-        )  # fmt: skip
+        yield "Power", least_w, chip.power_limit, None
 
 
-def _pins(claims: Iterable[Claim]) -> Iterator[Limit]:
-    """A pinned figure costs nothing, so one that is far better than the rules is not believed."""
-    for claim in claims:
-        if claim.pinned * claim.credible < claim.by_rule:
-            owner = claim.path.rpartition(".")[0]
-            yield Limit(
-                "Credibility", claim.by_rule / max(claim.pinned, claim.by_rule / 1000), claim.credible,
-                "times", f"{claim.path} beats the rules by", "Raise it, or leave it automatic",
-                ((claim.path, "reset"),),
-                owner if owner not in ("", "calibration") else None,
-            )  # fmt: skip
+def limit_of(chip: Chip, assembly: Assembly, gauge: Gauge) -> Limit:
+    """Puts a gauge into words."""
+    name, used, allowed, at_fault = gauge
+    unit, meaning, way_out, moves = _WORDS[name]
+    part = at_fault or next((each.part for each in assembly.memories if each.mount == "interposer"), "")
+    devices = next((each for each in assembly.memories if each.part == part), None)
+    spread = "spread it over more dies" if chip.cores > chip.dies else "use more dies and more, smaller cores"
+    heat = "cooling must remove" if chip.power_limit else "with no power limit it can give off"
+    counted = f"'s {devices.number} {devices.noun}s" if devices else ""
+    meaning = meaning.format(part=part, devices=counted, heat=heat, nm=chip.process)
+    # A link has only a bandwidth to lower.
+    lacking = () if devices else ("{part}.capacity",) if part else _LESS_MEMORY
+    relief = tuple((path.format(part=part), move) for path, move in moves.items() if path not in lacking)
+    return Limit(name, used, allowed, unit, meaning, way_out.format(spread=spread), relief, at_fault)
+
+
+def doubt(path: str, pinned: float, by_rule: float, credible: float) -> list[Limit]:
+    """A pinned figure costs nothing, so one that beats the rules over `credible` times is not believed."""
+    if pinned * credible >= by_rule:
+        return []
+    times, owner = by_rule / max(pinned, by_rule / 1000), path.rpartition(".")[0]
+    meaning, way_out = f"{path} beats the rules by", "Raise it, or leave it automatic"
+    part = None if owner in ("", "calibration") else owner
+    return [Limit("Credibility", times, credible, "times", meaning, way_out, ((path, "reset"),), part)]

@@ -54,6 +54,6 @@ def make_part(kind: object, name: object, settings: dict[str, Any]) -> Part:
     """A part from values as users type them. Errors name the part and the setting."""
     model, name = part_class(kind), parse_part_name(name)
     try:
-        return model.model_validate({**settings, "name": name})
+        return model(**settings).model_copy({"name": name})
     except SandboxError as error:
         raise SettingError(f"{name}.{error}", name, getattr(error, "key", "")) from None

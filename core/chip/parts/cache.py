@@ -14,6 +14,7 @@ from .scratchpad import Scratchpad, core_scratchpad, usual_capacity
 
 _LEAST_SPLIT_BYTES = 16 * KiB  # a cache keeps this much, however large the scratchpad that it splits with
 _TAG_BITS = 40  # address and state, with the comparators' share
+_ORDER_BITS = {"srrip": 3, "fifo": 1, "random": 0}  # for each line; LRU's follow the ways
 _TAG_CLOCKS = 9  # A100's L1 against its SMEM
 
 
@@ -125,7 +126,11 @@ class Cache(Part):
         )
 
     def _split_with(self, site: Site) -> Scratchpad | None:
-        return core_scratchpad(site) if self.split_with_scratchpad and not site.is_shared(self) else None
+        return (
+            core_scratchpad(site)
+            if self.split_with_scratchpad and self.name not in site.shared_names
+            else None
+        )
 
     @property
     def places(self) -> int:
@@ -134,7 +139,7 @@ class Cache(Part):
     @property
     def tag_overhead(self) -> float:
         """Tag, sector and replacement bits for each bit of data."""
-        order_bits = {"lru": 1 + math.log2(self.ways), "srrip": 3, "fifo": 1, "random": 0}[self.policy]
+        order_bits = 1 + math.log2(self.ways) if self.policy == "lru" else _ORDER_BITS[self.policy]
         sector_bits = self.line / self.sector * (1 + self.write_back)
         return (_TAG_BITS + order_bits + sector_bits + self.ways / 8) / (8 * self.line)
 
@@ -143,30 +148,30 @@ class Cache(Part):
         """What looking up the tags adds to a read of the array, as a share of it."""
         return self.tag_overhead + 0.002 * self.ways
 
-    def held_bytes(self, site: Site) -> float:
-        pad = self._split_with(site)
-        least = min(self.capacity, max(_LEAST_SPLIT_BYTES, self.line * self.ways))
-        return max(self.capacity - pad.capacity, least) if pad else self.capacity
+    def size(self, site: Site) -> Size:
+        size = super().size(site)
+        if pad := self._split_with(site):
+            least = min(self.capacity, max(_LEAST_SPLIT_BYTES, self.line * self.ways))
+            size.capacity_bytes = max(self.capacity - pad.capacity, least)
+        return size
 
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
         if pad := self._split_with(site):
             return 0.0, pad.size(site).bytes_per_s
-        return circuits.sram_bytes_per_s(site, self.capacity, site.is_shared(self))
+        return circuits.sram_bytes_per_s(site, self.capacity, self.name in site.shared_names)
 
     def access_s(self, size: Size, clock_hz: float) -> float:
         return (circuits.array_clocks(size.capacity_bytes) + _TAG_CLOCKS) / clock_hz
 
     def floor_area(self, site: Site, size: Size) -> Area:
         """An automatic queue of misses is in the price of the next level's bandwidth, which it follows."""
-        shared = site.is_shared(self)
+        shared = self.name in site.shared_names
         port_mm2 = circuits.port_mm2(site, size.bytes_per_s, shared)
         port_mm2 *= 1 + 0.1 * math.log2(self.partitions) * shared
-        if self._split_with(site) and self.bandwidth is None:
+        if self.bandwidth is None and self._split_with(site):
             port_mm2 /= 4  # the scratchpad's banks and port serve both
         queue_mm2 = (self.misses_in_flight or 0) * circuits.QUEUE_ENTRY_MM2 * site.process.logic_area
-        return Area(
-            memory=site.sram_mm2(size.capacity_bytes) * (1 + self.tag_overhead) + port_mm2 + queue_mm2
-        )
+        return 0.0, site.sram_mm2(size.capacity_bytes) * (1 + self.tag_overhead) + port_mm2 + queue_mm2, 0.0
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return circuits.array_pj_per_byte(size.capacity_bytes) * (1 + self.tag_energy) * scales.sram

@@ -11,6 +11,7 @@ from .fields import MiB
 from .part import Site
 
 UM2 = 1e-6  # in mm²
+PJ = 1e-12
 LANE_MM2 = 1500 * UM2
 LANE_PJ = 2.5 * 1.69  # an fp32 product; a lane also pays for its instruction and its operands
 EXP_LANE_OPS = 4  # an exponential's area and energy, in lanes
@@ -40,8 +41,7 @@ def sram_bytes_per_s(site: Site, capacity_bytes: float, shared: bool) -> tuple[f
         drams = (part.size(site).bytes_per_s for part in site.shared if part.is_memory and part.off_die)
         banked = _SHARED_BYTES_PER_CLOCK * math.sqrt(capacity_bytes / MiB) * site.clock_hz
         return banked, 1.5 * max(drams, default=0.0)
-    feed = max(part.feed_bytes_per_clock for part in site.core)
-    return _LEAST_BYTES_PER_CLOCK * site.clock_hz, feed * site.clock_hz
+    return _LEAST_BYTES_PER_CLOCK * site.clock_hz, site.feed_bytes_per_clock * site.clock_hz
 
 
 def port_mm2(site: Site, bytes_per_s: float, shared: bool = False) -> float:

@@ -19,6 +19,11 @@ _TRACKER_MM2, _TRACKERS_A_BANK = 300 * circuits.UM2, 512
 _SHORTEST_CLOCKS = 1 / 64  # an interval of zero is priced as this
 
 
+def _a_clock(site: Site, interval: Delay) -> float:
+    """How many of these intervals fit in one of the node's usual clocks."""
+    return 1 / (interval.at(site.clock_hz) * site.usual_hz + _SHORTEST_CLOCKS)
+
+
 class CopyEngine(Part):
     """Moves tiles into the core while it computes: a TPU's DMA, or a GPU's cp.async or TMA."""
 
@@ -65,7 +70,7 @@ class CopyEngine(Part):
         own = max(32, _LONG_ROW_BYTES / site.cores) * site.clock_hz
         if shared := [part.size(site).bytes_per_s for part in site.shared if part.is_memory]:
             # More cores do not narrow it below what a core's own units can use.
-            usable = max(part.feed_bytes_per_clock for part in site.core) / 8 * site.clock_hz
+            usable = site.feed_bytes_per_clock / 8 * site.clock_hz
             return own, max(2 * max(shared) / site.cores, min(usable, max(shared)))
         pad = core_scratchpad(site)
         return own, pad.size(site).bytes_per_s if pad else 0.0
@@ -74,17 +79,15 @@ class CopyEngine(Part):
         return self.startup.at(clock_hz)
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        def a_clock(interval: Delay) -> float:
-            return 1 / (interval.at(site.clock_hz) * site.process.usual_hz + _SHORTEST_CLOCKS)
-
         width = site.width(size.bytes_per_s)
         port = width * circuits.PORT_MM2 * (1 + 4 / self.granule)
         addressing = 0.002 * math.log2(self.max_transfer) + 0.01 * math.log2(self.multicast)
         addressing += 0.01 * (self.multicast - 1) * width / 64  # a tree of wires to the other cores
-        sequencer = _TRANSFER_MM2 * a_clock(self.issue_interval) + 0.03 / (1 + 0.05 / a_clock(self.startup))
+        sequencer = _TRANSFER_MM2 * _a_clock(site, self.issue_interval)
+        sequencer += 0.03 / (1 + 0.05 / _a_clock(site, self.startup))
         # The steering is a crossbar, which grows with the square of its width.
         steering = _GATHER_MM2 * min(width / _LONG_ROW_BYTES, 1) ** 2
-        gathering = (_ADDRESS_MM2 + steering) * a_clock(self.row_interval)
+        gathering = (_ADDRESS_MM2 + steering) * _a_clock(site, self.row_interval)
         # Every reply is matched against everything in flight.
         trackers = self.in_flight * _TRACKER_MM2 * (1 + self.in_flight / _TRACKERS_A_BANK)
-        return Area(logic=(port + addressing + sequencer + gathering + trackers) * site.process.logic_area)
+        return (port + addressing + sequencer + gathering + trackers) * site.process.logic_area, 0.0, 0.0

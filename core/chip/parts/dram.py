@@ -64,7 +64,7 @@ class Dram(Part):
         return DRAM_KINDS[self.technology].latency_s
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        return Area(interface=DRAM_KINDS[self.technology].mm2_per_tb_per_s * size.bytes_per_s / 1e12)
+        return 0.0, 0.0, DRAM_KINDS[self.technology].mm2_per_tb_per_s * size.bytes_per_s / 1e12
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         kind = DRAM_KINDS[self.technology]

@@ -91,7 +91,7 @@ class Link(Part):
     def floor_area(self, site: Site, size: Size) -> Area:
         ports = self.neighbours + self.switch_reduces
         router_mm2 = _ROUTER_MM2_A_NEIGHBOUR * ports * site.process.logic_area
-        return Area(logic=router_mm2, interface=_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12)
+        return router_mm2, 0.0, _MM2_PER_TB_PER_S * size.bytes_per_s / 1e12
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return _PJ_PER_BYTE

@@ -1,11 +1,12 @@
 from collections.abc import Mapping
+from operator import attrgetter, mul
 from typing import Annotated, ClassVar, Literal
 
 from ...dtypes import DTYPES, ELEMENT_BYTES, DType
 from ...errors import SandboxError
 from ..settings import Setting
 from . import fields
-from .circuits import UM2
+from .circuits import PJ, UM2
 from .part import Area, Part, Scales, Site, Size, Stock, Zone
 
 # A multiply and an add into a wide sum, at 7 nm (Jouppi et al., ISCA 2021). tf32 and narrower are estimates.
@@ -17,6 +18,9 @@ _MAC_PJ: dict[DType, float] = {
     "fp8": 0.30, "int8": 0.16, "fp4": 0.15, "int4": 0.08,
 }  # fmt: skip
 _RATE_KEYS = {dtype: f"rate_{dtype}" for dtype in DTYPES}
+_rates_of = attrgetter(*_RATE_KEYS.values())  # this and the next two are in the order of DTYPES
+_OPERAND_BYTES = [ELEMENT_BYTES[dtype] for dtype in DTYPES]
+_DATAPATH_UM2 = [_MAC_UM2[dtype] for dtype in DTYPES]
 _MAC_BOARD = 1.25  # set by A100's 1.4 pJ a product, and by the rates that GPUs sustain at their power limits
 _SHARED_DATAPATH = 0.15  # of its own size, each further type adds this to the largest
 _SPARSE_SELECTORS = 0.12  # of the datapath: an estimate
@@ -132,9 +136,9 @@ class MatrixUnit(Part):
 
     def check(self, site: Site) -> None:
         kinds = {part.kind for part in site.core}
-        if not self.rates:
+        if not any(_rates_of(self)):
             fault = "has no data type: give it a rate, such as rate_bf16 = 1"
-        elif not kinds & {"scratchpad", "cache", "register_file"}:
+        elif kinds.isdisjoint(("scratchpad", "cache", "register_file")):
             fault = (
                 "has nowhere to hold its operands: add a scratchpad, a cache or a register file to the core"
             )
@@ -151,23 +155,21 @@ class MatrixUnit(Part):
     @property
     def rates(self) -> dict[DType, float]:
         """Of the types that it has."""
-        settings = self.__dict__
-        return {dtype: rate for dtype, key in _RATE_KEYS.items() if (rate := settings[key])}
+        return {dtype: rate for dtype, rate in zip(DTYPES, _rates_of(self), strict=True) if rate}
 
-    @property
     def _widest_bytes(self) -> float:
         """Of one operand that a cell takes in a clock."""
-        return max(rate * ELEMENT_BYTES[dtype] for dtype, rate in self.rates.items())
+        return max(map(mul, _rates_of(self), _OPERAND_BYTES))
 
     @property
     def feed_bytes_per_clock(self) -> float:
         """Both edges of every array, twice over."""
-        return 2 * self.count * (self.rows + self.cols) * self._widest_bytes
+        return 2 * self.count * (self.rows + self.cols) * self._widest_bytes()
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        sparse, operand_bytes = self.sparsity != "none", self._widest_bytes
-        datapaths = [rate * _MAC_UM2[dtype] for dtype, rate in self.rates.items()]
-        datapath = max(datapaths) + _SHARED_DATAPATH * (sum(datapaths) - max(datapaths))
+        sparse, operand_bytes = self.sparsity != "none", self._widest_bytes()
+        datapaths = [*map(mul, _rates_of(self), _DATAPATH_UM2)]
+        datapath = (1 - _SHARED_DATAPATH) * max(datapaths) + _SHARED_DATAPATH * sum(datapaths)
         datapath *= 1 + _SPARSE_SELECTORS * sparse + _BLOCK_SCALERS * self.block_scales
         # A cell latches two operands, one more to overlap loads and one more to select from under sparsity.
         # An output-stationary one also keeps its sum.
@@ -176,9 +178,9 @@ class MatrixUnit(Part):
         # Skew buffers along the edges; reading the scratchpad, running alone and loading faster need more.
         buffers = 2 + (self.operands == "scratchpad") + self.asynchronous + (self.weight_rows - 1)
         edges = (self.rows + self.cols) * operand_bytes * buffers * _EDGE_BUFFER_UM2_PER_BYTE
-        return Area(logic=site.logic_mm2((cells + edges) * UM2))
+        return site.logic_mm2((cells + edges) * UM2), 0.0, 0.0
 
-    def mac_pj(self, scales: Scales) -> dict[DType, float]:
+    def mac_j(self, scales: Scales) -> dict[DType, float]:
         """Operands enter at the edges, so a small array pays more for each product."""
-        scale = _MAC_BOARD * (1 + 1 / self.rows + 1 / self.cols) * scales.logic
+        scale = _MAC_BOARD * (1 + 1 / self.rows + 1 / self.cols) * scales.logic * PJ
         return {dtype: _MAC_PJ[dtype] * scale for dtype in self.rates}

@@ -32,7 +32,7 @@ class Network(Part):
         return _USUAL_STEP_S
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        return Area(interface=_MM2_PER_TB_PER_S * size.bytes_per_s / 1e12)
+        return 0.0, 0.0, _MM2_PER_TB_PER_S * size.bytes_per_s / 1e12
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return _PJ_PER_BYTE

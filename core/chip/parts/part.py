@@ -3,13 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from pydantic import field_validator
-
-from ...dtypes import DType
 from ...limits import MAX_NAME_LENGTH
-from ...units import quote
+from ...units import Delay, Rate, quote
 from ..settings import Described, SettingError, parse_text
 from ..technology import Process
 from . import fields
@@ -19,7 +17,8 @@ RESERVED_NAMES = ("compiler", "calibration", "pricing", "ownership", "other")
 _MANY_CORES = 16  # from here on, a new part is sized like a GPU's SM rather than a TPU's TensorCore
 
 
-class Size(NamedTuple):
+@dataclass(slots=True)
+class Size:
     """Of one copy of a part."""
 
     capacity_bytes: float
@@ -27,15 +26,13 @@ class Size(NamedTuple):
     own_bytes_per_s: float  # what it would have alone; the rest is there because other parts call for it
 
 
-class Area(NamedTuple):
-    """Of one copy of a part, in mm², by what the floor plan must add to it."""
-
-    logic: float = 0.0
-    memory: float = 0.0  # arrays and their ports, as built
-    interface: float = 0.0  # PHYs and their controllers
+# Of one copy of a part, in mm², by what the floor plan must add to it: logic; memory, which is arrays and
+# their ports as built; and interfaces, which are PHYs and their controllers.
+Area = tuple[float, float, float]
 
 
-class Scales(NamedTuple):
+@dataclass(slots=True)
+class Scales:
     """What process, voltage and calibration multiply the energies at 7 nm by."""
 
     logic: float
@@ -51,27 +48,23 @@ class Stock(NamedTuple):
     zone: Zone | None = None  # None is wherever the kind may go
 
 
-class Site(NamedTuple):
+@dataclass(slots=True)
+class Site:
     """The chip, as its parts see it."""
 
     cores: int
     dies: int
     clock_hz: float
+    usual_hz: float  # of the process
     process: Process
     core: tuple["Part", ...]
     shared: tuple["Part", ...]
-    shared_names: frozenset[str]
-
-    def is_shared(self, part: "Part") -> bool:
-        return part.name in self.shared_names
-
-    def is_far(self, part: "Part") -> bool:
-        """Whether cores reach it through the fabric."""
-        return part.is_memory and part.name in self.shared_names
+    shared_names: set[str]
+    feed_bytes_per_clock: float  # what a core's hungriest unit draws
 
     def width(self, bytes_per_s: float) -> float:
         """A port's bytes a clock at the node's usual clock, so a rate costs the same in either unit."""
-        return bytes_per_s / self.process.usual_hz
+        return bytes_per_s / self.usual_hz
 
     def logic_mm2(self, mm2_at_7_nm: float) -> float:
         """A faster clock needs more pipeline registers: a quarter more area for 1.7 times the clock."""
@@ -107,7 +100,17 @@ def numbered(stem: str) -> Iterator[str]:
     return (f"{stem}{number if number > 1 else ''}" for number in itertools.count(1))
 
 
-class Part(Described):
+class _Lacking:
+    """What a part has in place of a setting that its kind lacks."""
+
+    count: int = 1
+    capacity: int = 0
+    bandwidth: Rate | None = None
+    latency: Delay | None = None
+    energy: float | None = None
+
+
+class Part(Described, _Lacking):
     """A kind of part overrides what applies to it. Settings and figures are per copy."""
 
     kind: ClassVar[str]
@@ -123,13 +126,8 @@ class Part(Described):
     growable: ClassVar[tuple[str, ...]] = ()  # settings of which more may be faster
     alternatives: ClassVar[Mapping[str, tuple[object, ...]]] = {}  # other values that may be faster
 
-    name: str
+    name: str = ""
     area: Annotated[float | None, fields.AREA] = None
-
-    @field_validator("name", mode="plain")
-    @classmethod
-    def _valid_name(cls, value: object) -> str:
-        return parse_part_name(value)
 
     # Adding one to a chip
 
@@ -175,14 +173,11 @@ class Part(Described):
         return 1
 
     def size(self, site: Site) -> Size:
-        capacity_bytes = self.held_bytes(site)
-        if pinned := self.__dict__.get("bandwidth"):
-            return Size(capacity_bytes, pinned.at(site.clock_hz), pinned.at(site.clock_hz))
-        own, called_for = self.automatic_bytes_per_s(site)
-        return Size(capacity_bytes, max(own, called_for), own)
-
-    def held_bytes(self, site: Site) -> float:
-        return float(self.__dict__.get("capacity", 0))
+        if self.bandwidth:
+            own = called_for = self.bandwidth.at(site.clock_hz)
+        else:
+            own, called_for = self.automatic_bytes_per_s(site)
+        return Size(float(self.capacity), own if own > called_for else called_for, own)
 
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
         """What it has by itself, and what the other parts call for. It gets the larger."""
@@ -204,9 +199,6 @@ class Part(Described):
     def lane_pj(self, scales: Scales) -> float:
         """One lane's operation."""
         return 0.0
-
-    def mac_pj(self, scales: Scales) -> dict[DType, float]:
-        return {}
 
     def idle_w(self, size: Size) -> float:
         """Beyond what its die area leaks."""

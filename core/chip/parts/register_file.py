@@ -46,7 +46,7 @@ class RegisterFile(Part):
         """Every port's wires cross the banks, so they lengthen with the side of the file."""
         side = max(math.sqrt(self.capacity / _USUAL_BYTES), 0.5)
         ports = site.width(size.bytes_per_s) / _USUAL_BYTES_PER_CLOCK * side
-        return Area(memory=site.sram_mm2(_BANKS * self.capacity + _PORTS * ports * _USUAL_BYTES))
+        return 0.0, site.sram_mm2(_BANKS * self.capacity + _PORTS * ports * _USUAL_BYTES), 0.0
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         """More ports spread the banks apart."""

@@ -38,14 +38,14 @@ class Scratchpad(Part):
         return {"capacity": usual_capacity(site, zone, most_shared=128 * MiB)}
 
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
-        return circuits.sram_bytes_per_s(site, self.capacity, site.is_shared(self))
+        return circuits.sram_bytes_per_s(site, self.capacity, self.name in site.shared_names)
 
     def access_s(self, size: Size, clock_hz: float) -> float:
         return circuits.array_clocks(self.capacity) / clock_hz
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        port_mm2 = circuits.port_mm2(site, size.bytes_per_s, site.is_shared(self))
-        return Area(memory=site.sram_mm2(self.capacity) + port_mm2)
+        port_mm2 = circuits.port_mm2(site, size.bytes_per_s, self.name in site.shared_names)
+        return 0.0, site.sram_mm2(self.capacity) + port_mm2, 0.0
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return circuits.array_pj_per_byte(self.capacity) * scales.sram
@@ -58,4 +58,7 @@ def usual_capacity(site: Site, zone: Zone, most_shared: int) -> int:
 
 
 def core_scratchpad(site: Site) -> Scratchpad | None:
-    return next((part for part in site.core if type(part) is Scratchpad), None)
+    for part in site.core:
+        if type(part) is Scratchpad:
+            return part
+    return None

@@ -51,7 +51,7 @@ class SparseCore(Part):
         tile += self.reads_in_flight * circuits.QUEUE_ENTRY_MM2
         buffers_bytes = self.tiles * self.reads_in_flight * _ROW_BUFFER_BYTES
         port_mm2 = circuits.port_mm2(site, size.bytes_per_s) * (1 + 4 / self.granule)
-        return Area(site.logic_mm2(self.tiles * tile), site.sram_mm2(self.spmem + buffers_bytes) + port_mm2)
+        return site.logic_mm2(self.tiles * tile), site.sram_mm2(self.spmem + buffers_bytes) + port_mm2, 0.0
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return circuits.array_pj_per_byte(self.spmem) * scales.sram

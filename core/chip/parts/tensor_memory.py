@@ -1,6 +1,6 @@
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from ...units import Rate
 from ..settings import SettingError, parse_at, setting_of
@@ -36,13 +36,14 @@ class TensorMemory(Part):
     energy: Annotated[float | None, fields.ENERGY] = None
 
     @property
-    def capacity(self) -> int:
+    def capacity(self) -> int:  # type: ignore[override]
         return self.lanes * self.columns * self.CELL_BYTES
 
     @classmethod
-    def _translate(cls, values: dict[str, Any], current: Self | None = None) -> dict[str, Any]:
+    def _parsed(cls, values: Mapping[str, object], current: Self | None = None) -> dict[str, object]:
+        """Its capacity is only another view of its columns."""
         if "capacity" not in values:
-            return values
+            return super()._parsed(values)
         values = dict(values)
         capacity = parse_at(setting_of(Scratchpad, "capacity"), values.pop("capacity"), "capacity")
         lanes = setting_of(cls, "lanes")
@@ -52,7 +53,7 @@ class TensorMemory(Part):
         columns = max(round(capacity / (lane_count * cls.CELL_BYTES)), 1)
         if parse_at(setting_of(cls, "columns"), values.setdefault("columns", columns), "columns") != columns:
             raise SettingError("capacity: it disagrees with columns; give only one of them", key="capacity")
-        return values
+        return super()._parsed(values)
 
     @classmethod
     def suited(cls, site: Site, zone: Zone, given: Mapping[str, object]) -> dict[str, object]:
@@ -60,9 +61,6 @@ class TensorMemory(Part):
             return {}
         lanes = power_of_two(math.sqrt(site.cells), 128, 1024)
         return {"lanes": lanes, "columns": 512 if site.small_core else 2048}
-
-    def held_bytes(self, site: Site) -> float:
-        return self.capacity
 
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
         return self.lanes * self.CELL_BYTES * site.clock_hz, 0.0
@@ -73,7 +71,7 @@ class TensorMemory(Part):
     def floor_area(self, site: Site, size: Size) -> Area:
         """Each lane is wired to one lane of the vector unit, so its port needs no crossbar."""
         port_mm2 = circuits.port_mm2(site, size.bytes_per_s + self.lanes * site.clock_hz) / 4
-        return Area(memory=_BANKS * site.sram_mm2(self.capacity) + port_mm2)
+        return 0.0, _BANKS * site.sram_mm2(self.capacity) + port_mm2, 0.0
 
     def byte_pj(self, site: Site, size: Size, scales: Scales) -> float:
         return circuits.array_pj_per_byte(self.capacity) * circuits.NEAR_BANK_SHARE * scales.sram

@@ -38,7 +38,7 @@ class VectorUnit(Part):
         return 4 * self.lanes
 
     def floor_area(self, site: Site, size: Size) -> Area:
-        return Area(logic=site.logic_mm2((self.lanes + self.exp_rate * EXP_LANE_OPS) * LANE_MM2))
+        return site.logic_mm2((self.lanes + self.exp_rate * EXP_LANE_OPS) * LANE_MM2), 0.0, 0.0
 
     def lane_pj(self, scales: Scales) -> float:
         return LANE_PJ * scales.logic
