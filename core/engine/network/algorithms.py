@@ -6,7 +6,7 @@ Sizes are those of the full buffer on one chip. The formulas follow Thakur, Rabe
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ...workload.ops import CollectiveKind
 from .fabric import Fabric, Level
@@ -21,7 +21,8 @@ _SWITCH_EFFICIENCY = 0.78
 _CONGESTION = 0.92  # of the network's rate, when every chip sends to every other: measured, 0.87-0.95
 
 
-class Leg(NamedTuple):
+@dataclass(slots=True)
+class Leg:
     """What an algorithm asks of one level."""
 
     level: Level
@@ -30,7 +31,8 @@ class Leg(NamedTuple):
     sending_s: float
 
 
-class Route(NamedTuple):
+@dataclass(slots=True)
+class Route:
     algorithm: str
     legs: tuple[Leg, ...]
     overlapped: bool = True  # the legs carry pieces of the buffer at the same time
@@ -59,10 +61,6 @@ def routes(kind: CollectiveKind, size_bytes: float, fabric: Fabric) -> Iterator[
             yield _in_switch(size_bytes, inside, across)
 
 
-def _levels(fabric: Fabric) -> list[Level]:
-    return [level for level in fabric if level]
-
-
 def _own_s(level: Level, part_bytes: float) -> float:
     return _OWN_SHARE * part_bytes / level.port_bytes_per_s
 
@@ -75,7 +73,7 @@ def _ring_leg(level: Level, size_bytes: float, phases: int) -> Leg:
 def _ring(size_bytes: float, fabric: Fabric, phases: int) -> Route:
     """Across domains there is a ring for each member of one, and each leaves by another member's port."""
     inside, across = fabric
-    members, domains = (level.chips if level else 1 for level in fabric)
+    members, domains = inside.chips if inside else 1, across.chips if across else 1
     chips = members * domains
     sent_bytes, legs = phases * size_bytes * (1 - 1 / chips), []
     if inside:
@@ -114,7 +112,7 @@ def _in_switch(size_bytes: float, inside: Level, across: Level | None) -> Route:
 def _direct(size_bytes: float, fabric: Fabric, phases: int) -> Iterator[Route]:
     """Each chip writes straight to its peers: its part to each, or in one shot the whole buffer to all."""
     legs = []
-    for level in _levels(fabric):
+    for level in filter(None, fabric):
         sent_bytes = phases * size_bytes * (1 - 1 / level.chips)
         sending_s = sent_bytes / level.scatter_bytes_per_s + _own_s(level, size_bytes / level.chips)
         legs.append(Leg(level, phases * level.far_hops, sent_bytes, sending_s))
@@ -131,7 +129,7 @@ def _direct(size_bytes: float, fabric: Fabric, phases: int) -> Iterator[Route]:
 def _pairwise(size_bytes: float, fabric: Fabric) -> Route:
     """Each part goes straight to its chip, so what leaves a domain has only its sender's port."""
     inside, across = fabric
-    members, domains = (level.chips if level else 1 for level in fabric)
+    members, domains = inside.chips if inside else 1, across.chips if across else 1
     part_bytes, legs = size_bytes / (members * domains), []
     if inside:
         sent_bytes = part_bytes * (members - 1)

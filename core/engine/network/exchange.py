@@ -34,14 +34,18 @@ def exchange_cost(chip: Chip, physical: Physical, op: Collective) -> Exchange:
 def exchange_on(
     fabrics: tuple[Fabric, ...], kind: CollectiveKind, size_bytes: float, wanted: Algorithm
 ) -> Exchange:
-    possible = [route for fabric in fabrics for route in routes(kind, size_bytes, fabric)]
+    possible: list[Route] = []
+    for fabric in fabrics:
+        possible += routes(kind, size_bytes, fabric)
     allowed = [route for route in possible if _is_allowed(route.algorithm, wanted)]
     if not allowed:
         names = ", ".join(dict.fromkeys(route.algorithm for route in possible))
         raise SandboxError(f"These chips cannot do {kind} by the {wanted} algorithm; they can by {names}")
-    time_s, best = min((_time_s(route), route) for route in allowed)
-    sent_bytes = {leg.level.part: leg.sent_bytes for leg in best.legs}
-    return Exchange(time_s, sent_bytes, {leg.level.part: leg.sending_s for leg in best.legs}, best.algorithm)
+    time_s, algorithm, best = min([(_time_s(route), route.algorithm, at) for at, route in enumerate(allowed)])
+    sent_bytes, busy_s = {}, {}
+    for leg in allowed[best].legs:
+        sent_bytes[leg.level.part], busy_s[leg.level.part] = leg.sent_bytes, leg.sending_s
+    return Exchange(time_s, sent_bytes, busy_s, algorithm)
 
 
 def _is_allowed(algorithm: str, wanted: Algorithm) -> bool:
@@ -54,11 +58,11 @@ def _time_s(route: Route) -> float:
     Small pieces pay that often, and large ones are slow to fill and drain a chip's queue of them. At the
     best size the two losses are equal, and sum to 2 sqrt(pieces in flight x hop x sending time).
     """
-    hop_s = route.legs[0].level.latency_s
-    start_s = 0.0 if route.algorithm in _WRITES_TO_PEERS else _START_HOPS * hop_s
-    hops_s = sum(leg.hops * leg.level.latency_s for leg in route.legs)
-    sending = [
-        leg.sending_s + 2 * math.sqrt(_PIECES_IN_FLIGHT * leg.level.latency_s * leg.sending_s)
-        for leg in route.legs
-    ]
-    return start_s + hops_s + (max(sending) if route.overlapped else sum(sending))
+    start_s = 0.0 if route.algorithm in _WRITES_TO_PEERS else _START_HOPS * route.legs[0].level.latency_s
+    hops_s = sending_s = 0.0
+    for leg in route.legs:
+        hop_s = leg.level.latency_s
+        hops_s += leg.hops * hop_s
+        leg_s = leg.sending_s + 2 * math.sqrt(_PIECES_IN_FLIGHT * hop_s * leg.sending_s)
+        sending_s = max(sending_s, leg_s) if route.overlapped else sending_s + leg_s
+    return start_s + hops_s + sending_s

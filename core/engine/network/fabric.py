@@ -1,6 +1,7 @@
 """The wires that a group of chips can use: its links inside a domain, and the network between domains."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...chip.chip import Chip
@@ -14,7 +15,8 @@ _AXES = {"ring": 1, "torus2d": 2, "torus3d": 3}
 _CUBE = 64  # a 3D torus closes into rings in whole cubes of 4 x 4 x 4, as TPU v4's optical switches do
 
 
-class Level(NamedTuple):
+@dataclass(slots=True)
+class Level:
     """The members of a group that one kind of wire joins."""
 
     part: str
@@ -39,8 +41,12 @@ def fabrics_of(chip: Chip, physical: Physical, chips: int, stride: int) -> tuple
 
     Groups side by side run at the same time, and each chip has its own way out of its domain.
     """
-    link = next((part for part in chip.shared if isinstance(part, Link)), None)
-    network = next((part for part in chip.shared if isinstance(part, Network)), None)
+    link = network = None
+    for part in chip.shared:
+        if type(part) is Link:
+            link = part
+        elif type(part) is Network:
+            network = part
     domain = link.most_chips if link else 1
     members = min(chips, max(domain // stride, 1))
     inside = _linked(link, chip, physical, members, stride) if link and members > 1 else None
@@ -72,15 +78,16 @@ def _linked(link: Link, chip: Chip, physical: Physical, chips: int, stride: int)
     rate = figures.bandwidth_bytes_per_s * chip.calibration.link_efficiency
     level = Level(link.name, chips, figures.latency_s, rate, rate, rate, rate, chips - 1)
     if link.topology == "switch":
-        return level._replace(reduces=link.switch_reduces, far_hops=switch_tiers(chips * stride))
-    if link.topology == "mesh":  # the wires to chips outside the group stand idle
-        wire = rate / ((link.domain or min(chips * stride, link.most_chips)) - 1)
-        used = wire * (chips - 1)
-        return level._replace(bytes_per_s=used, scatter_bytes_per_s=used, pair_bytes_per_s=wire)
-    return _torus(level, link, stride)
+        level.reduces, level.far_hops = link.switch_reduces, switch_tiers(chips * stride)
+    elif link.topology == "mesh":  # the wires to chips outside the group stand idle
+        level.pair_bytes_per_s = rate / ((link.domain or min(chips * stride, link.most_chips)) - 1)
+        level.bytes_per_s = level.scatter_bytes_per_s = level.pair_bytes_per_s * (chips - 1)
+    else:
+        _wire_as_torus(level, link, stride)
+    return level
 
 
-def _torus(level: Level, link: Link, stride: int) -> Level:
+def _wire_as_torus(level: Level, link: Link, stride: int) -> None:
     """Data runs both ways along each axis that the group has. An axis that is not closed carries half."""
     chips, all_axes = level.chips, _AXES[link.topology]
     span = chips * stride
@@ -91,14 +98,8 @@ def _torus(level: Level, link: Link, stride: int) -> Level:
     side = chips ** (1 / axes)
     wire_bytes_per_s = level.port_bytes_per_s / (2 * all_axes * sharers)
     ways = 2 if closed else 1
-    hops = axes * sharers * (side / 2 if closed else side - 1)
-    rate = axes * ways * wire_bytes_per_s
+    level.ring_hops = level.far_hops = axes * sharers * (side / 2 if closed else side - 1)
+    level.bytes_per_s, level.pair_bytes_per_s = axes * ways * wire_bytes_per_s, wire_bytes_per_s
     # In an all-to-all, a quarter of all the data crosses the middle of an axis each way.
     middle_bytes_per_s = 4 * ways * wire_bytes_per_s / side * (chips - 1) / chips
-    return level._replace(
-        bytes_per_s=rate,
-        pair_bytes_per_s=wire_bytes_per_s,
-        ring_hops=hops,
-        far_hops=hops,
-        scatter_bytes_per_s=min(rate, middle_bytes_per_s),
-    )
+    level.scatter_bytes_per_s = min(level.bytes_per_s, middle_bytes_per_s)
