@@ -4,7 +4,8 @@ A record is declared as a class of annotations: `int`, `float`, `bool`, or `Anno
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import Protocol, TypeVar, cast, get_type_hints, overload
 
 import numpy as np
@@ -28,6 +29,7 @@ class Table(Protocol[Row]):
     def __iter__(self) -> Iterator[Row]: ...
     def __len__(self) -> int: ...
     def copy(self) -> "Table[Row]": ...
+    def take(self, indices: Ints | list[int], axis: int) -> "Table[Row]": ...
 
 
 @functools.cache
@@ -50,6 +52,17 @@ def grid(record: type[Row], rows: int, columns: int) -> Table[Table[Row]]:
     return cast("Table[Table[Row]]", np.zeros((rows, columns), dtype_of(cast(type, record))))
 
 
-def table_of(record: type[Row], rows: Sequence[Row]) -> Table[Row]:
-    """A table of named tuples."""
-    return cast("Table[Row]", np.array(list(rows), dtype_of(cast(type, record))))
+@functools.cache
+def _values(record: type) -> Callable[[object], tuple[object, ...]]:
+    return attrgetter(*dtype_of(record).names or ())
+
+
+def table_of(record: type[Row], rows: Iterable[Row]) -> Table[Row]:
+    """Python makes such rows as dataclasses."""
+    kind = cast(type, record)
+    return cast("Table[Row]", np.array(list(map(_values(kind), rows)), dtype_of(kind)))
+
+
+def words(table: Table[Row]) -> Floats:
+    """A view with one more axis, along a record's fields. numpy is far quicker with it than with records."""
+    return cast(np.ndarray, table)[..., None].view(np.float64)

@@ -1,6 +1,7 @@
 """What each op waits for, and so which other ops a gather or an exchange can run beside."""
 
-from typing import NamedTuple
+import functools
+from dataclasses import dataclass
 
 from ..workload.ops import Collective
 from .fusion import Launch
@@ -8,51 +9,53 @@ from .program import Program
 from .tiling.records import OUT
 
 
-class Window(NamedTuple):
-    """The ops under which some of an op's work may run."""
+@dataclass(slots=True)
+class Window:
+    """The ops under which a gather or an exchange may run."""
 
+    op: int
     first: int
     last: int
     most: float = 1.0  # of its repeats: the first has none before it to work during, and the last none after
 
 
-def _names(launch: Launch, written: bool) -> set[str]:
-    return {use.tensor.name for use in launch.uses if (use.slot == OUT) == written}
+def _names(launches: list[Launch], written: bool) -> set[str]:
+    return {tensor.name for each in launches for slot, tensor, _ in each.operands if (slot == OUT) == written}
 
 
 def depends_on(program: Program) -> list[set[int]]:
     """For each op, the ops whose results it reads."""
     writer: dict[str, int] = {}
-    result = []
+    result: list[set[int]] = []
     for index, launch in enumerate(program.launches):
-        result.append({writer[name] for name in _names(launch, False) if name in writer})
-        writer |= dict.fromkeys(_names(launch, True), index)
+        result.append(set())
+        for slot, tensor, _ in launch.operands:
+            if slot == OUT:
+                writer[tensor.name] = index
+            elif tensor.name in writer:
+                result[-1].add(writer[tensor.name])
     return result
 
 
-def windows(program: Program, ops: list[int], looping: bool) -> list[Window]:
-    """For each of `ops`. In a loop, a gather works a whole pass ahead."""
-    launches, waits = program.launches, depends_on(program)
-    needed_at: dict[int, int] = {}
-    in_block: dict[tuple[int, bool], set[str]] = {}  # the names that each block reads, and writes
-    for index, launch in enumerate(launches):
-        for earlier in waits[index]:
-            needed_at.setdefault(earlier, index)
-        for written in (False, True) if launch.repeat > 1 else ():
-            in_block.setdefault((launch.block, written), set()).update(_names(launch, written))
+def windows(program: Program, looping: bool) -> list[Window]:
+    """In a loop, a gather works a whole pass ahead."""
+    if not program.beside:
+        return []
+    launches, waits, positions = program.launches, depends_on(program), program.tensors.positions
+    needed_at = {earlier: index for index in reversed(range(len(waits))) for earlier in waits[index]}
+    in_block = functools.cache(lambda first, last, written: _names(launches[first : last + 1], written))
 
     def window(index: int) -> Window:
-        launch, (first, last) = launches[index], program.block_spans[index]
-        if not isinstance(launch.op, Collective):
+        first, last, repeats = (positions[name].item(index) for name in ("first", "last", "repeats"))
+        if not isinstance(launches[index].op, Collective):
             if looping:
-                return Window(0, len(launches) - 1)
-            first, last = (first, last) if launch.repeat > 1 else (0, len(launches) - 1)
-        if launch.repeat > 1:
-            ahead = _names(launch, False).isdisjoint(in_block[launch.block, True])
-            if ahead or _names(launch, True).isdisjoint(in_block[launch.block, False]):
-                return Window(first, last, 1.0 - 1.0 / launch.repeat)
-        return Window(
-            max(max(waits[index], default=-1) + 1, first), min(needed_at.get(index, last + 1) - 1, last)
-        )
+                return Window(index, 0, len(launches) - 1)
+            first, last = (first, last) if repeats > 1 else (0, len(launches) - 1)
+        for written in (False, True) if repeats > 1 else ():
+            # It reads nothing that its block makes, or makes nothing that its block reads.
+            if _names([launches[index]], written).isdisjoint(in_block(first, last, not written)):
+                return Window(index, first, last, 1.0 - 1.0 / repeats)
+        after = max(waits[index], default=-1) + 1
+        return Window(index, max(after, first), min(needed_at.get(index, last + 1) - 1, last))
 
-    return [window(index) for index in ops]
+    return [window(index) for index in program.beside]

@@ -1,8 +1,7 @@
 """Turns a graph's ops into the ops that are launched: padded to buckets, and fused or taken apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from ..workload.builder import part
 from ..workload.ops import Attention, Block, Gather, Graph, Matmul, Op, Tensor, Vector
@@ -11,11 +10,7 @@ from .tiling.records import EXTRA, OUT, A, B
 _UNFUSED_SOFTMAX_ALU_OPS = 5.0  # mask, maximum, subtract, sum and scale
 _HOSTS = (Matmul, Attention, Vector)  # that a pointwise op can be folded into
 
-
-class Use(NamedTuple):
-    slot: int  # A, B, EXTRA or OUT
-    tensor: Tensor
-    size_bytes: float
+Operand = tuple[int, Tensor, float]  # its slot (A, B, EXTRA or OUT), the tensor, and its bytes
 
 
 @dataclass(slots=True)
@@ -23,12 +18,9 @@ class Launch:
     """An op as the chip runs it. `op` has the padded sizes; `flops` counts only useful work."""
 
     op: Op
-    block: int
-    block_name: str
-    repeat: int
-    passes: int
+    block: int  # its number in the graph
     flops: float
-    uses: list[Use]
+    operands: list[Operand]  # those that it reads come first
     alu_ops: float = 0.0  # in all, beside the products and softmax
     exp_ops: float = 0.0
     cache_writes: float = 0.0  # elements whose place in the KV cache must be found
@@ -42,18 +34,18 @@ def launches(graph: Graph, fusion: bool, bucketed: bool) -> list[Launch]:
         for op, flops in _bucketed(block) if bucketed else ((op, op.flops) for op in block.ops):
             useful = 0.0 if block.recomputed else flops
             if isinstance(op, Attention) and (write := _cache_write(op)):
-                result.append(_launch(write, number, block, 0.0))
+                result.append(_launch(write, number, 0.0))
                 result[-1].cache_writes = write.elements
             if isinstance(op, Attention) and not (fusion and op.fused):
-                result += [_launch(piece, number, block, share) for piece, share in _unfused(op, useful)]
+                result += [_launch(piece, number, share) for piece, share in _unfused(op, useful)]
             else:
-                result.append(_launch(op, number, block, useful))
-    return _fused(result) if fusion else result
+                result.append(_launch(op, number, useful))
+    return _fused(result, graph.blocks) if fusion else result
 
 
-def _launch(op: Op, number: int, block: Block, flops: float) -> Launch:
-    uses = [Use(slot, tensor, tensor.size_bytes) for slot, tensor in _operands(op) if tensor.elements]
-    launch = Launch(op, number, block.name, block.repeat, block.passes, float(flops), uses)
+def _launch(op: Op, block: int, flops: float) -> Launch:
+    operands = [(slot, tensor, tensor.size_bytes) for slot, tensor in _operands(op) if tensor.elements]
+    launch = Launch(op, block, flops, operands)
     if isinstance(op, Vector):
         launch.alu_ops, launch.exp_ops = op.elements * op.alu_ops, op.elements * op.exp_ops
         launch.quantized = op.elements * op.quantizes
@@ -68,12 +60,7 @@ def _operands(op: Op) -> list[tuple[int, Tensor]]:
         if op.new_kv is None:
             return [(EXTRA, op.q), (B, op.kv), (OUT, op.out)]
         old = part(op.kv, max(op.kv.elements - op.new_kv.elements, 0))
-        return [
-            (EXTRA, op.q),
-            (B, old),
-            (B, op.new_kv),
-            (OUT, op.out),
-        ]  # the new are read where they were made
+        return [(EXTRA, op.q), (B, old), (B, op.new_kv), (OUT, op.out)]  # the new are read where they lie
     if isinstance(op, Gather):
         return [(A, op.store), (EXTRA if op.scatter else OUT, op.pooled)]
     reads = [(min(index, EXTRA), tensor) for index, tensor in enumerate(op.reads)]
@@ -142,59 +129,68 @@ def _unfused(op: Attention, flops: float) -> list[tuple[Op, float]]:
     return pieces
 
 
-def _fused(unfused: list[Launch]) -> list[Launch]:
+def _fused(unfused: list[Launch], blocks: Sequence[Block]) -> list[Launch]:
     """Folds each pointwise op into the op before it, if it reads that op's result."""
     result: list[Launch] = []
-    last_reads = _last_reads(unfused)
+    last_reads = _last_reads(unfused, blocks)
     needed_until: dict[str, int] = {}
     for index, launch in enumerate(unfused):
-        host, op = result[-1] if result else None, launch.op
+        op = launch.op
         for tensor in op.writes:
             needed_until[tensor.name] = last_reads.get((index, tensor.name), 0)
-        fusable = isinstance(op, Vector) and op.pointwise
-        if not (fusable and host and host.block == launch.block and isinstance(host.op, _HOSTS)):
+        if type(op) is Vector and op.pointwise and result and _can_host(result[-1], launch):
+            _fold(result[-1], launch, needed_until, index)
+        else:
             result.append(launch)
-            continue
-        made = {use.tensor.name for use in host.uses if use.slot == OUT}
-        if not any(read.name in made for read in op.reads):
-            result.append(launch)
-            continue
-        written = {use.tensor.name: use for use in launch.uses if use.slot == OUT}
-        uses = []
-        for use in host.uses:
-            name = use.tensor.name
-            if use.slot == OUT and name in written:
-                written[name] = max(written[name], use, key=lambda each: each.size_bytes)
-            elif use.slot != OUT or use.tensor.role != "activation" or needed_until.get(name, 0) > index:
-                uses.append(use)
-        held = made | {use.tensor.name for use in uses if use.slot == EXTRA or isinstance(host.op, Vector)}
-        uses += [u._replace(slot=EXTRA) for u in launch.uses if u.slot != OUT and u.tensor.name not in held]
-        host.uses = uses + list(written.values())
-        host.alu_ops += launch.alu_ops
-        host.exp_ops += launch.exp_ops
-        host.cache_writes += launch.cache_writes
-        host.quantized += launch.quantized
-        host.fused.append(op.name)
     return result
 
 
-def _last_reads(unfused: list[Launch]) -> dict[tuple[int, str], int]:
+def _can_host(host: Launch, launch: Launch) -> bool:
+    made = [tensor.name for slot, tensor, _ in host.operands if slot == OUT]
+    feeds = any(tensor.name in made for tensor in launch.op.reads)
+    return feeds and host.block == launch.block and type(host.op) in _HOSTS
+
+
+def _fold(host: Launch, launch: Launch, needed_until: dict[str, int], index: int) -> None:
+    """Of the host's results, activations that no op after `index` needs never leave the core."""
+    reads = [operand for operand in host.operands if operand[0] != OUT]
+    held = {tensor.name for slot, tensor, _ in host.operands if slot >= EXTRA or type(host.op) is Vector}
+    reads += [
+        (EXTRA, each, size) for slot, each, size in launch.operands if slot != OUT and each.name not in held
+    ]
+    kept, written = [], {operand[1].name: operand for operand in launch.operands if operand[0] == OUT}
+    for operand in host.operands:
+        slot, tensor, size_bytes = operand
+        if slot == OUT and tensor.name in written:
+            if size_bytes > written[tensor.name][2]:
+                written[tensor.name] = operand
+        elif slot == OUT and (tensor.role != "activation" or needed_until.get(tensor.name, 0) > index):
+            kept.append(operand)
+    host.operands = [*reads, *kept, *written.values()]
+    host.alu_ops += launch.alu_ops
+    host.exp_ops += launch.exp_ops
+    host.cache_writes += launch.cache_writes
+    host.quantized += launch.quantized
+    host.fused.append(launch.op.name)
+
+
+def _last_reads(unfused: list[Launch], blocks: Sequence[Block]) -> dict[tuple[int, str], int]:
     """For each op's index and each tensor that it writes, the last op that reads that value."""
     last: dict[tuple[int, str], int] = {}
     writer: dict[str, int] = {}
     carried: list[str] = []  # read by this block before it writes them, so read again by its next repeat
+    first = 0  # of the block's ops
     for index, launch in enumerate(unfused):
-        for slot, tensor, _ in launch.uses:  # its reads come first
+        for slot, tensor, _ in launch.operands:
             name = tensor.name
             if slot == OUT:
                 writer[name] = index
                 continue
-            if name in writer:
-                last[writer[name], name] = index
-            if name not in writer or unfused[writer[name]].block != launch.block:
+            if (written_by := writer.get(name, -1)) < first:
                 carried.append(name)
+            last[written_by, name] = index
         if index + 1 == len(unfused) or unfused[index + 1].block != launch.block:
-            if launch.repeat > 1:
-                last.update(((writer[name], name), index + 1) for name in carried if name in writer)
-            carried = []
+            for name in carried if blocks[launch.block].repeat > 1 else ():
+                last[writer.get(name, -1), name] = index + 1
+            first, carried = index + 1, []
     return last

@@ -1,9 +1,8 @@
 """Lowers a chip to the records that the kernels read, with its time calibration applied."""
 
 from collections import deque
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 from ..chip.chip import Chip
 from ..chip.costs import energy_factor, idle_factor, resolve
@@ -22,10 +21,9 @@ from ..chip.rules import main_memory
 from ..records import table_of
 from .memories import MemoryPath, memory_path, stream_latency_s
 from .tiling import hardware
-from .tiling.hardware import ABSENT, CLOCK_SHARES, Core
+from .tiling.hardware import ABSENT, CLOCK_SHARES, UNLIMITED, Core, Hardware, Memory
 
 Kind = TypeVar("Kind", bound=Part)
-Fields = dict[str, Any]  # some of a `Core`'s
 
 _DATAFLOWS = {
     "ws": hardware.WEIGHT_STATIONARY,
@@ -34,77 +32,58 @@ _DATAFLOWS = {
 }
 _MENUS = {"powers_of_two": hardware.POWERS_OF_TWO, "halves": hardware.HALVES, "fitted": hardware.FITTED}
 _STAGES = {Scratchpad: hardware.IN_SCRATCHPAD, Cache: hardware.IN_CACHE, RegisterFile: hardware.IN_REGISTERS}
-_UNLIMITED = 1e30
 _LOAD_BYTES_PER_LANE = 1.0  # per clock, with no copy engine: Volta's 64 lanes go with a 64 B/clk port
 _LEAST_LOAD_BYTES = 64.0
 _TILE_SHARE_OF_CACHE = 0.5  # tiles share a core's cache with the lines that they evict
 
 
-@dataclass(frozen=True)
+class Feed(NamedTuple):
+    """One way for operands to reach a core's units."""
+
+    stage: Part  # where they wait
+    copy_engine: CopyEngine | None  # what brings them there, unless the lanes load them
+
+
+def feeds_of(chip: Chip) -> list[Feed]:
+    """The usual one first. A copy engine needs a scratchpad to copy into."""
+    first = {type(part): part for part in reversed(chip.core)}
+    feeds, engine = [Feed(first[kind], None) for kind in _STAGES if kind in first], first.get(CopyEngine)
+    return (
+        [Feed(first[Scratchpad], engine), *feeds]
+        if type(engine) is CopyEngine and Scratchpad in first
+        else feeds
+    )
+
+
 class Machine:
     """A chip with every "auto" settled. A part's place in `parts` is its column in every per-part table."""
 
-    chip: Chip
-    physical: Physical
-
-    @cached_property
-    def parts(self) -> tuple[Part, ...]:
-        return self.chip.core + self.chip.shared
-
-    @cached_property
-    def units(self) -> tuple[MatrixUnit, ...]:
-        return tuple(part for part in self.chip.core if isinstance(part, MatrixUnit))
-
-    @cached_property
-    def main(self) -> Part:
-        return main_memory(self.chip)
-
-    @cached_property
-    def stage(self) -> Part:
-        """Where operands wait in a core."""
-        return next(part for kind in _STAGES for part in self.chip.core if type(part) is kind)
-
-    @property
-    def stage_bytes(self) -> float:
-        return self.figures(self.stage).capacity_bytes * (
-            _TILE_SHARE_OF_CACHE if type(self.stage) is Cache else 1
+    def __init__(self, chip: Chip, physical: Physical, feed: Feed) -> None:
+        self.chip, self.physical, (self.stage, self.copy_engine) = chip, physical, feed
+        self.parts, self.main = chip.core + chip.shared, main_memory(chip)
+        self.columns = {part.name: column for column, part in enumerate(self.parts)}
+        self.units = [part for part in chip.core if type(part) is MatrixUnit]
+        self.path: MemoryPath = memory_path(chip, physical, through_core_caches=not self.copy_engine)
+        self.stage_bytes = self.stage_room_bytes(self.stage)
+        self.cores = [_core(self, unit) for unit in self.units]
+        stride = chip.calibration.stride_efficiency
+        strided = (
+            replace(m, bytes_per_s=m.bytes_per_s * stride) if m.is_dram else m for m in self.path.levels
         )
-
-    @cached_property
-    def copy_engine(self) -> CopyEngine | None:
-        """It needs a scratchpad to copy into."""
-        return self.find(CopyEngine) if type(self.stage) is Scratchpad else None
-
-    @cached_property
-    def path(self) -> MemoryPath:
-        """That tiles take."""
-        return memory_path(self.chip, self.physical, False) if self.copy_engine else self.load_path
-
-    @cached_property
-    def load_path(self) -> MemoryPath:
-        """That the lanes' own loads take."""
-        return memory_path(self.chip, self.physical, True)
-
-    @cached_property
-    def cores(self) -> tuple[Core, ...]:
-        """One for each of `units`."""
-        shared = _vector(self) | _storage(self) | _port(self) | _options(self) | _supply(self)
-        return tuple(Core(**shared, **_matrix(self, unit)) for unit in self.units)
-
-    @cached_property
-    def hardware(self) -> hardware.Hardware:
-        strided = self.path.table.copy()
-        strided["bytes_per_s"][strided["is_dram"] > 0] *= self.chip.calibration.stride_efficiency
-        return hardware.Hardware(table_of(Core, self.cores), self.path.table, strided)
+        self.hardware = Hardware(
+            table_of(Core, self.cores),
+            self.path.table,
+            table_of(Memory, strided) if stride < 1 else self.path.table,
+        )
 
     def find(self, kind: type[Kind]) -> Kind | None:
         return next((part for part in self.parts if type(part) is kind), None)
 
-    def column(self, part: Part | None) -> int:
-        return next((index for index, other in enumerate(self.parts) if other is part), ABSENT)
-
     def figures(self, part: Part) -> PartFigures:
         return self.physical.parts[part.name]
+
+    def stage_room_bytes(self, stage: Part) -> float:
+        return self.figures(stage).capacity_bytes * (_TILE_SHARE_OF_CACHE if type(stage) is Cache else 1.0)
 
 
 _RECENT: deque[Machine] = deque(maxlen=4)
@@ -119,108 +98,78 @@ def machine_of(chip: Chip) -> Machine:
     for machine in tuple(_RECENT):
         if machine.chip is chip:
             return machine
-    machine = Machine(chip, resolve(chip))
+    machine = Machine(chip, resolve(chip), feeds_of(chip)[0])
     _RECENT.append(machine)
     return machine
 
 
-def _matrix(machine: Machine, unit: MatrixUnit) -> Fields:
-    return {
-        "units": unit.count,
-        "rows": unit.rows,
-        "cols": unit.cols,
-        "dataflow": _DATAFLOWS[unit.dataflow],
-        "overlap_weights": unit.overlap_weights,
-        "weight_rows": unit.weight_rows,
-        "operands_in_registers": unit.operands == "registers",
-        "asynchronous": unit.asynchronous,
-        "matrix_part": machine.column(unit),
-    }
-
-
-def _vector(machine: Machine) -> Fields:
-    chip, vector = machine.chip, machine.find(VectorUnit)
-    usable_hz = chip.clock * chip.calibration.vector_efficiency
-    return {
-        "cores": chip.cores,
-        "clock_hz": chip.clock,
-        "alu_per_s": vector.lanes * usable_hz if vector else 0.0,
-        "exp_per_s": vector.exp_rate * usable_hz if vector else 0.0,
-        "alu_j": machine.figures(vector).op_j if vector else 0.0,
-        "exp_j": machine.figures(vector).exp_j if vector else 0.0,
-        "vector_part": machine.column(vector),
-    }
-
-
-def _storage(machine: Machine) -> Fields:
-    stage, registers, tmem = (
-        machine.figures(machine.stage),
-        machine.find(RegisterFile),
-        machine.find(TensorMemory),
-    )
-    pads = machine.path.scratchpads
-    return {
-        "stage": _STAGES[type(machine.stage)],
-        "stage_bytes_per_s": stage.bandwidth_bytes_per_s,
-        "stage_latency_s": stream_latency_s(machine.chip, machine.physical, machine.stage)
-        if type(machine.stage) is Scratchpad
-        else 0.0,
-        "stage_j_per_byte": stage.read_j_per_byte,
-        "register_bytes": registers.capacity if registers else 0.0,
-        "register_bytes_per_s": machine.figures(registers).bandwidth_bytes_per_s if registers else _UNLIMITED,
-        "tmem_lanes": tmem.lanes if tmem else 0,
-        "tmem_columns": tmem.columns if tmem else 0,
-        "tmem_bytes_per_s": machine.figures(tmem).bandwidth_bytes_per_s if tmem else _UNLIMITED,
-        "caches": machine.path.caches,
-        "staging_level": pads[0] if pads else ABSENT,
-        "stage_part": machine.column(machine.stage),
-        "register_part": machine.column(registers),
-        "tmem_part": machine.column(tmem),
-    }
-
-
-def _port(machine: Machine) -> Fields:
-    chip, engine, vector = machine.chip, machine.copy_engine, machine.find(VectorUnit)
-    if engine:
-        bytes_per_s = machine.figures(engine).bandwidth_bytes_per_s
-    else:
-        bytes_per_s = (
-            max(vector.lanes * _LOAD_BYTES_PER_LANE if vector else 0, _LEAST_LOAD_BYTES) * chip.clock
-        )
-    return {
-        "has_copy_engine": engine is not None,
-        "port_bytes_per_s": bytes_per_s * chip.calibration.port_factor,
-        "store_bytes_per_s": bytes_per_s * chip.calibration.store_factor,
-        "startup_s": engine.startup.at(chip.clock) if engine else 0.0,
-        "issue_s": engine.issue_interval.at(chip.clock) if engine else 0.0,
-        "max_transfer_bytes": engine.max_transfer if engine else _UNLIMITED,
-        "granule_bytes": engine.granule if engine else 1.0,
-        "in_flight": engine.in_flight if engine else 2**40,
-        "multicast": min(engine.multicast, chip.cores) if engine else 1,
-        "copy_part": machine.column(engine),
-    }
-
-
-def _options(machine: Machine) -> Fields:
-    compiler, calibration, clock_hz = machine.chip.compiler, machine.chip.calibration, machine.chip.clock
-    return {
-        "tile_menu": _MENUS[compiler.tile_menu],
-        "forced_buffers": compiler.buffers or 0,
-        "softmax_overlap": compiler.softmax_overlap,
-        "barrier_s": calibration.barrier_clocks / clock_hz,
-        "launch_s": calibration.launch.at(clock_hz),
-        "split_s": calibration.split_overhead.at(clock_hz),
-    }
-
-
-def _supply(machine: Machine) -> Fields:
-    chip, physical = machine.chip, machine.physical
+def _core(machine: Machine, unit: MatrixUnit) -> Core:
+    chip, physical, path = machine.chip, machine.physical, machine.path
+    compiler, calibration, clock_hz = chip.compiler, chip.calibration, chip.clock
     slower = CLOCK_SHARES[1:] if chip.power_limit else ()
     unused = (1.0,) * (len(CLOCK_SHARES) - len(slower))
-    idle_factors = (*unused, *(idle_factor(chip, physical, share) for share in slower))
-    return {
-        "limit_w": chip.power_limit or _UNLIMITED,
-        "burst_s": chip.calibration.burst.at(chip.clock),
-        "energy_factors": (*unused, *(energy_factor(chip, share) for share in slower)),
-        "idle_w": tuple(physical.idle_power_w * factor for factor in idle_factors),
-    }
+    idle_factors = (*unused, *[idle_factor(chip, physical, share) for share in slower])
+    core = Core(
+        cores=chip.cores,
+        clock_hz=clock_hz,
+        caches=path.caches,
+        staging_level=path.scratchpads[0] if path.scratchpads else ABSENT,
+        tile_menu=_MENUS[compiler.tile_menu],
+        forced_buffers=compiler.buffers or 0,
+        softmax_overlap=compiler.softmax_overlap,
+        barrier_s=calibration.barrier_clocks / clock_hz,
+        launch_s=calibration.launch.at(clock_hz),
+        split_s=calibration.split_overhead.at(clock_hz),
+        limit_w=chip.power_limit or UNLIMITED,
+        burst_s=calibration.burst.at(clock_hz),
+        energy_factors=(*unused, *[energy_factor(chip, share) for share in slower]),
+        idle_w=tuple([physical.idle_power_w * factor for factor in idle_factors]),
+        core_to_core_j_per_byte=physical.core_to_core_j_per_byte,
+        port_bytes_per_s=_LEAST_LOAD_BYTES * clock_hz,
+    )
+    _add_matrix_unit(core, unit, machine.columns[unit.name])
+    _add_stage(core, machine)
+    for column, part in enumerate(chip.core):
+        if type(part) is VectorUnit:
+            _add_vector_unit(core, part, machine)
+        elif type(part) is RegisterFile:
+            core.register_part, core.register_bytes = column, part.capacity
+            core.register_bytes_per_s = machine.figures(part).bandwidth_bytes_per_s
+        elif type(part) is TensorMemory:
+            core.tmem_part, core.tmem_lanes, core.tmem_columns = column, part.lanes, part.columns
+            core.tmem_bytes_per_s = machine.figures(part).bandwidth_bytes_per_s
+    if machine.copy_engine:
+        _add_copy_engine(core, machine.copy_engine, machine)
+    core.store_bytes_per_s = core.port_bytes_per_s * calibration.store_factor
+    core.port_bytes_per_s *= calibration.port_factor
+    return core
+
+
+def _add_matrix_unit(core: Core, unit: MatrixUnit, column: int) -> None:
+    core.matrix_part, core.units, core.rows, core.cols = column, unit.count, unit.rows, unit.cols
+    core.dataflow, core.asynchronous = _DATAFLOWS[unit.dataflow], unit.asynchronous
+    core.overlap_weights, core.weight_rows = unit.overlap_weights, unit.weight_rows
+    core.operands_in_registers = unit.operands == "registers"
+
+
+def _add_vector_unit(core: Core, vector: VectorUnit, machine: Machine) -> None:
+    figures, usable_hz = machine.figures(vector), core.clock_hz * machine.chip.calibration.vector_efficiency
+    core.vector_part, core.alu_j, core.exp_j = machine.columns[vector.name], figures.op_j, figures.exp_j
+    core.alu_per_s, core.exp_per_s = vector.lanes * usable_hz, vector.exp_rate * usable_hz
+    core.port_bytes_per_s = max(core.port_bytes_per_s, vector.lanes * _LOAD_BYTES_PER_LANE * core.clock_hz)
+
+
+def _add_stage(core: Core, machine: Machine) -> None:
+    stage, figures = machine.stage, machine.figures(machine.stage)
+    core.stage_part, core.stage = machine.columns[stage.name], _STAGES[type(stage)]
+    core.stage_bytes_per_s, core.stage_j_per_byte = figures.bandwidth_bytes_per_s, figures.read_j_per_byte
+    if type(stage) is Scratchpad:
+        core.stage_latency_s = stream_latency_s(machine.chip, machine.physical, stage)
+
+
+def _add_copy_engine(core: Core, engine: CopyEngine, machine: Machine) -> None:
+    core.copy_part, core.has_copy_engine = machine.columns[engine.name], True
+    core.port_bytes_per_s = machine.figures(engine).bandwidth_bytes_per_s
+    core.startup_s, core.issue_s = engine.startup.at(core.clock_hz), engine.issue_interval.at(core.clock_hz)
+    core.max_transfer_bytes, core.granule_bytes = engine.max_transfer, engine.granule
+    core.in_flight, core.multicast = engine.in_flight, min(engine.multicast, core.cores)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..chip.chip import Chip
 from ..chip.parts import Cache, Dram, Part, Scratchpad
@@ -20,15 +20,14 @@ _BANK_BYTES = 2**20
 _CACHE_WRITE_COST = 2.0  # a write holds a bank twice: to check and read the line, then to write it
 
 
-@dataclass(frozen=True, slots=True)
-class MemoryPath:
+class MemoryPath(NamedTuple):
     """The caches in order, each tier of main memory, and then the other shared scratchpads.
 
     The cores' own scratchpads are not on it, so it is empty if they hold everything.
     """
 
-    parts: tuple[Part, ...]
-    levels: tuple[Memory, ...]
+    parts: list[Part]
+    levels: list[Memory]
     table: Table[Memory]  # the levels, for kernels
     caches: int
     tiers: range
@@ -38,30 +37,29 @@ class MemoryPath:
 def memory_path(chip: Chip, physical: Physical, through_core_caches: bool) -> MemoryPath:
     """A copy engine skips a core's caches; the lanes' own loads pass through them."""
     main = main_memory(chip)
-    tiers = [part for part in chip.shared if isinstance(part, Dram) or part is main]
+    tiers = [part for part in chip.shared if type(part) is Dram or part is main]
     nearer = chip.core + chip.shared if through_core_caches else chip.shared
-    caches = [part for part in nearer if isinstance(part, Cache) and tiers]
-    pads = [part for part in chip.shared if isinstance(part, Scratchpad) and part is not main]
+    caches = [part for part in nearer if type(part) is Cache and tiers]
+    pads = [part for part in chip.shared if type(part) is Scratchpad and part is not main]
     levels = [_cache_level(chip, physical, caches, at) for at in range(len(caches))]
     levels += [_level(chip, physical, part, caches) for part in tiers]
-    levels += [_level(chip, physical, part, ())._replace(behind=ABSENT) for part in pads]
+    levels += [_level(chip, physical, part, None) for part in pads]
     ends = len(caches), len(caches) + len(tiers), len(levels)
-    parts = (*caches, *tiers, *pads)
-    return MemoryPath(
-        parts, tuple(levels), table_of(Memory, levels), ends[0], range(*ends[:2]), range(*ends[1:])
-    )
+    table = table_of(Memory, levels)
+    return MemoryPath([*caches, *tiers, *pads], levels, table, ends[0], range(*ends[:2]), range(*ends[1:]))
 
 
 def stream_latency_s(chip: Chip, physical: Physical, part: Part) -> float:
     """Unless it is pinned, a scratchpad's is that of its nearest bank, where the compiler begins a stream."""
     latency_s = physical.parts[part.name].latency_s
-    if isinstance(part, Scratchpad) and not part.latency and part.capacity > _BANK_BYTES:
+    if type(part) is Scratchpad and not part.latency and part.capacity > _BANK_BYTES:
         latency_s -= (array_clocks(part.capacity) - array_clocks(_BANK_BYTES)) / chip.clock
     return latency_s
 
 
-def _level(chip: Chip, physical: Physical, part: Part, before: Sequence[Cache]) -> Memory:
-    figures, is_dram = physical.parts[part.name], isinstance(part, Dram)
+def _level(chip: Chip, physical: Physical, part: Part, before: Sequence[Cache] | None) -> Memory:
+    """`before` has the caches in front of it, unless it is off their way."""
+    figures, is_dram = physical.parts[part.name], type(part) is Dram
     rated = figures.bandwidth_bytes_per_s * figures.copies
     sustained = rated * (chip.calibration.dram_efficiency if is_dram else 1.0)
     if figures.crossing_share:
@@ -71,10 +69,10 @@ def _level(chip: Chip, physical: Physical, part: Part, before: Sequence[Cache]) 
         # Little's law: a cache draws no more than its misses in flight for each round trip.
         cache = physical.parts[before[-1].name]
         awaited = cache.misses_in_flight * before[-1].line * cache.copies / max(latency_s, 1e-12)
-    column = next(index for index, other in enumerate(chip.core + chip.shared) if other is part)
+    column = list(physical.parts).index(part.name)
     return Memory(
         part=column,
-        behind=len(before),
+        behind=ABSENT if before is None else len(before),
         is_dram=is_dram,
         bytes_per_s=min(sustained, awaited),
         rated_bytes_per_s=rated,
@@ -88,13 +86,14 @@ def _level(chip: Chip, physical: Physical, part: Part, before: Sequence[Cache]) 
 def _cache_level(chip: Chip, physical: Physical, caches: Sequence[Cache], at: int) -> Memory:
     cache = caches[at]
     level = _level(chip, physical, cache, caches[:at])
-    capacity_bytes = max(physical.parts[cache.name].capacity_bytes, 1.0)
-    return level._replace(
-        write_cost=1.0 if level.is_private else _CACHE_WRITE_COST,
-        capacity_bytes=capacity_bytes if level.is_private else capacity_bytes / cache.partitions,
-        domains=chip.cores if level.is_private else min(cache.partitions, chip.cores),
-        # The last cache is where the chip agrees on a line's value, so its partitions ask each other.
-        peers=cache is caches[-1] and not level.is_private,
-        write_back=cache.write_back,
-        softness=min(_SOFTNESS / math.sqrt(cache.ways), _MOST_SOFTNESS),
+    level.capacity_bytes, level.domains = max(physical.parts[cache.name].capacity_bytes, 1.0), chip.cores
+    level.write_back, level.softness = (
+        cache.write_back,
+        min(_SOFTNESS / math.sqrt(cache.ways), _MOST_SOFTNESS),
     )
+    if not level.is_private:
+        level.capacity_bytes /= cache.partitions
+        level.write_cost, level.domains = _CACHE_WRITE_COST, min(cache.partitions, chip.cores)
+        # The last cache is where the chip agrees on a line's value, so its partitions ask each other.
+        level.peers = cache is caches[-1]
+    return level

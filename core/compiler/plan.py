@@ -1,11 +1,10 @@
 """The compiler's whole answer for one chip and one graph. The engine needs nothing else."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from ..records import Floats, Ints, Table, grid, zeros
+from ..records import Floats, Ints, Table, grid, table_of, words, zeros
 from ..workload.ops import Graph
 from .dependencies import Window, windows
 from .machine import Machine
@@ -14,7 +13,7 @@ from .program import Program, program_of
 from .routes import routes
 from .tasks import complete_tasks
 from .tiling.menus import Menu
-from .tiling.records import GATHER, Job, Path, Task
+from .tiling.records import Job, Path, Task
 from .tiling.search import CANDIDATES, propose_tilings
 
 
@@ -25,8 +24,7 @@ class Conditions(NamedTuple):
     other_bytes: float = 0.0  # of unrelated work that passes through the caches between passes
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """Ops that are alike in every way share a row of `tasks`, of `routes`, and so of the engine's costs."""
 
     machine: Machine
@@ -34,7 +32,7 @@ class Plan:
     conditions: Conditions
     program: Program  # the launched ops
     placement: Placement
-    windows: dict[int, Window]  # of the gathers and exchanges
+    windows: Table[Window]  # of the gathers and exchanges
     rows: Ints  # each op's
     examples: list[int]  # each row's first op
     tasks: Table[Table[Task]]  # rows x matrix units
@@ -45,9 +43,12 @@ class Plan:
     def __str__(self) -> str:
         lines = []
         for launch, row in zip(self.program.launches, self.rows.tolist(), strict=True):
-            jobs = [job for job in self.jobs(row, 0) if job.estimate_s < np.inf]
-            tiles = ", ".join(f"{job.tile_m}x{job.tile_n}x{job.tile_k}/{job.split}" for job in jobs)
-            lines.append(f"{launch.block_name} x{launch.repeat}: {launch.op.name} {tiles}")
+            block = self.graph.blocks[launch.block]
+            lines.append(f"{block.name} x{block.repeat}: {launch.op.name}")
+            for column, unit in enumerate(self.machine.units):
+                jobs = [job for job in self.jobs(row, column) if job.estimate_s < np.inf]
+                tiles = ", ".join(f"{job.tile_m}x{job.tile_n}x{job.tile_k}/{job.split}" for job in jobs)
+                lines += [f"    {unit.name}: {tiles}"] if jobs else []
         return "\n".join(lines)
 
     def jobs(self, row: int, unit: int) -> Table[Job]:
@@ -55,32 +56,33 @@ class Plan:
 
 
 def compile_plan(machine: Machine, graph: Graph, conditions: Conditions) -> Plan:
-    compiler = machine.chip.compiler
+    compiler, rotate = machine.chip.compiler, conditions.rotate or 0
     program = program_of(graph, compiler.fusion, compiler.shapes == "bucketed")
-    placement = place(program, machine, conditions.rotate, graph.footprint_bytes)
+    placement = place(program, machine, rotate, graph.footprint_bytes)
     tasks, warnings = complete_tasks(program, machine, placement)
-    route = routes(program, machine.path, placement.shares[:, :-1], conditions.rotate, conditions.other_bytes)
-    beside = np.flatnonzero(program.tasks["kind"] >= GATHER).tolist()
-    rows, examples = _distinct(cast(np.ndarray, tasks), route, set(beside))
+    route = routes(
+        program.tensors, tasks, machine.path, placement.shares, (rotate, float(conditions.other_bytes))
+    )
+    rows, examples = _distinct(words(tasks), route, set(program.beside))
     if len(examples) < len(rows):
-        tasks, route = tasks[np.array(examples)], route[examples]
+        tasks, route = tasks.take(examples, 0), route.take(examples, 0)
 
     candidates = grid(Job, len(examples) * len(machine.units), CANDIDATES + 1)
     propose_tilings(machine.hardware, tasks, route, candidates, (zeros(Path, 1), zeros(Menu, 3)))
-    found = windows(program, beside, bool(conditions.rotate)) if beside else []
+    beside = table_of(Window, windows(program, rotate > 0))
     return Plan(
-        machine, graph, conditions, program, placement, dict(zip(beside, found, strict=True)),
+        machine, graph, conditions, program, placement, beside,
         rows, examples, tasks, route, candidates, warnings,
     )  # fmt: skip
 
 
-def _distinct(tasks: np.ndarray, route: Floats, apart: set[int]) -> tuple[Ints, list[int]]:
+def _distinct(tasks: Floats, route: Floats, apart: set[int]) -> tuple[Ints, list[int]]:
     """Numbers the ops by what they are. Those `apart` have more to them than their task says."""
     numbers: dict[bytes | int, int] = {}
     rows: list[int] = []
     examples: list[int] = []
-    for index, (task, shares) in enumerate(zip(tasks.view(np.float64), route, strict=True)):
-        key = index if index in apart else task.tobytes() + shares.tobytes()
+    for index in range(len(tasks)):
+        key = index if index in apart else tasks[index].tobytes() + route[index].tobytes()
         rows.append(numbers.setdefault(key, len(numbers)))
         if rows[-1] == len(examples):
             examples.append(index)

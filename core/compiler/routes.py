@@ -1,156 +1,174 @@
 """Where each op's operands come from: the memory that holds them, or a cache that has kept them.
 
-Between ops, caches are followed by tensor. The distance of a use is the distinct bytes touched since the
+Between ops, reuse distances are followed by tensor. That of a use is the distinct bytes touched since the
 tensor's last use; it varies evenly from the tensor's first byte to its last.
 """
 
-from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
-from ..records import Floats
-from ..workload.ops import Gather
+from ..jit import kernel, lean
+from ..records import Floats, Table, zeros
+from .lifetimes import ACTIVATION, Position, Tensors
 from .memories import MemoryPath
-from .program import Program
-from .tiling.hardware import Memory
-from .tiling.records import FIRST, HELD, OUT
+from .tiling.hardware import ABSENT, UNLIMITED, Memory
+from .tiling.locality import survival
+from .tiling.records import FIRST, HELD, OUT, Task
 
-_NEVER = 1e30
-_SAMPLES = (np.arange(16) + 0.5) / 16  # points along a tensor
+_SAMPLES = 16  # points along a tensor
 
-# The share of a use's bytes and repeats that it applies to, and the distances at the tensor's start and end.
-Link = tuple[float, float, float]
-_UNUSED: Link = (0.0, 0.0, 0.0)
+Distances = tuple[float, float]  # at a tensor's start and at its end
+
+
+class Volume:
+    """Bytes that pass through the caches."""
+
+    touched: float  # by one op
+    once: float  # distinct, before that op, with each block counted once
+    total: float  # the same, with every repeat
+
+
+class Pass(NamedTuple):
+    positions: Table[Position]
+    volumes: Table[Volume]  # for each op, and then for the end
+    pass_bytes: float  # from a write to the same write in the next pass; 0 if there is none
+    rotation_bytes: float  # from a read to the next pass that reads the same copy
 
 
 def routes(
-    program: Program, path: MemoryPath, shares: Floats, rotate: int | None, other_bytes: float
+    tensors: Tensors, tasks: Table[Table[Task]], path: MemoryPath, shares: Floats, loop: tuple[int, float]
 ) -> Floats:
-    """Ops x (HELD, FIRST) x operands x memories, given each tensor's `shares` among the memories."""
-    uses, tiers = program.uses, slice(path.tiers.start, path.tiers.stop)
-    rows = np.repeat(shares[uses.tensor][:, None], 2, axis=1)
-    if path.caches:
-        cached = rows[:, HELD, tiers].sum(axis=1)
-        key = (cached.tobytes(), rotate, other_bytes)
-        if (known := program.distances.get(key)) is None:
-            found = chain.from_iterable(_Distances(program, cached, rotate, other_bytes).links())
-            links = np.fromiter(chain.from_iterable(found), np.float64).reshape(-1, 3, 3)
-            program.distances.clear()
-            along = links[:, :, 1:2] + (links[:, :, 2:3] - links[:, :, 1:2]) * _SAMPLES
-            known = program.distances[key] = (links[:, :, 0], along)
-        passing = np.ones(len(cached))
-        for level in range(path.caches):
-            rows[:, HELD, level], rows[:, FIRST, level] = cached, cached * passing
-            passing = np.minimum(passing, 1.0 - _kept(path.levels[level], *known, uses.slot == OUT))
-        rows[:, FIRST, tiers] *= passing[:, None]
-    result = np.zeros((len(program.tasks), 2, 4, len(path.levels)))
-    np.add.at(result.swapaxes(1, 2), (uses.op, uses.slot), rows * uses.share[:, None, None])
-    return result
+    """Ops x (HELD, FIRST) x operands x memories, given each tensor's `shares` among the memories.
+
+    `loop` has the copies of the inputs, or 0 for a cold run, and the other work's bytes between passes.
+    """
+    found = np.zeros((len(tasks), 2, 4, len(path.levels)))
+    _route(tensors, tasks, path.table, shares, loop, (zeros(Volume, len(tasks) + 1), found))
+    return found
 
 
-def _kept(cache: Memory, weights: Floats, distances: Floats, is_write: np.ndarray) -> Floats | float:
-    """The share of each read that hits, and of each write that is overwritten or outlasts the run."""
-    if cache.domains > 1 and not cache.peers:
-        return 0.0  # the next op's tiles fall on other cores
-    # A line is in its home partition, and also in the reader's if that is another.
-    capacity_bytes = cache.capacity_bytes * cache.domains / (2.0 - 1.0 / cache.domains)
-    survival = (0.5 + (1.0 - distances / capacity_bytes) / (2.0 * cache.softness)).clip(0.0, 1.0)
-    kept = np.minimum((survival.sum(axis=2) * weights).sum(axis=1) / len(_SAMPLES), 1.0)
-    return kept if cache.write_back else np.where(is_write, 0.0, kept)
+@lean
+def _cached(memories: Table[Memory], shares: Floats) -> float:
+    """The share of a tensor that lies behind the caches."""
+    share = 0.0
+    for level in range(len(memories)):
+        share += shares[level] if memories[level].behind != ABSENT else 0.0
+    return share
 
 
-class _Distances:
-    def __init__(self, program: Program, cached: Floats, rotate: int | None, other_bytes: float) -> None:
-        self.program, self.rotate = program, rotate
-        self.uses = list(
-            zip(
-                program.uses.op.tolist(),
-                program.uses.slot.tolist(),
-                program.uses.tensor.tolist(),
-                strict=True,
-            )
+@lean
+def _count_volumes(
+    tensors: Tensors, memories: Table[Memory], shares: Floats, volumes: Table[Volume]
+) -> float:
+    """Returns the bytes of the inputs, of which a rotation has several copies."""
+    inputs_bytes = 0.0
+    for index in range(len(tensors.uses)):
+        use, history = tensors.uses[index], tensors.histories[index]
+        life, cached = tensors.lifetimes[use.tensor], _cached(memories, shares[use.tensor])
+        volumes[use.op].touched += cached * history.touched_bytes
+        volumes[use.op + 1].once += cached * history.new_bytes
+        volumes[use.op + 1].total += cached * history.new_bytes * life.copies
+        inputs_bytes += (
+            cached * history.new_bytes * life.copies * (use.slot != OUT and life.role != ACTIVATION)
         )
-        count = len(program.launches)
-        self.touched = [0.0] * count  # bytes of each op's operands
-        fresh, repeated = [0.0] * count, [0.0] * count  # those that its block first meets there
-        seen: dict[tuple[int, int], float] = {}
-        inputs_bytes = 0.0
-        for (op, slot, tensor), size in zip(
-            self.uses, (program.uses.size_bytes * cached).tolist(), strict=True
-        ):
-            launch, life = program.launches[op], program.tensors[tensor]
-            if life.whole and isinstance(launch.op, Gather):
-                tables = launch.op.tables
-                size *= min(sum(table.lookups for table in tables) / sum(table.rows for table in tables), 1.0)
-            self.touched[op] += size
-            scope = launch.block if launch.repeat > 1 else -1
-            new_bytes = max(size - seen.get((scope, tensor), 0.0), 0.0)
-            seen[scope, tensor] = seen.get((scope, tensor), 0.0) + new_bytes
-            fresh[op] += new_bytes
-            repeated[op] += new_bytes * life.copies
-            inputs_bytes += new_bytes * life.copies if slot != OUT and life.role != "activation" else 0.0
-        self.once = list(accumulate(fresh, initial=0.0))
-        self.total = list(accumulate(repeated, initial=0.0))
-        self.pass_bytes = self.total[-1] + other_bytes
-        self.rotation_bytes = self.pass_bytes + ((rotate or 1) - 1) * inputs_bytes
+    for op in range(1, len(volumes)):
+        volumes[op].once += volumes[op - 1].once
+        volumes[op].total += volumes[op - 1].total
+    return inputs_bytes
 
-    def links(self) -> list[tuple[Link, Link, Link]]:
-        program = self.program
-        last_in_block = {(program.block_spans[op][0], tensor): op for op, _, tensor in self.uses}
-        previous: dict[int, int] = {}
-        met_bytes: dict[int, float] = {}
-        last_pass = self.rotation_bytes if self.rotate else _NEVER
-        result = []
-        for (op, slot, tensor), size in zip(self.uses, program.uses.size_bytes.tolist(), strict=True):
-            copies, repeat = program.tensors[tensor].copies, program.launches[op].repeat
-            first, last = program.block_spans[op]
-            again = 0.0 if copies > 1 else 1.0 - 1.0 / repeat  # the repeats that follow one with this tensor
-            met = min(met_bytes.get(tensor, 0.0) / size, 1.0)  # an earlier op may have touched only a slice
-            if slot == OUT:
-                loop_bytes = self.once[last + 1] - self.once[first]
-                links = (1.0 - again, *self._until_end(op, copies)), (again, loop_bytes, loop_bytes), _UNUSED
-            elif previous.get(tensor, -1) >= first:
-                links = (
-                    (met, *self._between(previous[tensor], op)),
-                    (1.0 - met, last_pass, last_pass),
-                    _UNUSED,
-                )
-            else:
-                links = (
-                    ((1.0 - again) * met, *self._across(previous[tensor], op, copies)) if met else _UNUSED,
-                    ((1.0 - again) * (1.0 - met), last_pass, last_pass),
-                    (again, *self._around(last_in_block[first, tensor], op)),
-                )
-            result.append(links)
-            previous[tensor], met_bytes[tensor] = op, max(met_bytes.get(tensor, 0.0), size)
-        return result
 
-    def _ends(self, before: int, gap_bytes: float, op: int) -> tuple[float, float]:
-        """A tensor's first byte waited through the op before, and its last waits through this one."""
-        return gap_bytes + self.touched[before], gap_bytes + self.touched[op]
+@lean
+def _between(run: Pass, before: int, op: int) -> Distances:
+    """A tensor's first byte waited through the op before, and its last waits through this one."""
+    gap_bytes = run.volumes[op].once - run.volumes[before + 1].once
+    return gap_bytes + run.volumes[before].touched, gap_bytes + run.volumes[op].touched
 
-    def _between(self, before: int, op: int) -> tuple[float, float]:
-        return (0.0, 0.0) if before == op else self._ends(before, self.once[op] - self.once[before + 1], op)
 
-    def _around(self, before: int, op: int) -> tuple[float, float]:
-        """From one repeat of a block to the next."""
-        first, last = self.program.block_spans[op]
-        gap_bytes = self.once[last + 1] - self.once[before + 1] + self.once[op] - self.once[first]
-        return self._ends(before, gap_bytes, op)
+@lean
+def _across(run: Pass, before: int, op: int, copies: float) -> Distances:
+    """From an earlier block. A layer's own tensors also wait through the layers in between."""
+    volumes, earlier, block = run.volumes, run.positions[before], run.positions[op]
+    left, entered = volumes[earlier.last + 1], volumes[block.first]
+    near, far = _between(run, before, op)
+    repeated_bytes = entered.total - left.total - (entered.once - left.once)
+    if copies > 1:
+        far += left.total - volumes[earlier.first].total + volumes[block.last + 1].total - entered.total
+    return near + repeated_bytes, far + repeated_bytes
 
-    def _across(self, before: int, op: int, copies: int) -> tuple[float, float]:
-        """From an earlier block. A layer's own tensors also wait through the layers in between."""
-        (start, end), (first, last) = self.program.block_spans[before], self.program.block_spans[op]
-        gap_bytes = self.once[end + 1] - self.once[before + 1] + self.total[first] - self.total[end + 1]
-        near, far = self._ends(before, gap_bytes + self.once[op] - self.once[first], op)
-        if copies > 1:
-            far += self.total[end + 1] - self.total[start] + self.total[last + 1] - self.total[first]
-        return near, far
 
-    def _until_end(self, op: int, copies: int) -> tuple[float, float]:
-        """From a write to the end of the run, or in a loop to the same write in the next pass."""
-        if self.rotate:
-            return self.pass_bytes, self.pass_bytes
-        first, last = self.program.block_spans[op]
-        after = self.once[last + 1] - self.once[op + 1] + self.total[-1] - self.total[last + 1]
-        return after + (self.total[last + 1] - self.total[first] if copies > 1 else self.touched[op]), after
+@lean
+def _until_end(run: Pass, op: int, copies: float) -> Distances:
+    """From a write to the end of the run, or in a loop to the same write in the next pass."""
+    if run.pass_bytes:
+        return run.pass_bytes, run.pass_bytes
+    volumes, block = run.volumes, run.positions[op]
+    end = volumes[block.last + 1]
+    after = end.once - volumes[op + 1].once + volumes[-1].total - end.total
+    return after + (end.total - volumes[block.first].total if copies > 1 else volumes[op].touched), after
+
+
+@lean
+def _surviving(cache: Memory, distances: Distances, added_bytes: float) -> float:
+    """A line is in its home partition, and also in the reader's if that is another."""
+    (near, far), spread, share = distances, (2.0 - 1.0 / cache.domains) / cache.domains, 0.0
+    for sample in range(_SAMPLES):
+        share += survival(cache, spread * (added_bytes + near + (far - near) * (sample + 0.5) / _SAMPLES))
+    return share / _SAMPLES
+
+
+@lean
+def _kept(cache: Memory, run: Pass, tensors: Tensors, index: int) -> float:
+    """The share of a read that hits, or of a write that is overwritten or outlasts the run."""
+    use, history = tensors.uses[index], tensors.histories[index]
+    if (cache.domains > 1 and not cache.peers) or (use.slot == OUT and not cache.write_back):
+        return 0.0  # the next op's tiles fall on other cores, or the write passes through
+    block, copies, before = run.positions[use.op], tensors.lifetimes[use.tensor].copies, history.previous_op
+    again = 0.0 if copies > 1 else 1.0 - 1.0 / block.repeats  # the repeats that follow one with this tensor
+    loop_bytes = run.volumes[block.last + 1].once - run.volumes[block.first].once
+    if use.slot == OUT:
+        last = _surviving(cache, _until_end(run, use.op, copies), 0.0)
+        return (1.0 - again) * last + again * _surviving(cache, (0.0, 0.0), loop_bytes)
+    kept = (1.0 - history.met) * _surviving(cache, (0.0, 0.0), run.rotation_bytes)
+    if before >= block.first:
+        distances = _between(run, before, use.op) if before < use.op else (0.0, 0.0)
+        return kept + history.met * _surviving(cache, distances, 0.0)
+    if before != ABSENT:
+        kept += history.met * _surviving(cache, _across(run, before, use.op, copies), 0.0)
+    return (1.0 - again) * kept + again * _surviving(
+        cache, _between(run, history.last_op, use.op), loop_bytes
+    )
+
+
+@kernel
+def _route(
+    tensors: Tensors,
+    tasks: Table[Table[Task]],
+    memories: Table[Memory],
+    shares: Floats,
+    loop: tuple[int, float],
+    out: tuple[Table[Volume], Floats],
+) -> None:
+    (rotate, other_bytes), (volumes, found) = loop, out
+    inputs_bytes = _count_volumes(tensors, memories, shares, volumes)
+    pass_bytes = volumes[-1].total + other_bytes if rotate else 0.0
+    run = Pass(
+        tensors.positions,
+        volumes,
+        pass_bytes,
+        pass_bytes + (rotate - 1) * inputs_bytes if rotate else UNLIMITED,
+    )
+    for index in range(len(tensors.uses)):
+        use, passing = tensors.uses[index], 1.0
+        share = use.size_bytes / tasks[use.op][0].size_bytes[use.slot]  # of its operand
+        for level in range(len(memories)):
+            memory = memories[level]
+            held = (
+                _cached(memories, shares[use.tensor]) if memory.capacity_bytes else shares[use.tensor, level]
+            )
+            found[use.op, HELD, use.slot, level] += share * held
+            found[use.op, FIRST, use.slot, level] += (
+                share * held * (1.0 if memory.behind == ABSENT else passing)
+            )
+            if memory.capacity_bytes:
+                passing = max(min(passing, 1.0 - _kept(memory, run, tensors, index)), 0.0)

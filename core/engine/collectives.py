@@ -23,7 +23,7 @@ def cost_collective(plan: Plan, index: int, op: Collective, costs: Costs) -> Non
 
     time_s = max(exchange.time_s, parts["held_s"].max())
     for name, sent_bytes in exchange.sent_bytes.items():
-        part = parts[machine.column(machine.chip.part(name))]
+        part = parts[machine.columns[name]]
         part.read_bytes = part.write_bytes = sent_bytes
         part.busy_s, part.held_s = exchange.busy_s[name], time_s
     cost.time_s = core.launch_s + time_s

@@ -41,6 +41,8 @@ class PartCost:
     work_j: float  # of arithmetic
     bandwidth_s: float  # losses
     latency_s: float
+    energy_j: float  # all told, once it is scheduled
+    cycles: float  # for which it is busy then
 
 
 class Costs(NamedTuple):

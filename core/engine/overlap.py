@@ -1,8 +1,6 @@
-"""The scheduler's kernels: work moves under other ops as far as they leave its resources free."""
+"""Moves work under other ops, as far as they leave its resources free."""
 
-from ..compiler.tiling.hardware import Core
-from ..compiler.tiling.throttling import Load, Throttle, burst_limit_w, throttle
-from ..jit import kernel, lean
+from ..jit import lean
 from ..records import Table
 from .costs import CAUSES, FORMS, LAUNCH, LEFT, MOVED, WHOLE, Costs, OpCost, PartCost
 
@@ -19,10 +17,11 @@ class Slot:
     most: float  # of that work; 0 if it has none
     is_beside: bool  # the cores have no part in it, so it is no host itself if it can move
     moved: float  # the share that did
+    waiting_s: float  # of its time, in which the whole chip stands still
 
 
 @lean
-def _add_parts(parts: Table[PartCost], more: Table[PartCost], share: float) -> None:
+def add_parts(parts: Table[PartCost], more: Table[PartCost], share: float) -> None:
     for column in range(len(parts)):
         part, other = parts[column], more[column]
         part.read_bytes = max(part.read_bytes + share * other.read_bytes, 0.0)
@@ -34,15 +33,18 @@ def _add_parts(parts: Table[PartCost], more: Table[PartCost], share: float) -> N
         part.work_j = max(part.work_j + share * other.work_j, 0.0)
         part.bandwidth_s = max(part.bandwidth_s + share * other.bandwidth_s, 0.0)
         part.latency_s = max(part.latency_s + share * other.latency_s, 0.0)
+        part.energy_j += share * other.energy_j
+        part.cycles += share * other.cycles
 
 
 @lean
-def _blend(cost: OpCost, left: OpCost, share: float) -> None:
-    cost.time_s += share * (left.time_s - cost.time_s)
-    cost.clocked_s += share * (left.clocked_s - cost.clocked_s)
-    cost.slack_s += share * (left.slack_s - cost.slack_s)
+def add_op(cost: OpCost, more: OpCost, share: float) -> None:
+    cost.time_s += share * more.time_s
+    cost.useful_s += share * more.useful_s
+    cost.clocked_s += share * more.clocked_s
+    cost.slack_s += share * more.slack_s
     for cause in range(_CAUSES):
-        cost.loss_s[cause] += share * (left.loss_s[cause] - cost.loss_s[cause])
+        cost.loss_s[cause] += share * more.loss_s[cause]
 
 
 @lean
@@ -70,25 +72,22 @@ def _move(slots: Table[Slot], index: int, costs: Costs, scheduled: Costs) -> Non
             continue
         runs = other.repeats / slot.repeats
         share = min(_room(scheduled.ops[host], scheduled.parts[host], moved) * runs, slot.most - slot.moved)
-        _add_parts(scheduled.parts[host], moved, share / runs)
+        add_parts(scheduled.parts[host], moved, share / runs)
         slot.moved += share
-    _blend(scheduled.ops[index], costs.ops[row + LEFT], slot.moved)
-    _add_parts(scheduled.parts[index], costs.parts[row + LEFT], slot.moved)
-    _add_parts(scheduled.parts[index], costs.parts[row + WHOLE], -slot.moved)
+    add_op(scheduled.ops[index], scheduled.ops[index], -slot.moved)
+    add_op(scheduled.ops[index], costs.ops[row + LEFT], slot.moved)
+    add_parts(scheduled.parts[index], costs.parts[row + LEFT], slot.moved)
+    add_parts(scheduled.parts[index], costs.parts[row + WHOLE], -slot.moved)
 
 
-@kernel
+@lean
 def overlap(slots: Table[Slot], costs: Costs, scheduled: Costs) -> None:
-    """`scheduled` begins with each op whole. The cores' ops are settled first, since they host the rest."""
+    """Each op begins whole. The cores' ops are settled first, since they host the rest."""
+    for index in range(len(slots)):
+        add_op(scheduled.ops[index], costs.ops[slots[index].row * FORMS + WHOLE], 1.0)
+        add_parts(scheduled.parts[index], costs.parts[slots[index].row * FORMS + WHOLE], 1.0)
     for beside in range(2):
         for index in range(len(slots)):
             slot = slots[index]
             if slot.is_beside == beside and slot.most:
                 _move(slots, index, costs, scheduled)
-
-
-@kernel
-def hold_power(cores: Table[Core], load: Load) -> tuple[Throttle, Throttle]:
-    """The run as it is, and as it would be if it went on for long."""
-    core = cores[0]
-    return throttle(core, load, burst_limit_w(core, load.time_s)), throttle(core, load, core.limit_w)

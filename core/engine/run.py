@@ -1,6 +1,6 @@
 """One run: `Plan -> OpCost for each op -> Schedule`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..compiler.plan import Plan
 from ..records import grid, zeros
@@ -13,8 +13,7 @@ from .tiles.costing import Ops
 from .tiles.driver import cost_tiles
 
 
-@dataclass(frozen=True, slots=True)
-class Execution:
+class Execution(NamedTuple):
     plan: Plan
     tiled: Ops  # the tilings that won, and how they ran
     costs: Costs
@@ -26,7 +25,7 @@ def execute(plan: Plan) -> Execution:
     rows = FORMS * len(plan.examples)
     costs = Costs(zeros(OpCost, rows), grid(PartCost, rows, len(plan.machine.parts) + 1))
     tiled, warnings = cost_tiles(plan, costs)
-    for index in plan.windows:
+    for index in plan.program.beside:
         op, forms = plan.program.launches[index].op, costs.forms(int(plan.rows[index]))
         if isinstance(op, Gather):
             warnings += cost_gather(plan, index, op, forms)

@@ -4,174 +4,170 @@ The cores take their ops in order. Work that needs no core (a SparseCore's gathe
 weights) runs under the ops that its dependencies allow. The host and a pipeline's bubble add waits.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ..compiler.dependencies import Window
+from ..compiler.lifetimes import Position
+from ..compiler.placement import Allowance
 from ..compiler.plan import Plan
-from ..compiler.tiling.records import ATTENTION
-from ..compiler.tiling.throttling import Load, Throttle
-from ..records import Floats, Table, zeros
+from ..compiler.tiling.hardware import Core
+from ..compiler.tiling.records import ATTENTION, COLLECTIVE, A, B, Task
+from ..jit import kernel, lean
+from ..records import Floats, Ints, Table, grid, table_of, words, zeros
 from ..units import show_power, show_share, show_time
-from .costs import (
-    BUBBLE,
-    FORMS,
-    LAUNCH,
-    LEFT,
-    MOVED,
-    RECOMPUTE,
-    SOFTWARE,
-    THROTTLING,
-    Costs,
-    OpCost,
-    PartCost,
-)
-from .overlap import Slot, hold_power, overlap
+from .costs import BUBBLE, FORMS, LAUNCH, LEFT, MOVED, RECOMPUTE, SOFTWARE, Costs, OpCost, PartCost
+from .overlap import Slot, add_op, add_parts, overlap
+from .power import Power, Tariff, hold_power, price_op
 
 _NOTICEABLE_BURST = 1.02  # of the power limit
 
 
-@dataclass(frozen=True, slots=True)
-class Schedule:
+class Schedule(NamedTuple):
     """A row for each op, over the time that the cores spend on it. It has the work that ran under it."""
 
     ops: Table[OpCost]
     parts: Table[Table[PartCost]]
-    moved: Floats  # the share of each op's movable work that ran under others
-    waiting_s: Floats  # of each op's time, in which the whole chip stands still
-    energy_j: Floats  # ops x parts, without idle power
-    busy_cycles: Floats  # of each part, over the whole run
-    throttle: Throttle
-    sustained: Throttle  # if the run went on for long
-    sustained_power_w: float
+    slots: Table[Slot]
+    total: Costs  # one row, with every repeat
+    by_kind: Floats  # the ops' time, without waits, and their products; by the kind of `Task`
+    power: Power
     warnings: list[str]
 
 
+class Order(NamedTuple):
+    """What the scheduler takes from a plan."""
+
+    tasks: Table[Table[Task]]
+    rows: Ints
+    positions: Table[Position]
+    allowances: Table[Allowance]
+    windows: Table[Window]
+
+
+class Sheet(NamedTuple):
+    """What it fills in. `scheduled` has a last row for the total."""
+
+    slots: Table[Slot]
+    scheduled: Costs
+    by_kind: Floats
+    power: Table[Power]
+    room: Floats
+
+
 def schedule(plan: Plan, costs: Costs) -> Schedule:
-    costs = _slowed(plan, costs)
-    slots = _slots(plan, costs)
-    scheduled = Costs(costs.ops[plan.rows * FORMS], costs.parts[plan.rows * FORMS])
-    if slots["most"].any():
-        overlap(slots, costs, scheduled)
-    ops, parts = scheduled
-    busy_s = np.minimum(parts["busy_s"][:, :-1], ops["time_s"][:, None])
-    busy_cycles = plan.program.repeats @ busy_s * plan.machine.chip.clock
-    waiting_s = _wait_for_host(plan, ops)
-
-    figures = [plan.machine.figures(part) for part in plan.machine.parts]
-    energy_j = parts["work_j"][:, :-1] + parts["read_bytes"][:, :-1] * [
-        each.read_j_per_byte for each in figures
-    ]
-    energy_j += parts["write_bytes"][:, :-1] * [each.write_j_per_byte for each in figures]
-    _charge_trips_between_cores(plan, parts, energy_j)
-    on_die = np.array([not part.off_die for part in plan.machine.parts])
-    load = _load(plan, ops, plan.program.repeats @ energy_j, on_die)
-    throttle, sustained = hold_power(plan.machine.hardware.cores, load)
-    if throttle.clock_share < 1.0:
-        added_s = np.maximum(ops["clocked_s"] * (1.0 / throttle.clock_share - 1.0) - ops["slack_s"], 0.0)
-        added_s += (ops["time_s"] + added_s) * throttle.pauses
-        _add_loss(ops, THROTTLING, added_s)
-        energy_j[:, on_die] *= throttle.energy_factor
-        busy_s[:, on_die] = np.minimum(busy_s[:, on_die] / throttle.clock_share, ops["time_s"][:, None])
-    parts["busy_s"][:, :-1] = busy_s
-    waiting_s += _charge_blocks(plan, scheduled)
-    return Schedule(
-        ops, parts, slots["moved"], waiting_s, energy_j, busy_cycles, throttle, sustained,
-        _power_w(load, sustained), _burst_warnings(plan, load, throttle, sustained),
-    )  # fmt: skip
-
-
-def _charge_trips_between_cores(plan: Plan, parts: Table[Table[PartCost]], energy_j: Floats) -> None:
-    """An operand that lives in the cores' scratchpads crosses the fabric to the other cores that need it.
-
-    A shared memory's energy includes the trip, so this is for what the copy engine moves beyond its traffic.
-    """
-    machine, core = plan.machine, plan.machine.cores[0]
-    if core.cores == 1 or not machine.copy_engine or not plan.tasks["local"].any():
-        return
-    shared = [level.part for level in machine.path.levels]
-    served_bytes = (parts["read_bytes"][:, shared] + parts["write_bytes"][:, shared]).sum(axis=1)
-    beyond_bytes = np.maximum(parts["read_bytes"][:, core.copy_part] - served_bytes, 0.0)
-    in_cores = plan.tasks["local"][plan.rows, 0, :2].any(axis=1)
-    energy_j[:, core.copy_part] += in_cores * beyond_bytes * machine.physical.core_to_core_j_per_byte
-
-
-def _add_loss(ops: Table[OpCost], cause: int, added_s: Floats) -> None:
-    ops["time_s"][:] += added_s
-    ops["loss_s"][:, cause] += added_s
+    machine, count = plan.machine, len(plan.rows)
+    on_path, tariffs = [level.part for level in machine.path.levels], []
+    for column, (part, figures) in enumerate(
+        zip(machine.parts, machine.physical.parts.values(), strict=True)
+    ):
+        tariffs.append(
+            Tariff(figures.read_j_per_byte, figures.write_j_per_byte, not part.off_die, column in on_path)
+        )
+    ops, parts = scheduled = Costs(zeros(OpCost, count + 1), grid(PartCost, count + 1, len(tariffs) + 1))
+    order = Order(
+        plan.tasks, plan.rows, plan.program.tensors.positions, plan.placement.allowances, plan.windows
+    )
+    sheet = Sheet(
+        zeros(Slot, count), scheduled, np.zeros((2, COLLECTIVE + 1)), zeros(Power, 1), np.empty((2, count))
+    )
+    _schedule(machine.hardware.cores, table_of(Tariff, tariffs), order, _slowed(plan, costs), sheet)
+    power, total = Power(*words(sheet.power)[0].tolist()), Costs(ops[-1:], parts[-1:])
+    warnings = _burst_warnings(power, machine.cores[0].limit_w)
+    return Schedule(ops[:-1], parts[:-1], sheet.slots, total, sheet.by_kind, power, warnings)
 
 
 def _slowed(plan: Plan, costs: Costs) -> Costs:
     """The costs under a software stack whose kernels are not the best."""
-    graph, core, kinds = plan.graph, plan.machine.cores[0], plan.tasks["kind"][:, 0]
+    graph, core = plan.graph, plan.machine.cores[0]
     if set(graph.slowdowns) == {1.0} and not graph.attention_traffic:
         return costs
+    kinds = plan.tasks["kind"][:, 0]
     ops, parts = costs.ops.copy(), costs.parts.copy()
     working_s = ops["time_s"] - ops["loss_s"][:, LAUNCH]
     staged_bytes = 2 * plan.tasks["useful_macs"][:, 0] * graph.attention_traffic * (kinds == ATTENTION)
     least_s = np.repeat(staged_bytes / (core.stage_bytes_per_s * core.cores), FORMS)
     factors = np.repeat(np.array(graph.slowdowns)[kinds], FORMS)
     factors = np.maximum(factors, np.divide(least_s, working_s, out=np.zeros(len(ops)), where=working_s > 0))
-    _add_loss(ops, SOFTWARE, working_s * (factors - 1.0))
+    ops["time_s"][:] += working_s * (factors - 1.0)
+    ops["loss_s"][:, SOFTWARE] += working_s * (factors - 1.0)
     ops["clocked_s"][:] *= factors
     parts["held_s"][:] *= factors[:, None]
     return Costs(ops, parts)
 
 
-def _slots(plan: Plan, costs: Costs) -> Table[Slot]:
-    slots = zeros(Slot, len(plan.rows))
-    slots["row"], slots["repeats"] = plan.rows, plan.program.repeats
-    slots["first"], slots["last"] = plan.placement.prefetch_from, np.arange(len(slots))
-    slots["most"] = costs.ops["time_s"][plan.rows * FORMS + LEFT] > 0.0
-    for index, window in plan.windows.items():
-        slot = slots[index]
-        slot.is_beside = costs.ops[slot.row * FORMS + MOVED].time_s > 0.0
-        slot.first, slot.last, slot.most = window.first, window.last, window.most * slot.is_beside
-    return slots
-
-
-def _wait_for_host(plan: Plan, ops: Table[OpCost]) -> Floats:
-    """A block waits for the host's own work, and for as long as the host takes to issue it."""
-    blocks, numbers = plan.graph.blocks, plan.program.blocks
-    if not any(block.host_s or block.issue_s for block in blocks):
-        return np.zeros(len(ops))
-    host_s, issue_s = np.array([(block.host_s, block.issue_s) for block in blocks]).T
-    wait_s = host_s + np.maximum(issue_s - np.bincount(numbers, ops["time_s"], len(blocks)), 0.0)
-    each_s = wait_s[numbers] / np.bincount(numbers)[numbers]
-    _add_loss(ops, SOFTWARE, each_s)
-    return each_s
-
-
-def _load(plan: Plan, ops: Table[OpCost], part_j: Floats, on_die: np.ndarray) -> Load:
-    repeats, on_die_j = plan.program.repeats, float(part_j @ on_die)
-    time_s, off_die_j = float(repeats @ ops["time_s"]), float(part_j.sum()) - on_die_j
-    return Load(time_s, on_die_j, off_die_j, repeats * ops["clocked_s"], repeats * ops["slack_s"])
-
-
-def _power_w(load: Load, throttle: Throttle) -> float:
-    return throttle.idle_w + (load.on_die_j * throttle.energy_factor + load.off_die_j) / throttle.time_s
-
-
-def _burst_warnings(plan: Plan, load: Load, throttle: Throttle, sustained: Throttle) -> list[str]:
-    power_w, limit_w = _power_w(load, throttle), plan.machine.cores[0].limit_w
-    if power_w < _NOTICEABLE_BURST * limit_w or sustained.time_s <= throttle.time_s:
+def _burst_warnings(power: Power, limit_w: float) -> list[str]:
+    if power.mean_w < _NOTICEABLE_BURST * limit_w or power.sustained_s <= power.time_s:
         return []
     return [
-        f"This is a burst: it draws {show_power(power_w)} and ends before the power limit takes hold. "
-        f"Sustained at {show_power(limit_w)}, the clock falls to {show_share(sustained.clock_share)} and a "
-        f"pass takes {show_time(sustained.time_s)}."
+        f"This is a burst: it draws {show_power(power.mean_w)} and ends before the power limit takes hold. "
+        f"Sustained at {show_power(limit_w)}, the clock falls to {show_share(power.sustained_clock_share)} "
+        f"and a pass takes {show_time(power.sustained_s)}."
     ]
 
 
-def _charge_blocks(plan: Plan, scheduled: Costs) -> Floats | float:
-    """Recomputing is lost whole. Returns a pipeline's idle time, which is in proportion to its work."""
-    blocks, (ops, parts) = plan.graph.blocks, scheduled
-    if any(block.recomputed for block in blocks):
-        again = np.array([block.recomputed for block in blocks])[plan.program.blocks]
-        ops["loss_s"][again] = parts["bandwidth_s"][again] = parts["latency_s"][again] = 0.0
-        ops["loss_s"][again, RECOMPUTE] = ops["time_s"][again]
-    if not any(block.bubble for block in blocks):
-        return 0.0
-    idle_s = np.array([block.bubble for block in blocks])[plan.program.blocks] * ops["time_s"]
-    _add_loss(ops, BUBBLE, idle_s)
-    return idle_s
+@lean
+def _open_slots(order: Order, costs: Costs, slots: Table[Slot]) -> None:
+    for op in range(len(slots)):
+        slot = slots[op]
+        slot.row, slot.repeats = order.rows[op], order.positions[op].repeats
+        slot.first, slot.last = order.allowances[op].prefetch_from, op
+        slot.most = costs.ops[slot.row * FORMS + LEFT].time_s > 0.0
+    for window in order.windows:
+        slot = slots[window.op]
+        slot.is_beside = costs.ops[slot.row * FORMS + MOVED].time_s > 0.0
+        slot.first, slot.last, slot.most = window.first, window.last, window.most * slot.is_beside
+
+
+@lean
+def _wait(slot: Slot, cost: OpCost, cause: int, waiting_s: float) -> None:
+    slot.waiting_s += waiting_s
+    cost.time_s += waiting_s
+    cost.loss_s[cause] += waiting_s
+
+
+@lean
+def _wait_for_host(block: Position, slots: Table[Slot], ops: Table[OpCost]) -> None:
+    """A block waits for the host's own work, and for as long as the host takes to issue it."""
+    unhidden_s = block.issue_s
+    for op in range(block.first, block.last + 1):
+        unhidden_s -= ops[op].time_s
+    for op in range(block.first, block.last + 1):
+        _wait(
+            slots[op],
+            ops[op],
+            SOFTWARE,
+            (block.host_s + max(unhidden_s, 0.0)) / (block.last + 1 - block.first),
+        )
+
+
+@lean
+def _recompute(cost: OpCost, parts: Table[PartCost]) -> None:
+    """It is lost whole."""
+    for part in parts:
+        part.bandwidth_s = part.latency_s = 0.0
+    for cause in range(len(cost.loss_s)):
+        cost.loss_s[cause] = cost.time_s * (cause == RECOMPUTE)
+
+
+@kernel
+def _schedule(cores: Table[Core], tariffs: Table[Tariff], order: Order, costs: Costs, sheet: Sheet) -> None:
+    slots, (ops, parts) = sheet.slots, sheet.scheduled
+    _open_slots(order, costs, slots)
+    overlap(slots, costs, sheet.scheduled)
+    for op in range(len(slots)):
+        task = order.tasks[slots[op].row][0]
+        price_op(cores[0], tariffs, ops[op], parts[op], task.local[A] + task.local[B] > 0.0)
+        if op == order.positions[op].last:
+            _wait_for_host(order.positions[op], slots, ops)
+    hold_power(cores[0], tariffs, slots, sheet.scheduled, sheet.room, sheet.power[0])
+    for op in range(len(slots)):
+        slot, block, task = slots[op], order.positions[op], order.tasks[slots[op].row][0]
+        if block.recomputed:
+            _recompute(ops[op], parts[op])
+        _wait(slot, ops[op], BUBBLE, block.bubble * ops[op].time_s)  # in proportion to a stage's work
+        add_op(ops[-1], ops[op], slot.repeats)
+        add_parts(parts[-1], parts[op], slot.repeats)
+        sheet.by_kind[0, task.kind] += slot.repeats * (ops[op].time_s - slot.waiting_s)
+        sheet.by_kind[1, task.kind] += slot.repeats * task.useful_macs

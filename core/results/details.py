@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..compiler.lifetimes import ACTIVATION
 from ..compiler.machine import Machine
 from ..compiler.tiling.hardware import ABSENT
 from ..compiler.tiling.records import GATHER
@@ -52,7 +53,7 @@ class RunDetails:
         times_s, parts = schedule.ops["time_s"], schedule.parts
         columns = (
             plan.rows, times_s, np.cumsum(times_s) - times_s,
-            schedule.energy_j.sum(axis=1) + schedule.throttle.idle_w * times_s, schedule.ops["loss_s"],
+            parts["energy_j"].sum(axis=1) + schedule.power.idle_w * times_s, schedule.ops["loss_s"],
             parts["bandwidth_s"], parts["latency_s"], parts["read_bytes"], parts["write_bytes"],
             parts["busy_s"] / np.maximum(times_s, 1e-300)[:, None],
             parts["asked_bytes"], parts["missed_bytes"],
@@ -61,13 +62,13 @@ class RunDetails:
             OpResult(
                 name=launch.op.name,
                 kind=type(launch.op).__name__.lower(),
-                block=launch.block_name,
-                repeat=launch.repeat,
+                block=plan.graph.blocks[launch.block].name,
+                repeat=plan.graph.blocks[launch.block].repeat,
                 fused=tuple(launch.fused),
                 start_s=start_s,
                 time_s=time_s,
                 energy_j=energy_j,
-                flops=launch.flops,
+                flops=float(launch.flops),
                 peak_flops_per_s=peaks[row],
                 losses=named_losses(plan.machine, *losses),
                 read_bytes=dict(zip(names, reads, strict=False)),
@@ -101,24 +102,28 @@ class RunDetails:
         holders, last_op = (*path.parts, plan.machine.stage), len(plan.rows) - 1
         residents = []
         for tensor, level in zip(*np.nonzero(plan.placement.shares), strict=True):
-            life = plan.program.tensors[tensor]
+            life = plan.program.tensors.lifetimes[tensor]
             if level not in path.tiers:
-                size_bytes = life.size_bytes * life.copies * float(plan.placement.shares[tensor, level])
-                span = (life.first_op, life.last_op) if life.role == "activation" else (0, last_op)
-                residents.append(Resident(holders[level].name, life.name, size_bytes, *span))
+                size_bytes = float(life.size_bytes * life.copies * plan.placement.shares[tensor, level])
+                span = (int(life.first_op), int(life.last_op)) if life.role == ACTIVATION else (0, last_op)
+                residents.append(Resident(holders[level].name, plan.program.names[tensor], size_bytes, *span))
         early_bytes = (
-            self.execution.schedule.moved * self.execution.tiled.choices["prefetch_bytes"][plan.rows]
+            self.execution.schedule.slots["moved"] * self.execution.tiled.choices["prefetch_bytes"][plan.rows]
         )
         for index in np.flatnonzero(early_bytes).tolist():
             name = f"{plan.program.launches[index].op.reads[1].name} (prefetched)"
-            first = int(plan.placement.prefetch_from[index])
-            landing = holders[plan.placement.prefetch_level[index]].name
+            first = int(plan.placement.allowances[index].prefetch_from)
+            landing = holders[plan.placement.allowances[index].prefetch_level].name
             residents.append(Resident(landing, name, float(early_bytes[index]), first, index))
-        for index in (index for ops in plan.program.products.values() for index in ops if path.scratchpads):
-            if (job := chosen_job(plan, self.execution.tiled, plan.rows[index])).staged:
-                name = f"{plan.program.launches[index].op.name} (staged panels)"
-                landing = holders[path.scratchpads[0]].name
-                residents.append(Resident(landing, name, float(job.staged_space_bytes), index, index))
+        jobs = chosen_jobs(plan, self.execution.tiled)[plan.rows]
+        for index in np.flatnonzero(jobs["staged"]).tolist():
+            name, size_bytes = (
+                f"{plan.program.launches[index].op.name} (staged panels)",
+                jobs[index].staged_space_bytes,
+            )
+            residents.append(
+                Resident(holders[path.scratchpads[0]].name, name, float(size_bytes), index, index)
+            )
         return tuple(residents)
 
     def pipeline(self, op_index: int) -> Pipeline:
@@ -143,5 +148,6 @@ class RunDetails:
         plan, times_s = self.execution.plan, self.execution.schedule.ops["time_s"]
         jobs = chosen_jobs(plan, self.execution.tiled)[plan.rows]
         return float(
-            (times_s * plan.program.repeats) @ ((jobs["depth"] == 1) & (jobs["steps"] * jobs["waves"] > 1))
+            (times_s * self.execution.schedule.slots["repeats"])
+            @ ((jobs["depth"] == 1) & (jobs["steps"] * jobs["waves"] > 1))
         )

@@ -28,11 +28,11 @@ def timeline_of(execution: Execution) -> Timeline:
     return Timeline(
         edges_s=np.concatenate(([0.0], np.cumsum(length_s.ravel()[kept]))),
         op=op,
-        block=plan.program.blocks[op],
-        repeat=plan.program.repeats.astype(np.int64)[op],
+        block=np.array([launch.block for launch in plan.program.launches])[op],
+        repeat=schedule.slots["repeats"].astype(np.int64)[op],
         utilization={name: np.minimum(curve, 1.0) for name, curve in curves(busy_s).items()},
         traffic_bytes_per_s=curves((parts["read_bytes"] + parts["write_bytes"])[:, :-1]),
-        power_w=curves(schedule.energy_j) | {"other": np.full(len(op), schedule.throttle.idle_w)},
+        power_w=curves(parts["energy_j"][:, :-1]) | {"other": np.full(len(op), schedule.power.idle_w)},
     )
 
 
@@ -46,7 +46,7 @@ def _lengths(execution: Execution) -> Floats:
     ends_s = np.maximum.accumulate(execution.tiled.runs["segment_s"], axis=1)[execution.plan.rows]
     length_s = np.diff(ends_s, axis=1, prepend=0.0)
     length_s[ends_s[:, DRAIN] == 0.0, LAST_WAVE] = 1.0  # gathers and exchanges
-    launching_s = np.minimum(ops["loss_s"][:, LAUNCH] + execution.schedule.waiting_s, ops["time_s"])
+    launching_s = np.minimum(ops["loss_s"][:, LAUNCH] + execution.schedule.slots["waiting_s"], ops["time_s"])
     length_s *= ((ops["time_s"] - launching_s) / length_s.sum(axis=1))[:, None]
     length_s[:, LAUNCHING] = launching_s
     return length_s

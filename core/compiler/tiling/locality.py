@@ -219,3 +219,21 @@ def step_reads(core: Core, memories: Table[Memory], job: Job, path: Path, first:
         path.reads[level] = tiles * job.request_bytes[EXTRA] * path.route[FIRST, EXTRA, level]
     _add_reads(core, memories, job, path, A, (tiles, a_begun, a_after_wave, 0.0))
     _add_reads(core, memories, job, path, B, (tiles, b_begun, b_after_wave, b_after_group))
+
+
+@lean
+def rough_cache(core: Core, memories: Table[Memory], job: Job) -> int:
+    """All this assumes that a cache holds a whole step of a wave, and that all cores see one cache."""
+    for level in range(core.caches if job.tiles_m * job.tiles_n > 1 and not job.staged else 0):
+        cache = memories[level]
+        if 2 * cache.capacity_bytes * cache.domains < memories[core.caches - 1].capacity_bytes:
+            continue  # whatever it misses, the last cache decides what reaches main memory
+        tiles = job.active / cache.domains
+        height = max(min(tiles, job.group_rows), 1.0)
+        step_bytes = job.first_bytes[A] * height + job.first_bytes[B] * tiles / height
+        if cache.domains > 1 and not cache.peers:
+            if step_bytes * job.steps < 2 * cache.capacity_bytes or tiles > 1:
+                return level
+        elif 4 * step_bytes > cache.capacity_bytes and tiles > 1:
+            return level
+    return ABSENT

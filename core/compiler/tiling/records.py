@@ -1,5 +1,6 @@
 """An op as the kernels see it, one way of tiling it, and the way that its bytes take."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from ...records import Floats
@@ -16,31 +17,43 @@ SAME_WAVE, NEXT_WAVE, NEXT_GROUP = range(3)
 HELD, FIRST = range(2)
 
 
-class Task:
-    """One launched op, on one kind of matrix unit.
+@dataclass(slots=True)
+class Shape:
+    """One launched op, on any chip.
 
     Attention has m query rows and k positions in each of `batch` KV heads, n value columns and `key_dim` key
     columns. A vector op has m elements.
     """
 
     kind: int
-    m: int
-    n: int
-    k: int
-    batch: int
-    key_dim: int
-    kv_width: float  # elements stored for a position, fewer than `key_dim + n` if the values are in the keys
-    q_len: int
-    window: int
-    causal: bool
-    backward: bool
     useful_macs: float
     alu_ops: float  # in all, beside the products and the softmax
     exp_ops: float
+    cache_writes: float  # elements whose place in the KV cache must be found
+    quantized: float  # elements that it converts to a narrower type
+    quantized_row: int = 0  # the length of their rows, if a product follows
+    operands: int = 0  # their place among the program's
+    m: int = 1
+    n: int = 1
+    k: int = 1
+    batch: int = 1
+    a_element_bytes: float = 0.0
+    b_element_bytes: float = 0.0
+    out_element_bytes: float = 0.0
+    taps: int = 1  # of a convolution's window
+    has_weights: bool = False  # as its B
+    key_dim: int = 0
+    kv_width: float = 0.0  # elements stored for a position: under `key_dim + n` if the values are in the keys
+    q_len: int = 0
+    window: int = 0
+    causal: bool = False
+    backward: bool = False
+
+
+class Task(Shape):
+    """The op on one chip, and one kind of matrix unit."""
+
     size_bytes: Annotated[Floats, 4]
-    a_element_bytes: float
-    b_element_bytes: float
-    out_element_bytes: float
 
     rate: float  # products a cell a clock; 0 if another of the core's units must run it
     peak_macs_per_s: float  # of the chip's fastest unit for these types
@@ -72,6 +85,8 @@ class Task:
     cramped: bool  # none of them fits, so a smaller tile takes a kernel's time but only its own room
     a_repeats: float  # times that a tile asks for each byte of A: a convolution's windows overlap
     tile_setup_s: float
+    library_ops: float  # among `alu_ops`, those that the best kernel would not need
+    kept_whole: bool  # it would be split, but for the library
     preloads: bool
     regroup_s: float
 

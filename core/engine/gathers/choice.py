@@ -3,14 +3,11 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from ...chip.parts import Cache
 from ...compiler.machine import Machine
 from ...compiler.placement import LOCAL
 from ...compiler.plan import Conditions, Plan
 from ...compiler.tiling.hardware import Memory
-from ...compiler.tiling.records import A
 from ...errors import SandboxError
 from ...records import Floats
 from ...units import format_size
@@ -29,27 +26,28 @@ _MARGIN = 0.98  # a later way must beat the preferred one by more than a sample'
 
 def cost_gather(plan: Plan, index: int, op: Gather, costs: Costs) -> list[str]:
     """Fills in `costs`, and returns warnings."""
-    machine, uses, conditions = plan.machine, plan.program.uses, plan.conditions
+    machine, uses, conditions = plan.machine, plan.program.tensors.uses, plan.conditions
     cost, parts, launch_s = costs.ops[WHOLE], costs.parts[WHOLE], machine.cores[0].launch_s
     cost.time_s = cost.loss_s[LAUNCH] = launch_s
     if not any(table.lookups for table in op.tables):
         return []
-    own = np.flatnonzero(uses.op == index)
-    homes = {uses.slot[use] == A: _home(machine, plan.placement.shares[uses.tensor[use]]) for use in own}
-    rest_bytes = conditions.other_bytes + float(uses.size_bytes[uses.op != index].sum())
-    tally = fastest(op, machine, (homes[True], homes[False]), conditions._replace(other_bytes=rest_bytes))
+    store, pooled = (
+        _home(machine, shares) for shares in plan.placement.shares[uses["tensor"][uses["op"] == index]]
+    )
+    rest_bytes = conditions.other_bytes + float(uses["size_bytes"][uses["op"] != index].sum())
+    tally = fastest(op, machine, (store, pooled), conditions._replace(other_bytes=rest_bytes))
 
     parts[:] = tally.parts
     cost.time_s += tally.time_s
     for limit in (tally.steady, tally.trips):
         if limit.part:
-            parts[f"{limit.cause}_s"][machine.column(machine.chip.part(limit.part))] += limit.time_s
+            parts[f"{limit.cause}_s"][machine.columns[limit.part]] += limit.time_s
         else:
             cost.loss_s[CAUSES.index(limit.cause)] += limit.time_s
     if not (tally.steady.part and machine.chip.part(tally.steady.part).off_die):
         cost.clocked_s = tally.steady.time_s
-    if tally.beside:
-        parts[machine.column(tally.fetcher.mover)].held_s = tally.time_s
+    if tally.beside and tally.fetcher.mover:
+        parts[machine.columns[tally.fetcher.mover.name]].held_s = tally.time_s
         costs.run_beside(launch_s)
     return [f"{op.name}: {doubt}" for doubt in tally.counts.doubts]
 

@@ -88,7 +88,7 @@ class Tally:
         self.time_s = self.steady.time_s + self.trips.time_s
 
     def _of(self, part: Part) -> PartCost:
-        return self.parts[self.machine.column(part)]
+        return self.parts[self.machine.columns[part.name]]
 
     def _latency_s(self, part: Part) -> float:
         return self.machine.figures(part).latency_s * self.machine.chip.calibration.latency_factor

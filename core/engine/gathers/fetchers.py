@@ -51,7 +51,9 @@ def find_fetchers(op: Gather, machine: Machine, store: Part) -> list[Fetcher]:
     outside = store is not machine.stage
     fetchers = [_by_sparse_core(op, machine, sparse)] if sparse and outside else []
     # A core with a copy engine has no other way to DRAM, unless a cache gives it one.
-    if vector and not (engine and isinstance(store, Dram) and not machine.load_path.caches):
+    if vector and not (
+        engine and isinstance(store, Dram) and not any(type(part) is Cache for part in machine.parts)
+    ):
         fetchers.append(_by_loads(op, machine, vector, store))
     if vector and engine and outside:
         fetchers.append(_by_copy_engine(op, machine, engine, vector))
@@ -70,7 +72,8 @@ def _at_work(op: Gather, units: int) -> int:
 
 def _by_loads(op: Gather, machine: Machine, vector: VectorUnit, store: Part) -> Fetcher:
     """A load is issued each clock, and holds its registers until its data arrives."""
-    size, cores, path = row_bytes(op), _at_work(op, machine.chip.cores), machine.load_path
+    size, cores = row_bytes(op), _at_work(op, machine.chip.cores)
+    path = memory_path(machine.chip, machine.physical, through_core_caches=True)
     registers, register_bytes = machine.find(RegisterFile), vector.lanes * _LANE_BYTES
     own_bytes = max(vector.lanes / _LANES_PER_REGISTER, _FEWEST_REGISTERS) * register_bytes
     free_bytes = _SHARE_FOR_LOADS * max(own_bytes, registers.capacity if registers else 0)

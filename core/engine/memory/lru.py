@@ -53,7 +53,7 @@ def _entries(job: Job) -> tuple[int, int]:
     return int(a_panels), int(min(2 * job.tiles_n + job.active, job.slabs * job.tiles_n))
 
 
-def can_measure(caches: tuple[Memory, ...], job: Job) -> bool:
+def can_measure(caches: list[Memory], job: Job) -> bool:
     return float(sum(_entries(job))) * job.steps * sum(cache.domains for cache in caches) <= MOST_ENTRIES
 
 

@@ -5,8 +5,9 @@ from typing import Annotated, NamedTuple
 
 from ...compiler.tiling.estimate import score_seconds
 from ...compiler.tiling.hardware import ABSENT, MOST_MEMORIES, Hardware
+from ...compiler.tiling.locality import rough_cache
 from ...compiler.tiling.queues import take_route
-from ...compiler.tiling.records import FIRST, MATMUL, OUT, B, Job, Path, Task
+from ...compiler.tiling.records import FIRST, MATMUL, OUT, VECTOR, B, Job, Path, Task
 from ...compiler.tiling.search import CANDIDATES
 from ...jit import kernel, lean
 from ...records import Floats, Table
@@ -31,8 +32,9 @@ class Traffic:
 
 
 class Choice:
-    unit: int  # ABSENT if no tile fits
+    unit: int  # ABSENT for gathers and exchanges
     candidate: int
+    rough_cache: int  # one whose misses are only roughly estimated, or ABSENT
     prefetch_bytes: float  # of its weights, that it would gain from having early
 
 
@@ -159,21 +161,23 @@ def _rerun(bench: Bench, job: Job, run: Run, reads: Floats, book: Book) -> None:
 
 
 @kernel
-def cost_tiled_ops(hardware: Hardware, ops: Ops, scratch: Scratch, costs: Costs, again: int) -> None:
-    """Chooses a candidate for each op, and costs it.
+def cost_tiled_ops(hardware: Hardware, ops: Ops, scratch: Scratch, costs: Costs, again: int) -> int:
+    """Chooses a candidate for each op, and costs it. Returns an op that has none, or ABSENT.
 
     Unless `again` is ABSENT, only that op is run, with the choice that it has, and through every step.
     """
     units, chooses = len(hardware.cores), again == ABSENT
     for op in range(max(again, 0), len(ops.tasks) if chooses else again + 1):
         choice, run, best_s = ops.choices[op], ops.runs[op], math.inf
-        choice.unit = ABSENT if chooses else choice.unit
+        choice.unit, choice.rough_cache = ABSENT if chooses else choice.unit, ABSENT
+        if ops.tasks[op][0].kind > VECTOR:
+            continue
         take_route(ops.routes[op], scratch.paths[0])
         memories = hardware.strided if ops.tasks[op][0].kind == MATMUL else hardware.memories
         for turn in range(0 if chooses else units, units + 1):  # each unit's race, and then the winner
             unit = turn if turn < units else choice.unit
             if unit == ABSENT:
-                break
+                return op
             jobs = ops.candidates[op * units + unit]
             bench = Bench(
                 hardware.cores[unit], memories, ops.tasks[op][unit], scratch.paths[0], scratch.waves[0],
@@ -186,3 +190,5 @@ def cost_tiled_ops(hardware: Hardware, ops: Ops, scratch: Scratch, costs: Costs,
             else:
                 _rerun(bench, jobs[choice.candidate], run, ops.reads[op], scratch.book)
                 choice.prefetch_bytes = _cost(bench, jobs[choice.candidate], run, scratch, costs, op * FORMS)
+                choice.rough_cache = rough_cache(bench.core, memories, jobs[choice.candidate])
+    return ABSENT

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...compiler.plan import Plan
 from ...compiler.tiling.hardware import ABSENT
-from ...compiler.tiling.records import GATHER, A, B, Job, Path
+from ...compiler.tiling.records import Job, Path
 from ...errors import SandboxError
 from ...records import Floats, Table, grid, zeros
 from ..costs import FORMS, Costs, OpCost, PartCost
@@ -25,13 +25,11 @@ def cost_tiles(plan: Plan, costs: Costs) -> tuple[Ops, list[str]]:
     rows, levels = len(plan.examples), len(plan.machine.path.levels)
     reads = np.zeros((rows, SEGMENTS, levels))
     ops = Ops(plan.tasks, plan.routes, plan.candidates, zeros(Choice, rows), zeros(Run, rows), reads)
-    cost_tiled_ops(plan.machine.hardware, ops, _scratch(2), costs, ABSENT)
-    tiled = plan.tasks["kind"][:, 0] < GATHER
-    for row in np.flatnonzero(tiled & (ops.choices["unit"] == ABSENT)).tolist():
-        raise _no_fit(plan, row)
+    if (stuck := cost_tiled_ops(plan.machine.hardware, ops, _scratch(2), costs, ABSENT)) != ABSENT:
+        raise _no_fit(plan, stuck)
     if not plan.conditions.exact:
-        return ops, _doubts(plan, ops, costs) if plan.machine.path.caches else []
-    for row in np.flatnonzero(tiled).tolist():
+        return ops, _doubts(plan, ops, costs)
+    for row in np.flatnonzero(ops.choices["unit"] != ABSENT).tolist():
         forms, job = costs.forms(row), chosen_job(plan, ops, row)
         forms.ops[:] = forms.parts[:] = 0
         cost_tiled_ops(
@@ -98,26 +96,14 @@ def _no_fit(plan: Plan, row: int) -> SandboxError:
 
 
 def _doubts(plan: Plan, ops: Ops, costs: Costs) -> list[str]:
-    """The closed form assumes that a cache holds a whole step of a wave, and that all cores see one cache."""
-    path, jobs = plan.machine.path, chosen_jobs(plan, ops)
-    time_s = costs.ops["time_s"][::FORMS] * np.bincount(plan.rows, plan.program.repeats)
-    a_bytes, b_bytes = jobs["first_bytes"][:, A], jobs["first_bytes"][:, B]
-    shares_panels = (jobs["tiles_m"] * jobs["tiles_n"] > 1) & (jobs["staged"] == 0)
-    warnings = []
-    for cache, part in zip(path.levels[: path.caches], path.parts, strict=False):
-        if 2 * cache.capacity_bytes * cache.domains < path.levels[path.caches - 1].capacity_bytes:
-            continue  # whatever it misses, the last cache decides what reaches main memory
-        tiles = jobs["active"] / cache.domains
-        height = np.maximum(np.minimum(tiles, jobs["group_rows"]), 1)
-        step_bytes = a_bytes * height + b_bytes * tiles / height
-        if cache.domains > 1 and not cache.peers:
-            doubtful = (step_bytes * jobs["steps"] < 2 * cache.capacity_bytes) | (tiles > 1)
-            reason = "is several separate caches"
-        else:
-            doubtful = (4 * step_bytes > cache.capacity_bytes) & (tiles > 1)
-            reason = "barely holds one step of every core"
-        if time_s @ (doubtful & shares_panels) > _NOTICEABLE * time_s.sum():
-            warnings.append(
-                f"{part.name} {reason}, so the traffic beyond it is rough; an exact run measures it."
-            )
+    warnings, rough = [], ops.choices["rough_cache"]
+    for level in sorted(set(rough.tolist()) - {ABSENT}):
+        time_s = costs.ops["time_s"][::FORMS] * np.bincount(
+            plan.rows, plan.program.tensors.positions["repeats"]
+        )
+        if time_s @ (rough == level) > _NOTICEABLE * time_s.sum():
+            cache, name = plan.machine.path.levels[level], plan.machine.path.parts[level].name
+            separate = cache.domains > 1 and not cache.peers
+            reason = "is several separate caches" if separate else "barely holds one step of every core"
+            warnings.append(f"{name} {reason}, so the traffic beyond it is rough; an exact run measures it.")
     return warnings
