@@ -11,8 +11,8 @@ from .package.assembly import assemble
 from .package.description import Limit, Package
 from .package.limits import doubt, gauges_of, limit_of
 from .package.price import bill_of
-from .parts.part import Site
-from .physical import PartFigures, Physical
+from .parts.part import PartFigures, Site
+from .physical import Physical
 from .rules import check_composition
 from .technology import SLOWEST_CLOCK
 

@@ -5,8 +5,8 @@ from .chip import Chip
 from .floor_plan import mean_hops
 from .parts import Cache, MatrixUnit, Site
 from .parts.circuits import EXP_LANE_OPS, PJ
-from .parts.part import Scales, Size
-from .physical import PartFigures, Physical
+from .parts.part import PartFigures, Scales, Size
+from .physical import Physical
 from .technology import REFERENCE_VOLTS, SLOWEST_CLOCK, process_at, supply_volts
 
 _FABRIC_PJ_PER_BYTE_MM = 0.72  # set by A100's 38 pJ a byte from L2

@@ -56,6 +56,14 @@ class Compiler(Described):
             (1, 2**40), (2**20, 2**29), auto=True, auto_word="none", advanced=True,
         ),
     ] = None  # fmt: skip
+    bypass: Annotated[
+        bool,
+        Setting(
+            "Bypass", "flag",
+            "Lets a run leave the core's copy engine, scratchpad or cache unused, if it is faster without.",
+            advanced=True,
+        ),
+    ] = False  # fmt: skip
     split_k: Annotated[
         bool, Setting("Split K", "flag", "Lets several cores share one output tile's sum.", advanced=True)
     ] = True

@@ -1,29 +1,10 @@
 """A chip's figures with every "auto" settled: what the compiler and the engine are given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from ..dtypes import DType
 from .package.description import Package
+from .parts.part import PartFigures
 from .technology import RETICLE_MM2
-
-
-@dataclass(slots=True)
-class PartFigures:
-    """One part, after the rules of size and process and the chip's energy and area calibration."""
-
-    copies: int  # on the whole chip
-    area_mm2: float  # all copies
-    capacity_bytes: float  # one copy; for a cache that splits with a scratchpad, what is left
-    bandwidth_bytes_per_s: float  # one copy, as rated; a shared cache's partitions together
-    latency_s: float = 0.0  # as a core sees it, the levels passed and any crossing of dies included
-    misses_in_flight: float = 0.0  # caches: lines, per copy
-    read_j_per_byte: float = 0.0  # wires to the next level inward, tags and crossings of dies included
-    write_j_per_byte: float = 0.0
-    tag_share: float = 0.0  # caches: how much of `read_j_per_byte` goes on tags
-    op_j: float = 0.0  # vector units and SparseCores: one lane's operation
-    exp_j: float = 0.0
-    crossing_share: float = 0.0  # shared memories: the share of their traffic that is from another die
-    mac_j: dict[DType, float] = field(default_factory=dict)  # matrix units, for the types they have
 
 
 @dataclass(slots=True)

@@ -5,8 +5,7 @@ import math
 from .floor_plan import mean_hops
 from .parts import Cache, Part, Site
 from .parts.circuits import array_clocks
-from .parts.part import Size
-from .physical import PartFigures
+from .parts.part import PartFigures, Size
 
 # There and back, with arbitration, between a memory and the cores near it: a third of the mean on A100.
 # Work that waits on latency can keep to those cores, so a larger die does not lengthen it.

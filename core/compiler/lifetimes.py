@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..chip.hardware import ABSENT
 from ..jit import kernel, lean
 from ..records import Table
-from .tiling.hardware import ABSENT
 from .tiling.records import OUT
 
 ROLES = ("activation", "weight", "state", "input", "output")
@@ -81,10 +81,8 @@ def _recall(use: Use, block: Position, life: Lifetime, history: History) -> None
         known_bytes = life.in_loop_bytes if life.used_by >= block.first else 0.0
         life.in_loop_bytes = max(known_bytes, touched)
     else:
-        known_bytes, life.outside_loops_bytes = (
-            life.outside_loops_bytes,
-            max(life.outside_loops_bytes, touched),
-        )
+        known_bytes = life.outside_loops_bytes
+        life.outside_loops_bytes = max(life.outside_loops_bytes, touched)
     history.new_bytes = max(touched - known_bytes, 0.0)
 
 
@@ -96,15 +94,11 @@ def _extend(use: Use, block: Position, life: Lifetime) -> None:
     if use.role != ACTIVATION:
         life.role = use.role  # a tensor that must be in main memory at any time is there throughout
     if use.role == WEIGHT or use.role == STATE:
-        life.copies, life.stored = (
-            max(life.copies, block.repeats),
-            max(life.stored, block.repeats // block.passes),
-        )
+        life.copies = max(life.copies, block.repeats)
+        life.stored = max(life.stored, block.repeats // block.passes)
     if use.slot == OUT:
         life.written_by = use.op
-    elif (
-        block.repeats > 1 and life.written_by < block.first
-    ):  # every repeat reads it, so it outlives them all
+    elif block.repeats > 1 and life.written_by < block.first:  # every repeat reads it
         life.first_op, life.last_op = min(life.first_op, block.first), block.last
     life.burden = life.size_bytes * (life.last_op - life.first_op + 1) / life.touches
 

@@ -4,8 +4,10 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from ..chip import hardware
 from ..chip.chip import Chip
 from ..chip.costs import energy_factor, idle_factor, resolve
+from ..chip.hardware import ABSENT, CLOCK_SHARES, UNLIMITED, Core, Memory
 from ..chip.parts import (
     Cache,
     CopyEngine,
@@ -13,27 +15,19 @@ from ..chip.parts import (
     Part,
     RegisterFile,
     Scratchpad,
-    TensorMemory,
-    VectorUnit,
 )
-from ..chip.physical import PartFigures, Physical
+from ..chip.parts.part import PartFigures
+from ..chip.physical import Physical
 from ..chip.rules import main_memory
 from ..records import table_of
 from .memories import MemoryPath, memory_path, stream_latency_s
-from .tiling import hardware
-from .tiling.hardware import ABSENT, CLOCK_SHARES, UNLIMITED, Core, Hardware, Memory
+from .tiling.records import Hardware
 
 Kind = TypeVar("Kind", bound=Part)
 
-_DATAFLOWS = {
-    "ws": hardware.WEIGHT_STATIONARY,
-    "os": hardware.OUTPUT_STATIONARY,
-    "is": hardware.INPUT_STATIONARY,
-}
 _MENUS = {"powers_of_two": hardware.POWERS_OF_TWO, "halves": hardware.HALVES, "fitted": hardware.FITTED}
 _STAGES = {Scratchpad: hardware.IN_SCRATCHPAD, Cache: hardware.IN_CACHE, RegisterFile: hardware.IN_REGISTERS}
-_LOAD_BYTES_PER_LANE = 1.0  # per clock, with no copy engine: Volta's 64 lanes go with a 64 B/clk port
-_LEAST_LOAD_BYTES = 64.0
+_LEAST_LOAD_BYTES = 64.0  # a clock, with no copy engine
 _TILE_SHARE_OF_CACHE = 0.5  # tiles share a core's cache with the lines that they evict
 
 
@@ -46,13 +40,12 @@ class Feed(NamedTuple):
 
 def feeds_of(chip: Chip) -> list[Feed]:
     """The usual one first. A copy engine needs a scratchpad to copy into."""
-    first = {type(part): part for part in reversed(chip.core)}
-    feeds, engine = [Feed(first[kind], None) for kind in _STAGES if kind in first], first.get(CopyEngine)
-    return (
-        [Feed(first[Scratchpad], engine), *feeds]
-        if type(engine) is CopyEngine and Scratchpad in first
-        else feeds
-    )
+    first, main = {type(part): part for part in reversed(chip.core)}, main_memory(chip)
+    stages = [first[kind] for kind in _STAGES if kind in first]
+    feeds = [Feed(stage, None) for stage in ([main] if main is stages[0] else stages)]
+    if type(engine := first.get(CopyEngine)) is CopyEngine and type(stages[0]) is Scratchpad:
+        return [Feed(stages[0], engine), *feeds]
+    return feeds
 
 
 class Machine:
@@ -64,7 +57,8 @@ class Machine:
         self.columns = {part.name: column for column, part in enumerate(self.parts)}
         self.units = [part for part in chip.core if type(part) is MatrixUnit]
         self.path: MemoryPath = memory_path(chip, physical, through_core_caches=not self.copy_engine)
-        self.stage_bytes = self.stage_room_bytes(self.stage)
+        share = _TILE_SHARE_OF_CACHE if type(self.stage) is Cache else 1.0
+        self.stage_bytes = self.figures(self.stage).capacity_bytes * share
         self.cores = [_core(self, unit) for unit in self.units]
         stride = chip.calibration.stride_efficiency
         strided = (
@@ -81,9 +75,6 @@ class Machine:
 
     def figures(self, part: Part) -> PartFigures:
         return self.physical.parts[part.name]
-
-    def stage_room_bytes(self, stage: Part) -> float:
-        return self.figures(stage).capacity_bytes * (_TILE_SHARE_OF_CACHE if type(stage) is Cache else 1.0)
 
 
 _RECENT: deque[Machine] = deque(maxlen=4)
@@ -104,7 +95,7 @@ def machine_of(chip: Chip) -> Machine:
 
 
 def _core(machine: Machine, unit: MatrixUnit) -> Core:
-    chip, physical, path = machine.chip, machine.physical, machine.path
+    chip, physical, path, stage = machine.chip, machine.physical, machine.path, machine.stage
     compiler, calibration, clock_hz = chip.compiler, chip.calibration, chip.clock
     slower = CLOCK_SHARES[1:] if chip.power_limit else ()
     unused = (1.0,) * (len(CLOCK_SHARES) - len(slower))
@@ -125,51 +116,19 @@ def _core(machine: Machine, unit: MatrixUnit) -> Core:
         energy_factors=(*unused, *[energy_factor(chip, share) for share in slower]),
         idle_w=tuple([physical.idle_power_w * factor for factor in idle_factors]),
         core_to_core_j_per_byte=physical.core_to_core_j_per_byte,
+        stage_part=machine.columns[stage.name],
+        stage=_STAGES[type(stage)],
+        stage_bytes_per_s=machine.figures(stage).bandwidth_bytes_per_s,
+        stage_latency_s=stream_latency_s(chip, physical, stage) if type(stage) is Scratchpad else 0.0,
+        stage_j_per_byte=machine.figures(stage).read_j_per_byte,
         port_bytes_per_s=_LEAST_LOAD_BYTES * clock_hz,
     )
-    _add_matrix_unit(core, unit, machine.columns[unit.name])
-    _add_stage(core, machine)
-    for column, part in enumerate(chip.core):
-        if type(part) is VectorUnit:
-            _add_vector_unit(core, part, machine)
-        elif type(part) is RegisterFile:
-            core.register_part, core.register_bytes = column, part.capacity
-            core.register_bytes_per_s = machine.figures(part).bandwidth_bytes_per_s
-        elif type(part) is TensorMemory:
-            core.tmem_part, core.tmem_lanes, core.tmem_columns = column, part.lanes, part.columns
-            core.tmem_bytes_per_s = machine.figures(part).bandwidth_bytes_per_s
-    if machine.copy_engine:
-        _add_copy_engine(core, machine.copy_engine, machine)
+    for part in (*[part for part in chip.core if not (part.cells or type(part) is CopyEngine)], unit):
+        part.lower(core, machine.columns[part.name], machine.figures(part))
+    if engine := machine.copy_engine:  # last, since it replaces the lanes' own port
+        engine.lower(core, machine.columns[engine.name], machine.figures(engine))
+    core.alu_per_s *= calibration.vector_efficiency
+    core.exp_per_s *= calibration.vector_efficiency
     core.store_bytes_per_s = core.port_bytes_per_s * calibration.store_factor
     core.port_bytes_per_s *= calibration.port_factor
     return core
-
-
-def _add_matrix_unit(core: Core, unit: MatrixUnit, column: int) -> None:
-    core.matrix_part, core.units, core.rows, core.cols = column, unit.count, unit.rows, unit.cols
-    core.dataflow, core.asynchronous = _DATAFLOWS[unit.dataflow], unit.asynchronous
-    core.overlap_weights, core.weight_rows = unit.overlap_weights, unit.weight_rows
-    core.operands_in_registers = unit.operands == "registers"
-
-
-def _add_vector_unit(core: Core, vector: VectorUnit, machine: Machine) -> None:
-    figures, usable_hz = machine.figures(vector), core.clock_hz * machine.chip.calibration.vector_efficiency
-    core.vector_part, core.alu_j, core.exp_j = machine.columns[vector.name], figures.op_j, figures.exp_j
-    core.alu_per_s, core.exp_per_s = vector.lanes * usable_hz, vector.exp_rate * usable_hz
-    core.port_bytes_per_s = max(core.port_bytes_per_s, vector.lanes * _LOAD_BYTES_PER_LANE * core.clock_hz)
-
-
-def _add_stage(core: Core, machine: Machine) -> None:
-    stage, figures = machine.stage, machine.figures(machine.stage)
-    core.stage_part, core.stage = machine.columns[stage.name], _STAGES[type(stage)]
-    core.stage_bytes_per_s, core.stage_j_per_byte = figures.bandwidth_bytes_per_s, figures.read_j_per_byte
-    if type(stage) is Scratchpad:
-        core.stage_latency_s = stream_latency_s(machine.chip, machine.physical, stage)
-
-
-def _add_copy_engine(core: Core, engine: CopyEngine, machine: Machine) -> None:
-    core.copy_part, core.has_copy_engine = machine.columns[engine.name], True
-    core.port_bytes_per_s = machine.figures(engine).bandwidth_bytes_per_s
-    core.startup_s, core.issue_s = engine.startup.at(core.clock_hz), engine.issue_interval.at(core.clock_hz)
-    core.max_transfer_bytes, core.granule_bytes = engine.max_transfer, engine.granule
-    core.in_flight, core.multicast = engine.in_flight, min(engine.multicast, core.cores)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..chip.chip import Chip
+from ..chip.hardware import ABSENT, Memory
 from ..chip.parts import Cache, Dram, Part, Scratchpad
 from ..chip.parts.circuits import array_clocks
 from ..chip.physical import Physical
 from ..chip.rules import main_memory
 from ..records import Table, table_of
-from .tiling.hardware import ABSENT, Memory
 
 # Lines fall into sets at random, so a set's load has a deviation of 1 / sqrt(ways) of its mean. A straight
 # ramp of this half-width has the same slope as that distribution.
@@ -50,11 +50,11 @@ def memory_path(chip: Chip, physical: Physical, through_core_caches: bool) -> Me
 
 
 def stream_latency_s(chip: Chip, physical: Physical, part: Part) -> float:
-    """Unless it is pinned, a scratchpad's is that of its nearest bank, where the compiler begins a stream."""
-    latency_s = physical.parts[part.name].latency_s
-    if type(part) is Scratchpad and not part.latency and part.capacity > _BANK_BYTES:
-        latency_s -= (array_clocks(part.capacity) - array_clocks(_BANK_BYTES)) / chip.clock
-    return latency_s
+    """Unless it is pinned, an SRAM's is its nearest bank's: the others answer while those bytes flow."""
+    figures = physical.parts[part.name]
+    if part.off_die or part.latency or figures.capacity_bytes <= _BANK_BYTES:
+        return figures.latency_s
+    return figures.latency_s - (array_clocks(figures.capacity_bytes) - array_clocks(_BANK_BYTES)) / chip.clock
 
 
 def _level(chip: Chip, physical: Physical, part: Part, before: Sequence[Cache] | None) -> Memory:
@@ -87,10 +87,8 @@ def _cache_level(chip: Chip, physical: Physical, caches: Sequence[Cache], at: in
     cache = caches[at]
     level = _level(chip, physical, cache, caches[:at])
     level.capacity_bytes, level.domains = max(physical.parts[cache.name].capacity_bytes, 1.0), chip.cores
-    level.write_back, level.softness = (
-        cache.write_back,
-        min(_SOFTNESS / math.sqrt(cache.ways), _MOST_SOFTNESS),
-    )
+    level.write_back = cache.write_back
+    level.softness = min(_SOFTNESS / math.sqrt(cache.ways), _MOST_SOFTNESS)
     if not level.is_private:
         level.capacity_bytes /= cache.partitions
         level.write_cost, level.domains = _CACHE_WRITE_COST, min(cache.partitions, chip.cores)

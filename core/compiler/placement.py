@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..chip.hardware import ABSENT
 from ..chip.parts import Scratchpad
 from ..jit import kernel, lean
 from ..records import Floats, Ints, Table, table_of, zeros
 from .lifetimes import ACTIVATION, INPUT, STATE, WEIGHT, Lifetime, Tensors
 from .machine import Machine
 from .program import Program
-from .tiling.hardware import ABSENT
 from .tiling.records import B, Shape
 
 LOCAL = ABSENT  # the last column of `Placement.shares`: the cores' own scratchpads
@@ -52,12 +52,8 @@ class Space(NamedTuple):
 
 
 def place(program: Program, machine: Machine, rotate: int, footprint_bytes: float) -> Placement:
-    path, cores, stage_bytes, ops = (
-        machine.path,
-        machine.chip.cores,
-        machine.stage_bytes,
-        len(program.launches),
-    )
+    path, cores, stage_bytes = machine.path, machine.chip.cores, machine.stage_bytes
+    ops = len(program.launches)
     placement = Placement(np.zeros((len(program.names), len(path.levels) + 1)), zeros(Allowance, ops))
     tile_bytes = min(max(stage_bytes * _TILE_SHARE, _LEAST_TILE_BYTES), stage_bytes)
     if not path.tiers:  # the cores' own scratchpads are the main memory
@@ -123,10 +119,8 @@ def _keep_weights(lifetimes: Table[Lifetime], space: Space, shares: Floats, rota
         room_bytes = spare = _least(free, 0, last) * pad.is_home
         for number in range(len(lifetimes)):
             life = lifetimes[number]
-            size_bytes, stays = (
-                rotate * life.size_bytes * life.copies,
-                life.role == WEIGHT or life.role == INPUT,
-            )
+            size_bytes = rotate * life.size_bytes * life.copies
+            stays = life.role == WEIGHT or life.role == INPUT
             if stays and life.is_table and not _kept(shares[number]) and size_bytes <= spare:
                 shares[number, pad.level], spare = 1.0, spare - size_bytes
         # Weights that do not all fit leave room to prefetch the rest.

@@ -11,10 +11,11 @@ from .machine import Machine
 from .placement import Placement, place
 from .program import Program, program_of
 from .routes import routes
+from .search.menus import LONGEST_MENU, Menu
+from .search.propose import propose_tilings
+from .search.trials import CANDIDATES, REMEMBERED
 from .tasks import complete_tasks
-from .tiling.menus import Menu
 from .tiling.records import Job, Path, Task
-from .tiling.search import CANDIDATES, propose_tilings
 
 
 class Conditions(NamedTuple):
@@ -68,7 +69,13 @@ def compile_plan(machine: Machine, graph: Graph, conditions: Conditions) -> Plan
         tasks, route = tasks.take(examples, 0), route.take(examples, 0)
 
     candidates = grid(Job, len(examples) * len(machine.units), CANDIDATES + 1)
-    propose_tilings(machine.hardware, tasks, route, candidates, (zeros(Path, 1), zeros(Menu, 3)))
+    propose_tilings(
+        machine.hardware,
+        tasks,
+        route,
+        candidates,
+        (zeros(Path, 1), zeros(Menu, 3), np.empty(LONGEST_MENU**2), np.empty(REMEMBERED, np.int64)),
+    )
     beside = table_of(Window, windows(program, rotate > 0))
     return Plan(
         machine, graph, conditions, program, placement, beside,

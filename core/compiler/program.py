@@ -5,12 +5,12 @@ from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ..chip.hardware import ABSENT
 from ..dtypes import ELEMENT_BYTES, DType
 from ..records import Ints, Table, table_of, zeros
 from ..workload.ops import Attention, Collective, Gather, Graph, Matmul, Op, Vector
 from .fusion import Launch, launches
 from .lifetimes import ROLES, History, Lifetime, Position, Tensors, Use, follow_tensors
-from .tiling.hardware import ABSENT
 from .tiling.records import ATTENTION, COLLECTIVE, GATHER, MATMUL, VECTOR, A, Shape
 
 _KINDS = {Matmul: MATMUL, Attention: ATTENTION, Vector: VECTOR, Gather: GATHER, Collective: COLLECTIVE}

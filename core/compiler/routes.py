@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..chip.hardware import ABSENT, UNLIMITED, Memory
 from ..jit import kernel, lean
 from ..records import Floats, Table, zeros
 from .lifetimes import ACTIVATION, Position, Tensors
 from .memories import MemoryPath
-from .tiling.hardware import ABSENT, UNLIMITED, Memory
 from .tiling.locality import survival
 from .tiling.records import FIRST, HELD, OUT, Task
 

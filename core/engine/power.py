@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..compiler.tiling.hardware import Core
+from ..chip.hardware import Core
 from ..compiler.tiling.throttling import Load, Throttle, burst_limit_w, throttle
 from ..jit import lean
 from ..records import Floats, Table

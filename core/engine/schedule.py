@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..chip.hardware import Core
 from ..compiler.dependencies import Window
 from ..compiler.lifetimes import Position
 from ..compiler.placement import Allowance
 from ..compiler.plan import Plan
-from ..compiler.tiling.hardware import Core
 from ..compiler.tiling.records import ATTENTION, COLLECTIVE, A, B, Task
 from ..jit import kernel, lean
 from ..records import Floats, Ints, Table, grid, table_of, words, zeros

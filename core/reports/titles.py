@@ -6,7 +6,7 @@ from functools import lru_cache
 from .. import units
 from ..chip import parts
 from ..chip.chip import Chip
-from ..chip.physical import PartFigures
+from ..chip.parts.part import PartFigures
 
 _SPELLINGS = {
     "sparsecore": "SparseCore",

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..chip.hardware import ABSENT
 from ..compiler.lifetimes import ACTIVATION
 from ..compiler.machine import Machine
-from ..compiler.tiling.hardware import ABSENT
 from ..compiler.tiling.records import GATHER
 from ..engine.costs import CAUSES
 from ..engine.run import Execution

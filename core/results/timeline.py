@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiler.tiling.hardware import ABSENT
+from ..chip.hardware import ABSENT
 from ..compiler.tiling.records import FIRST, OUT
 from ..engine.costs import LAUNCH
 from ..engine.run import Execution

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from ...core import units
 from ...core.chip.costs import resolve
 from ...core.chip.parts import Part
-from ...core.chip.physical import PartFigures
+from ...core.chip.parts.part import PartFigures
 from ...core.reports.drawings.scales import Scale
 from ...core.results.result import Floats, OpResult, Resident, residents_of
 from ...core.studies.comparison.compare import Run

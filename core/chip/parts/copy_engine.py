@@ -3,10 +3,11 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from ...units import Delay, Rate
+from ..hardware import Core
 from ..settings import Setting
 from . import circuits, fields
 from .fields import MiB, TiB
-from .part import Area, Part, Site, Size, Stock, Zone
+from .part import Area, Part, PartFigures, Site, Size, Stock, Zone
 from .scratchpad import core_scratchpad
 
 _LONG_ROW_BYTES = 1024
@@ -77,6 +78,13 @@ class CopyEngine(Part):
 
     def access_s(self, size: Size, clock_hz: float) -> float:
         return self.startup.at(clock_hz)
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        core.copy_part, core.has_copy_engine = column, True
+        core.port_bytes_per_s = figures.bandwidth_bytes_per_s
+        core.startup_s, core.issue_s = self.startup.at(core.clock_hz), self.issue_interval.at(core.clock_hz)
+        core.max_transfer_bytes, core.granule_bytes = self.max_transfer, self.granule
+        core.in_flight, core.multicast = self.in_flight, min(self.multicast, core.cores)
 
     def floor_area(self, site: Site, size: Size) -> Area:
         width = site.width(size.bytes_per_s)

@@ -4,10 +4,11 @@ from typing import Annotated, ClassVar, Literal
 
 from ...dtypes import DTYPES, ELEMENT_BYTES, DType
 from ...errors import SandboxError
+from ..hardware import DATAFLOWS, Core
 from ..settings import Setting
 from . import fields
 from .circuits import PJ, UM2
-from .part import Area, Part, Scales, Site, Size, Stock, Zone
+from .part import Area, Part, PartFigures, Scales, Site, Size, Stock, Zone
 
 # A multiply and an add into a wide sum, at 7 nm (Jouppi et al., ISCA 2021). tf32 and narrower are estimates.
 _MAC_UM2: dict[DType, float] = {
@@ -165,6 +166,12 @@ class MatrixUnit(Part):
     def feed_bytes_per_clock(self) -> float:
         """Both edges of every array, twice over."""
         return 2 * self.count * (self.rows + self.cols) * self._widest_bytes()
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        core.matrix_part, core.units, core.rows, core.cols = column, self.count, self.rows, self.cols
+        core.dataflow, core.asynchronous = DATAFLOWS.index(self.dataflow), self.asynchronous
+        core.overlap_weights, core.weight_rows = self.overlap_weights, self.weight_rows
+        core.operands_in_registers = self.operands == "registers"
 
     def floor_area(self, site: Site, size: Size) -> Area:
         sparse, operand_bytes = self.sparsity != "none", self._widest_bytes()

@@ -3,11 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
+from ...dtypes import DType
 from ...limits import MAX_NAME_LENGTH
 from ...units import Delay, Rate, quote
+from ..hardware import Core
 from ..settings import Described, SettingError, parse_text
 from ..technology import Process
 from . import fields
@@ -38,6 +40,25 @@ class Scales:
     logic: float
     sram: float  # and wires
     dram: float
+
+
+@dataclass(slots=True)
+class PartFigures:
+    """One part, after the rules of size and process and the chip's energy and area calibration."""
+
+    copies: int  # on the whole chip
+    area_mm2: float  # all copies
+    capacity_bytes: float  # one copy; for a cache that splits with a scratchpad, what is left
+    bandwidth_bytes_per_s: float  # one copy, as rated; a shared cache's partitions together
+    latency_s: float = 0.0  # as a core sees it, the levels passed and any crossing of dies included
+    misses_in_flight: float = 0.0  # caches: lines, per copy
+    read_j_per_byte: float = 0.0  # wires to the next level inward, tags and crossings of dies included
+    write_j_per_byte: float = 0.0
+    tag_share: float = 0.0  # caches: how much of `read_j_per_byte` goes on tags
+    op_j: float = 0.0  # vector units and SparseCores: one lane's operation
+    exp_j: float = 0.0
+    crossing_share: float = 0.0  # shared memories: the share of their traffic that is from another die
+    mac_j: dict[DType, float] = field(default_factory=dict)  # matrix units, for the types they have
 
 
 class Stock(NamedTuple):
@@ -186,6 +207,9 @@ class Part(Described, _Lacking):
     def access_s(self, size: Size, clock_hz: float) -> float:
         """Its own share of an automatic latency."""
         return 0.0
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        """Gives the kernels' record of a core what this part adds. `column` is its place in the results."""
 
     # Area and energy
 

@@ -3,10 +3,11 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from ...units import Rate
+from ..hardware import Core
 from . import fields
 from .circuits import NEAR_BANK_SHARE, array_pj_per_byte
 from .fields import KiB, MiB
-from .part import Area, Part, Scales, Site, Size, Stock, Zone, power_of_two
+from .part import Area, Part, PartFigures, Scales, Site, Size, Stock, Zone, power_of_two
 from .vector_unit import VectorUnit
 
 # An NVIDIA SM's file (Huerta et al., MICRO 2025), taken to be 2.5 times plain SRAM, half of it ports.
@@ -41,6 +42,10 @@ class RegisterFile(Part):
     def automatic_bytes_per_s(self, site: Site) -> tuple[float, float]:
         lanes = sum(part.lanes for part in site.core if type(part) is VectorUnit)
         return _USUAL_BYTES_PER_CLOCK * site.clock_hz, _BYTES_PER_LANE * lanes * site.clock_hz
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        core.register_part, core.register_bytes = column, self.capacity
+        core.register_bytes_per_s = figures.bandwidth_bytes_per_s
 
     def floor_area(self, site: Site, size: Size) -> Area:
         """Every port's wires cross the banks, so they lengthen with the side of the file."""

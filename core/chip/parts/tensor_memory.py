@@ -3,9 +3,10 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar, Self
 
 from ...units import Rate
+from ..hardware import Core
 from ..settings import SettingError, parse_at, setting_of
 from . import circuits, fields
-from .part import Area, Part, Scales, Site, Size, Stock, Zone, power_of_two
+from .part import Area, Part, PartFigures, Scales, Site, Size, Stock, Zone, power_of_two
 from .scratchpad import Scratchpad
 
 _BANKS = 1.5  # times plain SRAM: small banks, with a private port to the matrix unit beside them
@@ -67,6 +68,10 @@ class TensorMemory(Part):
 
     def access_s(self, size: Size, clock_hz: float) -> float:
         return circuits.array_clocks(self.capacity) / clock_hz
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        core.tmem_part, core.tmem_lanes, core.tmem_columns = column, self.lanes, self.columns
+        core.tmem_bytes_per_s = figures.bandwidth_bytes_per_s
 
     def floor_area(self, site: Site, size: Size) -> Area:
         """Each lane is wired to one lane of the vector unit, so its port needs no crossbar."""

@@ -1,10 +1,11 @@
 from collections.abc import Mapping
 from typing import Annotated
 
+from ..hardware import Core
 from ..settings import Setting
 from . import fields
 from .circuits import EXP_LANE_OPS, LANE_MM2, LANE_PJ
-from .part import Area, Part, Scales, Site, Size, Stock, Zone, power_of_two
+from .part import Area, Part, PartFigures, Scales, Site, Size, Stock, Zone, power_of_two
 
 
 class VectorUnit(Part):
@@ -36,6 +37,12 @@ class VectorUnit(Part):
     @property
     def feed_bytes_per_clock(self) -> float:
         return 4 * self.lanes
+
+    def lower(self, core: Core, column: int, figures: PartFigures) -> None:
+        core.vector_part, core.alu_j, core.exp_j = column, figures.op_j, figures.exp_j
+        core.alu_per_s, core.exp_per_s = self.lanes * core.clock_hz, self.exp_rate * core.clock_hz
+        # A lane loads a byte a clock: Volta's 64 go with a port of 64 B/clk.
+        core.port_bytes_per_s = max(core.port_bytes_per_s, self.lanes * core.clock_hz)
 
     def floor_area(self, site: Site, size: Size) -> Area:
         return site.logic_mm2((self.lanes + self.exp_rate * EXP_LANE_OPS) * LANE_MM2), 0.0, 0.0

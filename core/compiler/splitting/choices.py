@@ -76,11 +76,8 @@ def _spaced(sizes: tuple[int, ...]) -> list[int]:
 
 def _frugal(degrees: Split, options: Options) -> Split:
     """The split with these degrees that needs the least memory."""
-    shard, micro_batch, passes = (
-        options.shard[-1],
-        options.micro_batch[0],
-        degrees.micro_batch // options.micro_batch[0],
-    )
+    shard, micro_batch = options.shard[-1], options.micro_batch[0]
+    passes = degrees.micro_batch // options.micro_batch[0]
     others = (options.interleave[0], options.recompute[-1], options.sequence_parallel[-1])
     return Split(*degrees[:4], shard, micro_batch, passes, *others)
 

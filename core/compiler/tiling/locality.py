@@ -7,11 +7,11 @@ costs the same to count.
 
 import math
 
+from ...chip.hardware import ABSENT, Core, Memory
 from ...jit import lean
 from ...records import Table
-from .hardware import ABSENT, Core, Memory
 from .records import EXTRA, FIRST, HELD, NEXT_GROUP, NEXT_WAVE, OUT, SAME_WAVE, A, B, Job, Path, Task
-from .systolic import ceil_div
+from .systolic import ceil_div, divide
 
 CACHE_SHARE = 1 / 3  # of a cache, that one operand can count on keeping
 STAGING_SHARE = 2 / 3  # of the room for panels, that those of A take
@@ -43,9 +43,9 @@ def order_tiles(core: Core, memories: Table[Memory], task: Task, job: Job) -> No
 @lean
 def locate(job: Job, tile: int) -> tuple[int, int]:
     """The numbers of a tile's A panel and B panel."""
-    slab, rest = divmod(tile, job.tiles_m * job.tiles_n)
-    group, inside = divmod(rest, job.group_rows * job.tiles_n)
-    column, row = divmod(inside, min(job.group_rows, job.tiles_m - group * job.group_rows))
+    slab, rest = divide(tile, job.tiles_m * job.tiles_n)
+    group, inside = divide(rest, job.group_rows * job.tiles_n)
+    column, row = divide(inside, min(job.group_rows, job.tiles_m - group * job.group_rows))
     return slab * job.tiles_m + group * job.group_rows + row, slab * job.tiles_n + column
 
 
@@ -151,8 +151,8 @@ def find_misses(core: Core, memories: Table[Memory], task: Task, job: Job, path:
 @lean
 def _begun(job: Job, tiles: int) -> tuple[float, float, float]:
     """Among the first so many tiles: distinct A panels, distinct B panels, and columns of groups."""
-    slabs, rest = divmod(tiles, job.tiles_m * job.tiles_n)
-    groups, inside = divmod(rest, job.group_rows * job.tiles_n)
+    slabs, rest = divide(tiles, job.tiles_m * job.tiles_n)
+    groups, inside = divide(rest, job.group_rows * job.tiles_n)
     height = min(job.group_rows, job.tiles_m - groups * job.group_rows)
     columns = ceil_div(inside, height)
     return (

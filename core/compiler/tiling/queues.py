@@ -1,8 +1,8 @@
 """How long a job's loads and stores take at the memories that the cores share."""
 
+from ...chip.hardware import ACCUMULATOR_BYTES, Core, Memory
 from ...jit import lean
 from ...records import Floats, Table
-from .hardware import ACCUMULATOR_BYTES, Core, Memory
 from .locality import panels, survival
 from .records import EXTRA, FIRST, HELD, OUT, A, B, Job, Path, Task
 from .timing import vector_seconds
@@ -38,7 +38,7 @@ def load_latency(core: Core, memories: Table[Memory], job: Job, reads: Floats, a
     for level in range(len(memories)):
         further_s = max(memories[level].latency_s - latency_s, 0.0)
         latency_s += further_s * min(2.0 * reads[level] / distinct_bytes, 1.0)
-    return core.startup_s + core.stage_latency_s + latency_s
+    return (core.startup_s + core.stage_latency_s + latency_s) * job.trips
 
 
 @lean

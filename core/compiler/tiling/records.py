@@ -1,10 +1,10 @@
 """An op as the kernels see it, one way of tiling it, and the way that its bytes take."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from ...records import Floats
-from .hardware import MOST_MEMORIES
+from ...chip.hardware import MOST_MEMORIES, Core, Memory
+from ...records import Floats, Table
 
 # An op's operands. A is shared along a row of tiles and B down a column; EXTRA is read, and OUT written,
 # by one tile only.
@@ -15,6 +15,12 @@ SAME_WAVE, NEXT_WAVE, NEXT_GROUP = range(3)
 # Layers of a route, which gives a share of each operand for each memory. HELD is what lies there or beyond,
 # and FIRST is what its first reads, or its stores, bring that far, given what earlier ops left in the caches.
 HELD, FIRST = range(2)
+
+
+class Hardware(NamedTuple):
+    cores: Table[Core]  # one for each kind of matrix unit
+    memories: Table[Memory]
+    strided: Table[Memory]  # the same, as a product finds them: it reads a short piece of each of many rows
 
 
 @dataclass(slots=True)
@@ -82,7 +88,6 @@ class Task(Shape):
     long_grain: int
     short_grain: int
     depth_grain: int
-    cramped: bool  # none of them fits, so a smaller tile takes a kernel's time but only its own room
     a_repeats: float  # times that a tile asks for each byte of A: a convolution's windows overlap
     tile_setup_s: float
     library_ops: float  # among `alu_ops`, those that the best kernel would not need
@@ -110,11 +115,17 @@ class Job:
     # to last store, and may wait in registers.
     is_block: bool
     variant: int  # of the menus that it came from
+    cramped: bool  # the library's kernel does not fit, so the tile takes its time but only its own room
     estimate_s: float
+    unthrottled_s: float  # what that would be with no power limit
 
-    kernel_m: int  # the tile as the library pads it, for the room that it takes
+    kernel_m: int  # the library's kernel that runs the tile
     kernel_n: int
-    kernel_k: int
+    covered: Annotated[Floats, 2]  # its sides over the tile's: all that it covers takes the port's time
+    trips: float  # to memory for each step: a cramped tile has no more in flight than its kernel would
+    room_m: int  # the tile as the library pads it in memory
+    room_n: int
+    room_k: int
     tiles_m: int
     tiles_n: int
     entries: int
@@ -178,5 +189,6 @@ class Path:
     misses: Annotated[Floats, MOST_MEMORIES, 2, 3]  # by caches passed, operand and kind of reuse
     missed_panels: Annotated[Floats, 2]  # of earlier waves, in the last cache; negative if not counted
     reads: Annotated[Floats, MOST_MEMORIES]
+    first_reads: Annotated[Floats, MOST_MEMORIES]  # in a step of the first wave
     stored: Annotated[Floats, MOST_MEMORIES]  # by one tile
     staged_bytes: float  # among the reads, copied to the shared scratchpad

@@ -1,9 +1,10 @@
 """Whether a tile fits a core, and with how many buffers and neighbours."""
 
+from ...chip.hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
 from ...jit import lean
-from .hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
-from .records import ATTENTION, OUT, VECTOR, Job, Task
-from .systolic import ceil_div
+from .records import ATTENTION, EXTRA, OUT, VECTOR, A, B, Job, Task
+from .systolic import ceil_div, round_up
+from .work import in_grains
 
 MOST_BUFFERS = 8
 MOST_RESIDENT = 4
@@ -13,8 +14,30 @@ SMALLEST_TMEM_COLUMNS = 32  # columns are allocated in powers of two from here (
 
 
 @lean
+def _buffer_bytes(task: Task, m: int, n: int, k: int) -> float:
+    if task.kind == ATTENTION:
+        return k * task.kv_width * task.b_element_bytes
+    return k * (m * task.a_element_bytes + n * task.b_element_bytes)
+
+
+@lean
+def _count_room(task: Task, job: Job) -> None:
+    job.trips = 1.0
+    if task.kind == VECTOR:
+        job.buffer_bytes = (task.size_bytes[A] + task.size_bytes[B] + task.size_bytes[EXTRA]) / job.entries
+        return
+    (m, n), k = in_grains(task, job.tile_m, job.tile_n), round_up(job.tile_k, task.depth_grain)
+    if job.cramped:
+        job.trips = _buffer_bytes(task, m, n, k) / _buffer_bytes(task, job.tile_m, job.tile_n, job.tile_k)
+        m, n, k = job.tile_m, job.tile_n, job.tile_k
+    job.room_m, job.room_n, job.room_k = m, n, k
+    job.buffer_bytes = job.pack * _buffer_bytes(task, m, n, k)
+    job.accumulator_bytes = float(m) * (n + k * (task.kind == ATTENTION)) * job.pack * ACCUMULATOR_BYTES
+
+
+@lean
 def _tmem_columns(core: Core, task: Task, job: Job) -> int:
-    m, n, k = job.kernel_m, job.kernel_n, job.kernel_k
+    m, n, k = job.room_m, job.room_n, job.room_k
     wide = n + (k if task.kind == ATTENTION else 0)
     needed = min(ceil_div(m, core.tmem_lanes) * wide, ceil_div(wide, core.tmem_lanes) * m) * job.pack
     columns = SMALLEST_TMEM_COLUMNS
@@ -34,7 +57,7 @@ def _tile_needs(core: Core, task: Task, job: Job) -> tuple[float, float, float]:
         registers = job.accumulator_bytes
     elif job.accumulators != IN_TENSOR_MEMORY:
         held += job.accumulator_bytes
-        output = float(job.kernel_m) * job.kernel_n * job.pack * task.out_element_bytes
+        output = float(job.room_m) * job.room_n * job.pack * task.out_element_bytes
     if core.operands_in_registers:
         registers += (job.tile_m + job.tile_n) * min(FRAGMENT_DEPTH, job.tile_k) * task.operand_bytes
     if job.is_block and job.accumulators == IN_REGISTERS and held + job.buffer_bytes > task.budget_bytes:
@@ -45,6 +68,7 @@ def _tile_needs(core: Core, task: Task, job: Job) -> tuple[float, float, float]:
 @lean
 def fit_job(core: Core, task: Task, job: Job) -> bool:
     """Gives the job as many resident tiles and buffers as the core holds. False if not even one fits."""
+    _count_room(task, job)
     held, output, registers = _tile_needs(core, task, job)
     usable_bytes = core.register_bytes * USABLE_REGISTERS
     most = core.forced_buffers or MOST_BUFFERS

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
+from ...chip.hardware import INPUT_STATIONARY, OUTPUT_STATIONARY, WEIGHT_STATIONARY, Core
 from ...jit import lean
-from .hardware import INPUT_STATIONARY, OUTPUT_STATIONARY, WEIGHT_STATIONARY, Core
 
 WIDEST_INSTRUCTION = 256  # columns that one matrix instruction covers on one read of its other operand
 WARP_TILE = 64  # the side of the sums for which fragments are loaded into registers once (CUTLASS)
@@ -18,8 +18,21 @@ class Product(NamedTuple):
 
 
 @lean
+def divide(count: int, size: int) -> tuple[int, int]:
+    """As `divmod`, but through floats, which divide several times as fast. It is exact below 2**52."""
+    quotient = int(count / size)
+    return quotient, count - quotient * size
+
+
+@lean
 def ceil_div(count: int, size: int) -> int:
-    return (count + size - 1) // size
+    quotient, rest = divide(count, size)
+    return quotient + (rest > 0)
+
+
+@lean
+def round_up(size: int, grain: int) -> int:
+    return ceil_div(size, grain) * grain if grain > 1 else size
 
 
 @lean
@@ -66,7 +79,7 @@ def product(core: Core, shape: tuple[int, int, int], count: int, rate: float) ->
     folds, streamed, a_reads, b_reads = _folds(core, m, n, k)
     folds *= count
     busy, stream = _fold_cycles(core, folds, 1, streamed, rate)
-    if folds % core.units:
+    if divide(folds, core.units)[1]:
         # Units left over in the last round can each take a part of a fold's stream.
         for pieces in (max(core.units // folds, 1), core.units // math.gcd(folds, core.units)):
             cut_busy, cut_stream = _fold_cycles(core, folds, pieces, streamed, rate)

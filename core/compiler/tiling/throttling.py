@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...chip.hardware import CLOCK_SHARES, Core
 from ...jit import lean
-from .hardware import CLOCK_SHARES, Core
 
 BURST_HEADROOM = 0.5  # of the limit, that a run too short for the controller to react may add
 LEAST_SPARE = 0.02  # of the limit, left for work when idling alone would take it all

@@ -1,15 +1,17 @@
-"""Deals a job's tiles to the cores, and times one step on each resource of a core."""
+"""Times one step of a job on each resource of a core."""
 
 import math
 
+from ...chip.hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
 from ...jit import lean
-from .hardware import ACCUMULATOR_BYTES, IN_REGISTERS, IN_SCRATCHPAD, IN_TENSOR_MEMORY, Core
-from .records import ATTENTION, EXTRA, MATMUL, OUT, VECTOR, A, B, Job, Task
-from .space import USABLE_REGISTERS, fit_job
+from .records import ATTENTION, EXTRA, OUT, VECTOR, A, B, Job, Task
+from .space import USABLE_REGISTERS
 from .systolic import ceil_div
+from .work import count_work
 
 LANE_OPERAND_BYTES = 8.0  # two 32-bit registers are read for a vector operation
 EPILOGUE_OPS = 1.5  # for each result, beside fused work: to scale and convert it, and to store a pair
+LATE_BLOCK = 0.5  # of what the longest block has over the mean: chosen to suit the measured GPUs
 SOFTMAX_PASSES = 3.0  # over the scores: maximum, exponential and sum, conversion
 
 
@@ -39,11 +41,12 @@ def _causal_steps(task: Task, job: Job) -> tuple[float, float]:
 def _count_steps(core: Core, task: Task, job: Job) -> None:
     job.steps, job.work_share = ceil_div(ceil_div(task.k, job.split), job.tile_k), 1.0
     if task.kind == ATTENTION:
-        # Causal tiles differ in length. They are dealt longest first, so every core ends at about the
-        # same time unless one tile alone is longer; the job is timed as equal tiles that take that long.
+        # Causal tiles differ in length, and are timed as equal tiles that end when the last core would.
+        # Streamed ones are dealt longest first. Blocks go to whichever core is free, so a long one ends late.
         mean, most = _causal_steps(task, job)
         mean, most = max(mean / job.split, 1.0), float(math.ceil(most / job.split))
         rounded_up = max(2 * mean - most, 1.0) * (job.waves - job.tiles / core.cores)
+        rounded_up += LATE_BLOCK * (most - mean) * job.is_block
         longest = max(most, mean * job.tiles / core.cores + rounded_up)
         job.steps = math.ceil(min(longest / job.waves, most) - 1e-9)
         job.work_share = mean / job.steps
@@ -82,10 +85,7 @@ def _time_port(core: Core, task: Task, job: Job) -> None:
     extra_bytes, largest = job.request_bytes[EXTRA] * job.moved[EXTRA], core.max_transfer_bytes
     job.load_bytes = a_bytes + b_bytes + extra_bytes
     job.transfers = math.ceil(a_bytes / largest) + math.ceil(b_bytes / largest) + extra_bytes / largest
-    boxed_bytes = job.load_bytes
-    if task.kind == MATMUL:  # a kernel loads all that it covers, even beyond a smaller tile
-        boxed_bytes += a_bytes * (min(job.kernel_m, task.m) / job.tile_m - 1.0)
-        boxed_bytes += b_bytes * (min(job.kernel_n, task.n) / job.tile_n - 1.0)
+    boxed_bytes = a_bytes * job.covered[A] + b_bytes * job.covered[B] + extra_bytes
     rounded_bytes = math.ceil(boxed_bytes / core.granule_bytes) * core.granule_bytes
     job.port_s = max(
         rounded_bytes / core.port_bytes_per_s,
@@ -95,7 +95,9 @@ def _time_port(core: Core, task: Task, job: Job) -> None:
     job.tile_store_bytes = task.size_bytes[OUT] / job.tiles
     if job.split > 1:
         job.tile_store_bytes = float(task.m) * task.n * task.batch * job.split * ACCUMULATOR_BYTES / job.tiles
-    job.tile_store_s = job.tile_store_bytes * job.moved[OUT] / core.store_bytes_per_s
+    job.tile_store_s = (
+        job.tile_store_bytes * job.moved[OUT] * job.covered[A] * job.covered[B] / core.store_bytes_per_s
+    )
 
 
 @lean
@@ -155,15 +157,10 @@ def _time_core(core: Core, task: Task, job: Job) -> None:
 
 
 @lean
-def deal_job(core: Core, task: Task, job: Job) -> bool:
-    """Completes a job whose tiles and work are counted. False if it does not fit."""
-    job.slabs = job.entries * job.split
-    job.tiles = job.slabs * job.tiles_m * job.tiles_n
-    job.active, job.waves = min(job.tiles, core.cores), ceil_div(job.tiles, core.cores)
-    if not fit_job(core, task, job):
-        return False
+def time_job(core: Core, task: Task, job: Job) -> None:
+    """Completes a job that fits."""
+    count_work(core, task, job)
     _count_steps(core, task, job)
     _count_panels(core, task, job)
     _time_port(core, task, job)
     _time_core(core, task, job)
-    return True

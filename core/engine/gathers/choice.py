@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
+from ...chip.hardware import Memory
 from ...chip.parts import Cache
 from ...compiler.machine import Machine
 from ...compiler.placement import LOCAL
 from ...compiler.plan import Conditions, Plan
-from ...compiler.tiling.hardware import Memory
 from ...errors import SandboxError
 from ...records import Floats
 from ...units import format_size

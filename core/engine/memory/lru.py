@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compiler.tiling.hardware import Memory
+from ...chip.hardware import Memory
 from ...compiler.tiling.locality import locate, survival
 from ...compiler.tiling.records import EXTRA, FIRST, HELD, OUT, A, B, Job
 from ...jit import kernel, lean

@@ -1,6 +1,6 @@
 """Enters traffic in the memories' costs. Tiles, gathers and collectives all cross the same levels."""
 
-from ...compiler.tiling.hardware import Memory
+from ...chip.hardware import Memory
 from ...jit import kernel, lean
 from ...records import Floats, Table
 from ..costs import PartCost

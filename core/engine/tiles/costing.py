@@ -3,12 +3,12 @@
 import math
 from typing import Annotated, NamedTuple
 
+from ...chip.hardware import ABSENT, MOST_MEMORIES
+from ...compiler.search.trials import CANDIDATES
 from ...compiler.tiling.estimate import score_seconds
-from ...compiler.tiling.hardware import ABSENT, MOST_MEMORIES, Hardware
 from ...compiler.tiling.locality import rough_cache
 from ...compiler.tiling.queues import take_route
-from ...compiler.tiling.records import FIRST, MATMUL, OUT, VECTOR, B, Job, Path, Task
-from ...compiler.tiling.search import CANDIDATES
+from ...compiler.tiling.records import FIRST, MATMUL, OUT, VECTOR, B, Hardware, Job, Path, Task
 from ...jit import kernel, lean
 from ...records import Floats, Table
 from ..costs import FORMS, LEFT, MOVED, WHOLE, Costs, PartCost
@@ -20,7 +20,7 @@ from .pipeline import CoreState, Event, Mark, Wave
 from .waves import Bench, Run, run_job
 
 ALWAYS_RUN = 3  # of the candidates, unless they are estimated to be
-CLEARLY_SLOWER = 1.05  # than the best run
+CLEARLY_SLOWER = 1.04  # than the best run
 MAYBE_FASTER = 0.99  # the rest are run only if they are estimated to be this
 
 

@@ -1,6 +1,6 @@
 """Counts the bytes, operations and busy time of each part of a core, in a job that has been run."""
 
-from ...compiler.tiling.hardware import ACCUMULATOR_BYTES, IN_CACHE, IN_REGISTERS, IN_TENSOR_MEMORY, Core
+from ...chip.hardware import ACCUMULATOR_BYTES, IN_CACHE, IN_REGISTERS, IN_TENSOR_MEMORY, Core
 from ...compiler.tiling.records import OUT, B, Job, Task
 from ...jit import lean
 from ...records import Table

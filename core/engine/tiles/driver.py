@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...chip.hardware import ABSENT
 from ...compiler.plan import Plan
-from ...compiler.tiling.hardware import ABSENT
 from ...compiler.tiling.records import Job, Path
 from ...errors import SandboxError
 from ...records import Floats, Table, grid, zeros

@@ -6,8 +6,10 @@ constraint adds to the longest of those before it, so the losses add up to the t
 
 from typing import NamedTuple
 
-from ...compiler.tiling.hardware import ABSENT, Core, Memory
-from ...compiler.tiling.records import Job, Task
+from ...chip.hardware import ABSENT, FITTED, Core, Memory
+from ...compiler.tiling.records import MATMUL, VECTOR, Job, Task
+from ...compiler.tiling.systolic import ceil_div
+from ...compiler.tiling.work import step_products
 from ...jit import lean
 from ...records import Table
 from ..costs import (
@@ -87,6 +89,17 @@ def _charge(fall: Waterfall, bound_s: float) -> float:
 
 
 @lean
+def _stream_seconds(core: Core, task: Task, job: Job) -> float:
+    """Of a step, if the library had a kernel of any size, and so could cut as many tiles evenly."""
+    if task.kind == VECTOR or (core.tile_menu == FITTED and task.long_grain * task.depth_grain == 1):
+        return job.stream_s
+    shape = (job.tile_m, job.tile_n, job.tile_k)
+    if task.kind == MATMUL and not task.tile_m:
+        shape = (ceil_div(task.m, job.tiles_m), ceil_div(task.n, job.tiles_n), job.tile_k)
+    return min(step_products(core, task, shape, job.pack).stream_cycles / core.clock_hz, job.stream_s)
+
+
+@lean
 def _charge_core(
     core: Core, task: Task, job: Job, fall: Waterfall, cost: OpCost, parts: Table[PartCost]
 ) -> None:
@@ -96,12 +109,14 @@ def _charge_core(
     paced_s, ported_s = job.matrix_s / task.efficiency, max(job.matrix_s, job.register_s) / task.efficiency
     fed_s = max(ported_s, job.stage_s)
     drain_s = min(drain_s, job.unit_s - fed_s)
+    cost.loss_s[SOFTWARE] += _charge(fall, steps * job.stream_s)
     cost.loss_s[FILL] = _charge(fall, steps * (job.matrix_s + drain_s))
     cost.loss_s[UNEXPLAINED] = _charge(fall, steps * (paced_s + drain_s))
     parts[core.register_part].bandwidth_s += _charge(fall, steps * (ported_s + drain_s))
     parts[core.stage_part].bandwidth_s += _charge(fall, steps * (fed_s + drain_s))
     cost.loss_s[SYNC] = _charge(fall, steps * job.unit_s + job.tile_setup_s * job.tiles / core.cores)
-    cost.loss_s[IDLE_CORES] = _charge(fall, job.waves * (job.tile_setup_s + job.steps * job.unit_s))
+    idle = SOFTWARE if task.kept_whole and job.tiles < core.cores else IDLE_CORES
+    cost.loss_s[idle] += _charge(fall, job.waves * (job.tile_setup_s + job.steps * job.unit_s))
 
 
 @lean
@@ -113,13 +128,17 @@ def assign_losses(
     cost.loss_s[LAUNCH], cost.loss_s[SOFTWARE] = core.launch_s, task.regroup_s
     fall.body_s = cost.time_s - core.launch_s - task.regroup_s
     fall.reached_s = cost.useful_s = task.useful_macs / task.peak_macs_per_s
-    cost.loss_s[PADDING] = _charge(fall, job.work_share * job.tiles * job.steps * job.stream_s / core.cores)
+    cost.loss_s[PADDING] = _charge(
+        fall, job.work_share * job.tiles * job.steps * _stream_seconds(core, task, job) / core.cores
+    )
 
     # When a memory is as busy as the core, the unit would have waited for it whatever else it did.
     own_s, busiest = own_seconds(job, run), parts[supply.busiest_part]
-    data_s = _charge(fall, supply.busiest_s) if supply.busiest_s > NEARLY * own_s else 0.0
+    library_s = run.vector_wait_s * task.library_ops / (task.alu_ops or 1.0)
+    data_s = _charge(fall, supply.busiest_s) if supply.busiest_s > NEARLY * (own_s - library_s) else 0.0
     _charge_core(core, task, job, fall, cost, parts)
-    cost.loss_s[VECTOR_WORK] = _charge(fall, own_s)
+    cost.loss_s[VECTOR_WORK] = _charge(fall, own_s - library_s)
+    cost.loss_s[SOFTWARE] += _charge(fall, own_s)
     cost.loss_s[SYNC] += _charge(fall, fall.reached_s + job.reduce_s)
     cost.loss_s[SOFTWARE] += _charge(fall, own_s + job.reduce_s + run.preload_s)
 

@@ -6,7 +6,7 @@ order of their numbers. When only two cores are followed, the second stands for 
 
 from typing import Annotated
 
-from ...compiler.tiling.hardware import MOST_MEMORIES
+from ...chip.hardware import MOST_MEMORIES
 from ...compiler.tiling.records import Job
 from ...compiler.tiling.space import MOST_RESIDENT
 from ...jit import lean

@@ -6,8 +6,8 @@ waves are extrapolated once they are steady.
 
 from typing import Annotated, NamedTuple
 
+from ...chip.hardware import Core, Memory
 from ...compiler.tiling.estimate import preload_seconds
-from ...compiler.tiling.hardware import Core, Memory
 from ...compiler.tiling.locality import find_misses, step_reads
 from ...compiler.tiling.queues import (
     find_stores,

@@ -29,7 +29,10 @@ _BEST_COMPILER = {
     "shapes": "dynamic",
     "tile_menu": "fitted",
     "split_k": True,
+    "split_ungrouped": True,
+    "cache_write_ops": 1.0,
     "softmax_overlap": True,
+    "bypass": True,
 }
 _NARROWER_TYPES = ("bf16", "fp8", "int8", "fp4", "int4")
 

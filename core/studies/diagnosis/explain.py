@@ -84,7 +84,8 @@ _WORDINGS = {
     ),
     "software": _Wording(
         "Software", "the chip waits for its software",
-        "The host's time, kernels slower than the best, and a library's preloading and regrouping.",
+        "A stack's host and slower kernels, and the habits of the chip's kernel library, such as tiles "
+        "padded to its own sizes. The habits are compiler settings, not hardware.",
     ),
     "bubble": _Wording(
         "Pipeline bubble", "the chip waits for the other stages of its pipeline",

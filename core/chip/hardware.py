@@ -1,11 +1,10 @@
 """A chip as the kernels see it: a core, and the memories that all cores queue for."""
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-from ...records import Table
-
-WEIGHT_STATIONARY, OUTPUT_STATIONARY, INPUT_STATIONARY = range(3)
+DATAFLOWS = ("ws", "os", "is")
+WEIGHT_STATIONARY, OUTPUT_STATIONARY, INPUT_STATIONARY = range(len(DATAFLOWS))
 POWERS_OF_TWO, HALVES, FITTED = range(3)
 # Where a core keeps the operands of its next steps (its "stage"), or its accumulators.
 IN_SCRATCHPAD, IN_CACHE, IN_REGISTERS, IN_TENSOR_MEMORY = range(4)
@@ -105,9 +104,3 @@ class Memory:
     peers: bool = False  # the domains serve each other's misses
     write_back: bool = False
     softness: float = 0.0  # half the width of the ramp from hits to misses, in capacities
-
-
-class Hardware(NamedTuple):
-    cores: Table[Core]  # one for each kind of matrix unit
-    memories: Table[Memory]
-    strided: Table[Memory]  # the same, as a product finds them: it reads a short piece of each of many rows

@@ -3,17 +3,25 @@
 import math
 from typing import Annotated
 
+from ...chip.hardware import (
+    ACCUMULATOR_BYTES,
+    FITTED,
+    INPUT_STATIONARY,
+    OUTPUT_STATIONARY,
+    POWERS_OF_TWO,
+    Core,
+)
 from ...jit import lean
 from ...records import Floats
-from .hardware import ACCUMULATOR_BYTES, FITTED, INPUT_STATIONARY, OUTPUT_STATIONARY, POWERS_OF_TWO, Core
-from .records import ATTENTION, VECTOR, Task
-from .systolic import ceil_div
+from ..tiling.records import ATTENTION, VECTOR, Job, Task
+from ..tiling.systolic import ceil_div
 
+FINE_GRAIN = 8
 STREAM_GRAIN = 8  # rows that stream through an array together
 DEPTH_GRAIN = 64  # of K: a 128 B line of 16-bit operands
 LARGEST_SIDE = 1 << 17
 VECTOR_TILES = 8
-_LONGEST_MENU = 48
+LONGEST_MENU = 48
 
 
 class Menu:
@@ -22,13 +30,24 @@ class Menu:
     extent: int
     grain: int  # multiples of this leave no cell of the array idle
     count: int
-    sizes: Annotated[Floats, _LONGEST_MENU]
+    sizes: Annotated[Floats, LONGEST_MENU]
 
 
 @lean
-def even_size(menu: Menu, tiles: int) -> int:
+def _even_size(extent: int, tiles: int, grain: int) -> int:
     """The least size, in whole grains, at which so many tiles cover the dimension."""
-    return min(ceil_div(ceil_div(menu.extent, tiles), menu.grain) * menu.grain, menu.extent)
+    return min(ceil_div(ceil_div(extent, tiles), grain) * grain, extent)
+
+
+@lean
+def size_for(menu: Menu, tiles: int) -> int:
+    """In the menu's grains, unless that makes fewer tiles."""
+    size = _even_size(menu.extent, tiles, menu.grain)
+    return (
+        size
+        if ceil_div(menu.extent, size) == tiles
+        else _even_size(menu.extent, tiles, min(menu.grain, FINE_GRAIN))
+    )
 
 
 @lean
@@ -42,23 +61,22 @@ def _offer(menu: Menu, size: int) -> None:
 def _fill(menu: Menu, dimension: tuple[int, int], style: int, smallest: float) -> None:
     menu.extent, menu.grain = dimension
     menu.count = 0
-    for eighths in (2, 3, 4, 6):  # a part of the array wastes cells, but may fit, or spread the loads
-        if smallest <= menu.grain * eighths // 8 < menu.extent and (style != POWERS_OF_TWO or eighths % 3):
-            _offer(menu, max(menu.grain * eighths // 8, 1))
-    grains = 1
-    while 2 * grains * menu.grain <= smallest:
-        grains *= 2
-    while True:
-        size = grains * menu.grain
-        _offer(
-            menu, even_size(menu, ceil_div(menu.extent, size)) if style == FITTED else min(size, menu.extent)
-        )
-        if size >= min(menu.extent, LARGEST_SIDE):
-            return
-        if style == POWERS_OF_TWO or grains == 1:
-            grains *= 2
-        else:
-            grains = grains * 3 // 2 if grains & (grains - 1) == 0 else grains * 4 // 3
+    size = float(menu.grain)
+    while size >= 2.0 * max(min(smallest, menu.extent), 1.0):
+        size /= 2.0  # a part of the array wastes cells, but may fit, or spread the loads
+    while 2.0 * size <= smallest:
+        size *= 2.0
+    while size < 2 * LARGEST_SIDE and not (menu.count and menu.sizes[menu.count - 1] == menu.extent):
+        for whole in (int(size), int(size if style == POWERS_OF_TWO or size == menu.grain else 1.5 * size)):
+            fitted = style == FITTED and whole >= menu.grain
+            if whole >= min(smallest, menu.grain):
+                _offer(
+                    menu,
+                    _even_size(menu.extent, ceil_div(menu.extent, whole), menu.grain)
+                    if fitted
+                    else min(whole, menu.extent),
+                )
+        size *= 2.0
 
 
 @lean
@@ -94,9 +112,9 @@ def _vector_menu(core: Core, task: Task, menu: Menu) -> None:
 
 
 @lean
-def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: int) -> None:
+def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], job: Job) -> None:
     """Variant 1 runs attention in blocks, or lays a kernel along n. A cramped core gets any size."""
-    (rows, columns, depths), cramped = menus, task.cramped != 0
+    (rows, columns, depths), cramped, variant = menus, job.cramped != 0, job.variant
     m = task.q_len if variant and task.q_len > 1 else task.m
     _only(rows, m, task.tile_m)
     _only(columns, task.n, task.tile_n if task.tile_m and task.kind != ATTENTION else task.n)
@@ -106,11 +124,12 @@ def fill_menus(core: Core, task: Task, menus: tuple[Menu, Menu, Menu], variant: 
     elif not task.tile_m:
         m_grain, n_grain, k_grain = (1, 1, 1) if cramped else _grains(core, task, variant)
         # Tiles far smaller than both the memory allows and the cores need are never the best.
-        side = 1.0 if cramped else min(math.sqrt(task.budget_bytes / ACCUMULATOR_BYTES) / 16, 256.0)
+        room_bytes = min(task.budget_bytes, core.register_bytes or math.inf)
+        side = 1.0 if cramped else min(math.sqrt(room_bytes / ACCUMULATOR_BYTES) / 16, 256.0)
         least_m, least_n = min(side, m / 8 / core.cores), min(side, task.n / 8 / core.cores)
-        least_k = min(side, task.k / 8)
+        least_k = min(side / 2, task.k / 8)
         if task.kind == ATTENTION:  # small tiles skip more of its mask, however much room there is
-            least_m, least_k = min(least_m, 64.0), 1.0
+            least_m, least_k = min(least_m, 64.0), min(least_k, 16.0)
         if task.long_grain > 1:
             least_m, least_n = max(least_m, m_grain), max(least_n, n_grain)
         _fill(rows, (m, m_grain), core.tile_menu, least_m)

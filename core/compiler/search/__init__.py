@@ -1,0 +1,1 @@
+"""Finds the tilings that are worth running, for each op."""

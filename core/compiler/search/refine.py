@@ -1,0 +1,122 @@
+"""Improves the best tilings of the menus, with any size between theirs."""
+
+import math
+from typing import NamedTuple
+
+from ...jit import lean
+from ..tiling.records import MATMUL, Job
+from ..tiling.systolic import ceil_div
+from .menus import fill_menus, size_for
+from .trials import (
+    CANDIDATES,
+    FEW_BUFFERS,
+    NEIGHBOURS,
+    STEPS,
+    Search,
+    is_new,
+    least_s,
+    target_s,
+    try_every_step,
+    try_step,
+)
+
+# For each round: the candidate that it starts from, how many doublings away it looks, and whether it does so
+# without that candidate's split and packing.
+_ROUNDS = (
+    (0, 1.0, False), (0, 1.0, True), (0, 0.4, False), (1, 0.7, False),
+    (2, 0.7, True), (0, 0.25, False), (4, 1.0, False), (0, 0.7, True),
+)  # fmt: skip
+_GAP = 0.03  # more, between the best and the floor, for each further round
+_FAR_BEHIND = 1.3
+
+
+class Model(NamedTuple):
+    """The tiling whose neighbours are tried."""
+
+    tile_m: int
+    tile_k: int
+    tiles_n: int
+    tiles: float
+    depth: int
+
+
+@lean
+def _try_steps(search: Search, job: Job) -> None:
+    """Tries the job's output tile with every step of K, with splits near its own, and with none."""
+    split = job.split
+    for eighths in (8, 6, 11, 0):
+        job.split = min(max(split * eighths // 8, 1), search.task.k)
+        if is_new(search, job, STEPS) and least_s(search, job) < target_s(search):
+            try_every_step(search, job)
+
+
+@lean
+def _try_shape(search: Search, job: Job, model: Model) -> None:
+    """With the model's step, and shorter ones if that does not fit or leaves too few buffers."""
+    for halvings in range(3):
+        fits = try_step(search, job, max(model.tile_k >> halvings, 1), FEW_BUFFERS) < math.inf
+        if fits and job.depth >= min(model.depth, FEW_BUFFERS):
+            break
+
+
+@lean
+def _try_row(search: Search, job: Job, model: Model, reach: float) -> None:
+    """Tries the job's `tile_m` with widths that make about as many tiles, in whole waves if it can."""
+    (rows, columns, _), cores, previous_n = search.menus, search.core.cores, 0
+    in_column = float(job.entries) * job.split * ceil_div(rows.extent, job.tile_m)
+    for third in range(-3, 5 if search.task.kind == MATMUL else -2):
+        tiles = model.tiles * 2.0 ** (reach * third / 3)
+        tiles = math.floor(tiles / cores + 0.5) * cores if 3 * tiles > 2 * cores else tiles
+        across = int(tiles / in_column) if third < 4 else model.tiles_n - (job.tile_m == model.tile_m)
+        job.tile_n = size_for(columns, max(across, 1)) if search.task.kind == MATMUL else job.tile_n
+        if (
+            job.tile_n != previous_n
+            and is_new(search, job, NEIGHBOURS)
+            and least_s(search, job) < search.jobs[0].unthrottled_s
+        ):
+            _try_shape(search, job, model)
+        previous_n = job.tile_n
+
+
+@lean
+def _try_neighbours(search: Search, job: Job, reach: float, plain: bool) -> None:
+    """Cuts the output into more and fewer tiles each way."""
+    rows, down, previous_m = search.menus[0], ceil_div(search.menus[0].extent, job.tile_m), 0
+    model = Model(job.tile_m, job.tile_k, job.tiles_n, job.tiles * down / job.tiles_m, job.depth)
+    if plain:
+        job.split, job.pack, job.entries = 1, 1, search.task.batch
+    for third in range(-3, 4):
+        count = int(down * 2.0 ** (reach * third / 3) + 0.5)
+        job.tile_m = size_for(
+            rows, max(min(count, down + third) if third < 0 else max(count, down + third), 1)
+        )
+        if job.tile_m != previous_m:
+            _try_row(search, job, model, reach)
+        previous_m = job.tile_m
+
+
+@lean
+def _take_up(search: Search, candidate: int) -> bool:
+    """Puts a candidate on trial again, with the menus that it came from, unless it is far behind."""
+    jobs, variant = search.jobs, search.jobs[CANDIDATES].variant
+    if not jobs[candidate].estimate_s < _FAR_BEHIND * jobs[0].estimate_s:
+        return False
+    jobs[CANDIDATES] = jobs[candidate]
+    if jobs[CANDIDATES].variant != variant:
+        fill_menus(search.core, search.task, search.menus, jobs[CANDIDATES])
+    return True
+
+
+@lean
+def refine(search: Search, lowest_s: float) -> None:
+    """The further the best is from the floor, and then from the menus' bound, the more rounds it gets."""
+    job = search.jobs[CANDIDATES]
+    for number in range(len(_ROUNDS)):
+        candidate, reach, plain = _ROUNDS[number]
+        bound_s = lowest_s if number > 3 else search.floor_s + search.ends_s
+        if search.jobs[0].unthrottled_s < bound_s * (1.0 + _GAP * (number + 1)):
+            break
+        if _take_up(search, candidate):
+            _try_steps(search, job)
+        if _take_up(search, candidate):
+            _try_neighbours(search, job, reach, plain)
