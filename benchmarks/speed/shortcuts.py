@@ -15,6 +15,7 @@ from chipsandbox.core.workload.workload import Workload
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 from support.edits import gain_from_forcing, random_product, slowdown_from_more, unlimited_chip
 
+UNSEEN = 1_000_000
 FIGURES = ("time", "DRAM traffic", "energy")
 PRESETS = [preset.name for preset in chip_presets() if preset.group == "preset"]
 MODELS = (("gpt2", "prefill"), ("gpt2", "decode"), ("llama3-8b", "prefill"), ("llama3-8b", "decode"))
@@ -87,17 +88,18 @@ def report_shortcuts() -> None:
     )
 
 
-def report_edits(edits: int = 1000, products: int = 120) -> None:
-    """The seeds are those of the tests, which hold these figures to their bounds."""
-    ratios = sorted(map(slowdown_from_more, range(edits)), reverse=True)
+def report_edits(edits: int = 10_000, products: int = 1000) -> None:
+    """On seeds that neither the tests nor the search's tuning used."""
+    ratios = sorted(map(slowdown_from_more, range(UNSEEN, UNSEEN + edits)), reverse=True)
     slower = [(ratio, case) for ratio, case in ratios if ratio > 1.03]
     print(f"More of a resource: {len(slower)} of {edits} are over 3% slower, at worst {ratios[0][0] - 1:.1%}")
     for ratio, case in slower:
         print(f"  {ratio - 1:.1%} {case}")
-    gains = [gain_from_forcing(unlimited_chip(seed), random_product(seed), seed) for seed in range(products)]
+    seeds = range(UNSEEN, UNSEEN + products)
+    gains = [gain_from_forcing(unlimited_chip(seed), random_product(seed), seed) for seed in seeds]
     print(
         f"Forced tiles: {sum(gain > 1.05 for gain in gains)} of {products} ops gain over 5%, "
-        f"at most {max(gains) - 1:.1%} (seed {np.argmax(gains)})"
+        f"at most {max(gains) - 1:.1%} (seed {seeds[np.argmax(gains)]})"
     )
 
 

@@ -117,10 +117,8 @@ class RunDetails:
             residents.append(Resident(landing, name, float(early_bytes[index]), first, index))
         jobs = chosen_jobs(plan, self.execution.tiled)[plan.rows]
         for index in np.flatnonzero(jobs["staged"]).tolist():
-            name, size_bytes = (
-                f"{plan.program.launches[index].op.name} (staged panels)",
-                jobs[index].staged_space_bytes,
-            )
+            name = f"{plan.program.launches[index].op.name} (staged panels)"
+            size_bytes = jobs[index].staged_space_bytes
             residents.append(
                 Resident(holders[path.scratchpads[0]].name, name, float(size_bytes), index, index)
             )
@@ -131,10 +129,8 @@ class RunDetails:
         plan, row = self.execution.plan, int(self.execution.plan.rows[op_index])
         rows, kinds = np.zeros((0, 4)), np.zeros(0)
         if plan.tasks[row][0].kind < GATHER:
-            events, launch_s = (
-                replay(plan, self.execution.tiled, row, MOST_EVENTS),
-                plan.machine.cores[0].launch_s,
-            )
+            events = replay(plan, self.execution.tiled, row, MOST_EVENTS)
+            launch_s = plan.machine.cores[0].launch_s
             rows = np.column_stack(
                 (events["start_s"] + launch_s, events["end_s"] + launch_s, events["tile"], events["buffer"])
             )

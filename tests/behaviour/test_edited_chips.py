@@ -8,6 +8,7 @@ from support.random_chips import random_workload
 from support.runs import chip, gemm, run
 
 from chipsandbox.core import explain, load_workload, simulate
+from chipsandbox.core.studies.diagnosis.candidates import candidates
 
 
 def test_more_is_not_slower():
@@ -40,6 +41,37 @@ def test_a_part_s_mere_presence_slows_nothing(kind):
             assert after <= 1.03 * before, seed
 
 
+@pytest.mark.parametrize(
+    ("kind", "poor"),
+    [
+        ("copy_engine", {"bandwidth": "8 B/clk"}),
+        ("copy_engine", {"startup": "3 us"}),
+        ("copy_engine", {}),
+        ("scratchpad", {"capacity": "8 KiB"}),
+        ("scratchpad", {"bandwidth": "8 B/clk"}),
+    ],
+)
+def test_with_bypass_a_poor_part_is_left_unused(kind, poor):
+    tried = 0
+    for seed in range(0, 300, 3):
+        design, work = unlimited_chip(seed).with_values({"compiler.bypass": True}), random_workload(seed)
+        if all(part.kind != kind for part in design.core) and not design.compiler.buffers:
+            added = design.with_part(kind, "added", "core", **poor)
+            assert simulate(added, work).time_s <= 1.03 * simulate(design, work).time_s, seed
+            tried += 1
+    assert tried >= 5
+
+
+def test_a_slow_copy_engine_is_used_until_the_advice_to_go_round_it_is_taken():
+    base, work = chip("v100", power_limit="none"), load_workload("gemm")
+    slow = base.with_part("copy_engine", "dma", bandwidth="8 B/clk")
+    assert explain(slow, simulate(slow, work)).bottleneck.part == "dma"
+    assert {"compiler.bypass": True} in [edit.values for edit in candidates(slow, work, simulate(slow, work))]
+    result = simulate(slow.with_values({"compiler.bypass": True}), work)
+    assert result.time_s <= simulate(base, work).time_s and result.parts["dma"].read_bytes == 0
+    assert any("faster without dma" in warning for warning in result.warnings)
+
+
 @pytest.mark.parametrize("phase", ["prefill", "decode"])
 def test_a_register_file_too_small_to_use_leaves_a_tpu_s_attention_alone(phase):
     base = chip("tpu-v6e", power_limit="none")
@@ -54,6 +86,74 @@ def test_no_forced_tile_beats_the_chosen_one_by_5_percent():
     ]
     assert max(gains)[0] < 1.05, sorted(gains)[-3:]
     assert gain_from_forcing(chip("a100"), load_workload("gemm", m=5234, n=162, k=2375), 0, 200) < 1.05
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "tile"),
+    [
+        ("mi300x", (5411, 4607, 2357), (272, 320, 16)),
+        ("v100", (126, 40, 1164), (8, 16, 592)),
+        ("mtia2", (9867, 497, 6853), (48, 64, 192)),
+        ("chiplets", (2217, 1562, 111), (96, 64, 16)),
+        ("rubin", (3887, 1947, 8139), (144, 128, 48)),
+    ],
+)
+def test_tiles_far_from_the_menu_s_gain_under_5_percent(name, shape, tile):
+    design = chip(name, power_limit="none")
+    assert (
+        gemm(design, *shape).time_s < 1.05 * gemm(design.with_values({"compiler.tile": tile}), *shape).time_s
+    )
+
+
+@pytest.mark.xfail(reason="the search is not exhaustive, and on this chip its estimate is 5% too hopeful")
+def test_a_known_tile_that_the_search_misses():
+    design, shape = chip("mtia2", power_limit="none"), (9064, 648, 1354)
+    forced = design.with_values({"compiler.tile": (64, 96, 128)})
+    assert gemm(design, *shape).time_s < 1.05 * gemm(forced, *shape).time_s
+
+
+@pytest.mark.xfail(reason="tiles are dealt to every core, so more private caches each see less reuse")
+def test_more_cores_are_not_slower_when_only_their_own_caches_stand_before_dram():
+    assert slowdown_from_more(31293)[0] < 1.1
+
+
+def test_a_kernel_s_padding_is_software_and_the_array_s_is_padding():
+    """130 rows take 256 in the library's kernel, and 160 in an array of 32."""
+    array = {"cores": 1, "mxu.count": 1, "mxu.dataflow": "os", "mxu.rows": 32, "mxu.cols": 32}
+    design = chip("starter").with_values(array | {"compiler.tile": (130, 256, 1024)})
+    free, padded = (
+        gemm(design.with_values({"compiler.kernel_rows": n, "compiler.kernel_columns": n}), 130, 256, 4096)
+        for n in (1, 256)
+    )
+    row_s = 256 * 4096 / (32 * 32 * design.clock)
+    assert free.losses["padding"] == padded.losses["padding"] == pytest.approx(30 * row_s)
+    assert (free.losses["software"], padded.losses["software"]) == pytest.approx((0, 96 * row_s))
+
+
+def test_a_slow_write_to_the_kv_cache_is_software():
+    design = chip("tpu-v5e", power_limit="none")
+    best, slow = (
+        run(design.with_values({"compiler.cache_write_ops": ops}), "attention").ops[0] for ops in (1, 400)
+    )
+    assert best.losses["software"] == 0
+    assert slow.losses["software"] == pytest.approx(slow.time_s - best.time_s, rel=0.05)
+
+
+def test_cores_that_the_library_will_not_split_a_head_among_are_software():
+    shape = {"phase": "decode", "batch": 1, "heads": 4, "kv_heads": 4, "seq": 16384}
+    design = chip("a100", compiler__decode_rows=1, compiler__decode_positions=1, compiler__tile_menu="fitted")
+    losses = (
+        run(
+            design.with_values(
+                {"hbm.latency": "10 ns", "l2.latency": "5 ns", "copy.bandwidth": "4096 B/clk"}
+            ),
+            "attention",
+            **shape,
+        )
+        .ops[-1]
+        .losses
+    )
+    assert losses["idle_cores"] == 0 and max(losses, key=losses.get) == "software"
 
 
 def test_one_library_s_habits_are_not_charged_to_another_chip():

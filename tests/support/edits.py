@@ -1,5 +1,7 @@
 """Seeded edits of chips, and how they move a run. The benchmarks take more of the same."""
 
+import contextlib
+import math
 import random
 
 from support.random_chips import random_chip, random_workload
@@ -35,20 +37,19 @@ def slowdown_from_more(seed):
     ).time_s, f"{chip.name} {path} x{factor} {work!r}"
 
 
-def gain_from_forcing(chip, work, seed, tries=16):
-    """How much faster than the chosen tile the best of some forced ones is: any, and its neighbours."""
+def gain_from_forcing(chip, work, seed, tries=40):
+    """How much faster than the chosen tile the best forced one is, in a climb with some leaps to anywhere."""
     pick, chosen = random.Random(seed), simulate(chip, work)
-    times_s = [chosen.time_s]
+    best_s, best = math.inf, chosen.ops[-1].tiling.tile
     for turn in range(tries):
-        near = [
-            max(8, round(side * 2 ** pick.uniform(-1, 1) / 16) * 16) for side in chosen.ops[-1].tiling.tile
-        ]
-        tile = near if turn % 2 else [pick.choice(SIDES) for _ in range(3)]
-        try:
-            times_s.append(simulate(chip.with_values({"compiler.tile": tile}), work).time_s)
-        except SandboxError:
-            continue  # it does not fit
-    return chosen.time_s / min(times_s)
+        grain = pick.choice([8, 16, 32, 64, 128])
+        near = [max(round(side * 2 ** pick.uniform(-1, 1) / grain), 1) * grain for side in best]
+        tile = [pick.choice(pair) for pair in zip(near, best, strict=True)] if turn % 2 else near
+        tile = tile if turn % 5 < 4 else [pick.choice(SIDES) for _ in range(3)]
+        with contextlib.suppress(SandboxError):  # it does not fit
+            time_s = simulate(chip.with_values({"compiler.tile": tile}), work).time_s
+            best_s, best = min((best_s, best), (time_s, tile), key=lambda each: each[0])
+    return chosen.time_s / min(best_s, chosen.time_s)
 
 
 def random_product(seed):

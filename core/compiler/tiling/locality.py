@@ -76,10 +76,8 @@ def _distance(job: Job, path: Path, domains: int, waves: float) -> float:
 def _plan_staging(task: Task, job: Job, path: Path) -> None:
     """The compiler keeps, in this order: two steps of a wave, a group's A, a column's B, and all of B."""
     a_panels, b_panels = panels(job, job.active)
-    a_bytes, b_bytes = (
-        job.first_bytes[A] * path.route[HELD, A, 0],
-        job.first_bytes[B] * path.route[HELD, B, 0],
-    )
+    a_bytes = job.first_bytes[A] * path.route[HELD, A, 0]
+    b_bytes = job.first_bytes[B] * path.route[HELD, B, 0]
     room_bytes = task.staging_bytes
     for operand, reuse, wanted_bytes in (
         (A, SAME_WAVE, 2.0 * a_panels * a_bytes),

@@ -44,11 +44,8 @@ def in_grains(task: Task, m: int, n: int) -> tuple[int, int]:
 def count_tiles(core: Core, task: Task, job: Job) -> None:
     """A library runs a tile in the least kernel of its own that covers it, with the rest masked."""
     m, n = job.tile_m, job.tile_n
-    job.tiles_m, job.tiles_n, job.entries = (
-        ceil_div(task.m, m),
-        ceil_div(task.n, n),
-        ceil_div(task.batch, job.pack),
-    )
+    job.tiles_m, job.tiles_n = ceil_div(task.m, m), ceil_div(task.n, n)
+    job.entries = ceil_div(task.batch, job.pack)
     if task.kind == VECTOR:  # its tiles share nothing, like batch entries
         job.entries, job.tiles_m = job.tiles_m, 1
     elif job.is_block and task.q_len > 1:
@@ -113,10 +110,8 @@ def _count_register_traffic(core: Core, task: Task, job: Job) -> None:
         if core.dataflow == OUTPUT_STATIONARY
         else float(core.rows)
     )
-    instruction_bytes, in_tmem = (
-        job.padded_macs * ACCUMULATOR_BYTES / depth,
-        job.accumulators == IN_TENSOR_MEMORY,
-    )
+    instruction_bytes = job.padded_macs * ACCUMULATOR_BYTES / depth
+    in_tmem = job.accumulators == IN_TENSOR_MEMORY
     in_registers = job.accumulators == IN_REGISTERS
     job.sum_bytes = instruction_bytes if in_registers or in_tmem else job.accumulator_bytes
     sum_bytes = instruction_bytes if in_registers or (core.operands_in_registers and not in_tmem) else 0.0

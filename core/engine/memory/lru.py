@@ -186,12 +186,8 @@ def _walk(
                 job, wave * job.active + core, step, min(operand, B), (a_entries, b_entries)
             )
             own_bytes = job.request_bytes[EXTRA] if operand == EXTRA else job.first_bytes[operand]
-            request, first, missing, again_bytes = (
-                Request(entry, key, own_bytes * route[HELD, operand, 0]),
-                0,
-                1.0,
-                0.0,
-            )
+            request, first = Request(entry, key, own_bytes * route[HELD, operand, 0]), 0
+            missing, again_bytes = 1.0, 0.0
             for level in range(len(memories)):
                 memory = memories[level]
                 if memory.behind > 0 and (is_first or operand == EXTRA):

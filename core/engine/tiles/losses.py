@@ -50,14 +50,8 @@ class Waterfall:
 def find_supply(
     core: Core, memories: Table[Memory], job: Job, parts: Table[PartCost], port_s: float
 ) -> Supply:
-    busiest_s, latency_bound, farthest, latency_s, dram_s, on_die_s = (
-        port_s,
-        False,
-        core.stage_part,
-        0.0,
-        0.0,
-        port_s,
-    )
+    busiest_s, latency_bound, farthest, latency_s, dram_s = port_s, False, core.stage_part, 0.0, 0.0
+    on_die_s = port_s
     busiest = core.stage_part if core.copy_part == ABSENT else core.copy_part
     most_bytes = 0.0
     for memory in memories:

@@ -176,10 +176,8 @@ class Estimator:
             load = busiest_load(routing, groups, split.expert_copies)
             missed = 1 - routing.top_k / routing.experts
             experts = load.experts * (1 - missed**routing.tokens) / (1 - missed**op.routing.tokens)
-            share, visits = (
-                cut_share(op.cut, getattr(op, op.cut.size), split.expert_tensor),
-                load.visits * growth,
-            )
+            share = cut_share(op.cut, getattr(op, op.cut.size), split.expert_tensor)
+            visits = load.visits * growth
             memory_s = work.weights_s * experts * share + work.activations_s * visits * (1 + share) / 2
             op_s = math.hypot(work.compute_s * visits * share, memory_s) + work.launch_s
             products_s += work.runs * op_s * work.slowdown
@@ -195,10 +193,8 @@ class Estimator:
             gather_s = adam_s = 0.0
             for weights, of_experts in ((holding.dense, False), (holding.routed, True)):
                 if weights.stored_bytes and (shard or self.sizer.trains):
-                    group, dealt = (
-                        copies.replicas(split, of_experts),
-                        split.expert_copies if of_experts else 1,
-                    )
+                    group = copies.replicas(split, of_experts)
+                    dealt = split.expert_copies if of_experts else 1
                     gather_s += self._wire_s("all_gather", weights.stored_bytes / dealt, *group)
                     updaters = group.chips if shard or self.software.training.shards_optimizer else 1
                     adam_s += (sum(weights) + weights.moment_bytes) / dealt / updaters / self.bytes_per_s
