@@ -65,7 +65,7 @@ def test_with_bypass_a_poor_part_is_left_unused(kind, poor):
 def test_a_slow_copy_engine_is_used_until_the_advice_to_go_round_it_is_taken():
     base, work = chip("v100", power_limit="none"), load_workload("gemm")
     slow = base.with_part("copy_engine", "dma", bandwidth="8 B/clk")
-    assert explain(slow, simulate(slow, work)).bottleneck.part == "dma"
+    assert explain(slow, simulate(slow, work)).causes[0].part == "dma"
     assert {"compiler.bypass": True} in [edit.values for edit in candidates(slow, work, simulate(slow, work))]
     result = simulate(slow.with_values({"compiler.bypass": True}), work)
     assert result.time_s <= simulate(base, work).time_s and result.parts["dma"].read_bytes == 0
