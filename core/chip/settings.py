@@ -240,6 +240,9 @@ class Described:
             raise AttributeError(f"{name} cannot be set in place; use the chip's with_values")
         super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"{name} cannot be deleted")
+
     def __iter__(self) -> Iterator[tuple[str, object]]:
         return ((name, getattr(self, name)) for name in self.model_fields)
 

@@ -20,7 +20,7 @@ from ..chip.parts.part import PartFigures
 from ..chip.physical import Physical
 from ..chip.rules import main_memory
 from ..records import table_of
-from .memories import MemoryPath, memory_path, stream_latency_s
+from .memories import memory_path, stream_latency_s
 from .tiling.records import Hardware
 
 Kind = TypeVar("Kind", bound=Part)
@@ -56,7 +56,8 @@ class Machine:
         self.parts, self.main = chip.core + chip.shared, main_memory(chip)
         self.columns = {part.name: column for column, part in enumerate(self.parts)}
         self.units = [part for part in chip.core if type(part) is MatrixUnit]
-        self.path: MemoryPath = memory_path(chip, physical, through_core_caches=not self.copy_engine)
+        # A copy engine skips a core's caches, and so do loads straight into registers.
+        self.path = memory_path(chip, physical, not self.copy_engine and type(self.stage) is not RegisterFile)
         share = _TILE_SHARE_OF_CACHE if type(self.stage) is Cache else 1.0
         self.stage_bytes = self.figures(self.stage).capacity_bytes * share
         self.cores = [_core(self, unit) for unit in self.units]

@@ -35,7 +35,6 @@ class MemoryPath(NamedTuple):
 
 
 def memory_path(chip: Chip, physical: Physical, through_core_caches: bool) -> MemoryPath:
-    """A copy engine skips a core's caches; the lanes' own loads pass through them."""
     main = main_memory(chip)
     tiers = [part for part in chip.shared if type(part) is Dram or part is main]
     nearer = chip.core + chip.shared if through_core_caches else chip.shared

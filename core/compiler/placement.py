@@ -25,7 +25,7 @@ class Allowance:
 
     budget_bytes: float  # what its tiles may take of a core's stage
     staging_bytes: float  # and its panels of the shared scratchpad
-    prefetch_bytes: float  # for its weights to arrive early
+    prefetch_bytes: float  # for its weights to arrive early. If there is none, the next two mean nothing
     prefetch_level: int  # where that is
     prefetch_from: int  # the first op during which they may
 

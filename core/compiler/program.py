@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from ..chip.hardware import ABSENT
 from ..dtypes import ELEMENT_BYTES, DType
+from ..errors import SandboxError
 from ..records import Ints, Table, table_of, zeros
 from ..workload.ops import Attention, Collective, Gather, Graph, Matmul, Op, Vector
 from .fusion import Launch, launches
@@ -51,6 +52,8 @@ def program_of(graph: Graph, fusion: bool, bucketed: bool) -> Program:
 
 
 def _build(graph: Graph, ops: list[Launch]) -> Program:
+    if not ops:
+        raise SandboxError(" ".join(("The workload has no op to run.", *graph.warnings)))
     operands: dict[Operands | None, int] = {None: 0}
     shapes = [_shape(launch, operands) for launch in ops]
     for shape, following in pairwise(shapes):

@@ -37,7 +37,7 @@ def _fastest_feed(usual: Machine, graph: Graph, conditions: Conditions) -> Execu
             other = execute(compile_plan(Machine(chip, usual.physical, feed), graph, conditions))
             if (time_s := other.schedule.total.ops[0].time_s) < target_s:
                 unused = [part.name for part in (usual.copy_engine, usual.stage) if part and part not in feed]
-                other.warnings.append(f"The run is faster without {' and '.join(unused)}, so tiles go round.")
+                other.warnings.append(f"The compiler leaves {' and '.join(unused)} unused, which is faster.")
                 best, target_s = other, time_s
     return best
 

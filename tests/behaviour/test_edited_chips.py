@@ -7,7 +7,7 @@ from support.edits import PRESETS, gain_from_forcing, random_product, slowdown_f
 from support.random_chips import random_workload
 from support.runs import chip, gemm, run
 
-from chipsandbox.core import explain, load_workload, simulate
+from chipsandbox.core import SandboxError, explain, load_workload, simulate
 from chipsandbox.core.studies.diagnosis.candidates import candidates
 
 
@@ -62,6 +62,17 @@ def test_with_bypass_a_poor_part_is_left_unused(kind, poor):
     assert tried >= 5
 
 
+def test_bypass_also_goes_round_a_cache_that_is_as_slow_as_the_scratchpad_that_it_splits_with():
+    slow = chip("h100", smem__bandwidth="1 B/clk", compiler__bypass=True)
+    assert run(slow, "gpt2").time_s <= 1.03 * run(slow.without("copy", "smem", "l1"), "gpt2").time_s
+
+
+def test_a_workload_with_no_op_left_is_refused(tmp_path):
+    (tmp_path / "alone.toml").write_text('format = 1\n[[op]]\nkind = "all_reduce"\nelements = 100\nchips = 1')
+    with pytest.raises(SandboxError, match=r"no op to run.*only one chip"):
+        simulate(chip("h100"), load_workload(tmp_path / "alone.toml"))
+
+
 def test_a_slow_copy_engine_is_used_until_the_advice_to_go_round_it_is_taken():
     base, work = chip("v100", power_limit="none"), load_workload("gemm")
     slow = base.with_part("copy_engine", "dma", bandwidth="8 B/clk")
@@ -69,7 +80,7 @@ def test_a_slow_copy_engine_is_used_until_the_advice_to_go_round_it_is_taken():
     assert {"compiler.bypass": True} in [edit.values for edit in candidates(slow, work, simulate(slow, work))]
     result = simulate(slow.with_values({"compiler.bypass": True}), work)
     assert result.time_s <= simulate(base, work).time_s and result.parts["dma"].read_bytes == 0
-    assert any("faster without dma" in warning for warning in result.warnings)
+    assert any("leaves dma unused" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize("phase", ["prefill", "decode"])

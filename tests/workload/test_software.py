@@ -55,7 +55,8 @@ def test_issuing_kernels_binds_short_prefills_and_neither_long_ones_nor_decode(t
     path, chip = stack(tmp_path, "[host]\nissue_time = '1 ms'"), load_chip("h100")
     short, long = (simulate(chip, load_workload("llama3-8b", seq=seq, software=path)) for seq in (64, 8192))
     assert short.time_s == pytest.approx(32e-3, rel=0.03)
-    assert not long.losses.get("software") and not decode(path).losses.get("software")
+    assert long.time_s == simulate(chip, load_workload("llama3-8b", seq=8192)).time_s
+    assert decode(path).time_s == decode("none").time_s
 
 
 def test_unfused_kernels_move_more_bytes(tmp_path):

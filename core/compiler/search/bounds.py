@@ -50,9 +50,9 @@ def asked_seconds(core: Core, memories: Table[Memory], task: Task, job: Job, pat
         return 0.0
     a_bytes = task.size_bytes[A] * task.a_repeats * job.tiles_n * path.route[HELD, A, 0]
     b_bytes = task.size_bytes[B] * job.tiles_m * path.route[HELD, B, 0]
-    asked_bytes = max(
-        (a_bytes + b_bytes) / core.multicast, 2.0 * math.sqrt(a_bytes * b_bytes / core.multicast)
-    )
+    # A cluster of cores shares reads, along its rows and down its columns, at best in the ideal proportion.
+    asked_bytes = (a_bytes + b_bytes) / core.multicast
+    asked_bytes = max(asked_bytes, 2.0 * math.sqrt(a_bytes * b_bytes / core.multicast))
     stored_bytes = task.size_bytes[OUT] * path.route[FIRST, OUT, 0] * memories[0].write_cost
     return (asked_bytes + stored_bytes) / memories[0].bytes_per_s
 

@@ -43,11 +43,9 @@ def _even_size(extent: int, tiles: int, grain: int) -> int:
 def size_for(menu: Menu, tiles: int) -> int:
     """In the menu's grains, unless that makes fewer tiles."""
     size = _even_size(menu.extent, tiles, menu.grain)
-    return (
-        size
-        if ceil_div(menu.extent, size) == tiles
-        else _even_size(menu.extent, tiles, min(menu.grain, FINE_GRAIN))
-    )
+    if ceil_div(menu.extent, size) == tiles:
+        return size
+    return _even_size(menu.extent, tiles, min(menu.grain, FINE_GRAIN))
 
 
 @lean
@@ -59,6 +57,7 @@ def _offer(menu: Menu, size: int) -> None:
 
 @lean
 def _fill(menu: Menu, dimension: tuple[int, int], style: int, smallest: float) -> None:
+    """The grain times powers of two, and unless the style forbids it, one and a half times those."""
     menu.extent, menu.grain = dimension
     menu.count = 0
     size = float(menu.grain)
@@ -68,14 +67,10 @@ def _fill(menu: Menu, dimension: tuple[int, int], style: int, smallest: float) -
         size *= 2.0
     while size < 2 * LARGEST_SIDE and not (menu.count and menu.sizes[menu.count - 1] == menu.extent):
         for whole in (int(size), int(size if style == POWERS_OF_TWO or size == menu.grain else 1.5 * size)):
-            fitted = style == FITTED and whole >= menu.grain
-            if whole >= min(smallest, menu.grain):
-                _offer(
-                    menu,
-                    _even_size(menu.extent, ceil_div(menu.extent, whole), menu.grain)
-                    if fitted
-                    else min(whole, menu.extent),
-                )
+            if style == FITTED and whole >= menu.grain:
+                _offer(menu, _even_size(menu.extent, ceil_div(menu.extent, whole), menu.grain))
+            elif whole >= min(smallest, menu.grain):
+                _offer(menu, min(whole, menu.extent))
         size *= 2.0
 
 

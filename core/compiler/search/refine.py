@@ -27,10 +27,11 @@ _ROUNDS = (
     (2, 0.7, True), (0, 0.25, False), (4, 1.0, False), (0, 0.7, True),
 )  # fmt: skip
 _GAP = 0.03  # more, between the best and the floor, for each further round
-_FAR_BEHIND = 1.3
+_FAR_BEHIND = 1.3  # times the best
+_TURNS = 3  # sizes tried on each side of the origin's
 
 
-class Model(NamedTuple):
+class Origin(NamedTuple):
     """The tiling whose neighbours are tried."""
 
     tile_m: int
@@ -51,47 +52,48 @@ def _try_steps(search: Search, job: Job) -> None:
 
 
 @lean
-def _try_shape(search: Search, job: Job, model: Model) -> None:
-    """With the model's step, and shorter ones if that does not fit or leaves too few buffers."""
-    for halvings in range(3):
-        fits = try_step(search, job, max(model.tile_k >> halvings, 1), FEW_BUFFERS) < math.inf
-        if fits and job.depth >= min(model.depth, FEW_BUFFERS):
-            break
+def _try_shape(search: Search, job: Job, origin: Origin) -> None:
+    """With the origin's step, and shorter ones if that does not fit or leaves too few buffers."""
+    if is_new(search, job, NEIGHBOURS) and least_s(search, job) < search.jobs[0].unthrottled_s:
+        for halvings in range(3):
+            fits = try_step(search, job, max(origin.tile_k >> halvings, 1), FEW_BUFFERS) < math.inf
+            if fits and job.depth >= min(origin.depth, FEW_BUFFERS):
+                break
 
 
 @lean
-def _try_row(search: Search, job: Job, model: Model, reach: float) -> None:
-    """Tries the job's `tile_m` with widths that make about as many tiles, in whole waves if it can."""
+def _try_widths(search: Search, job: Job, origin: Origin, reach: float) -> None:
+    """With the job's `tile_m`, those that make about as many tiles as the origin, in whole waves if they can.
+
+    Last comes the origin's own width, or the next one up if its height is the job's too.
+    """
     (rows, columns, _), cores, previous_n = search.menus, search.core.cores, 0
     in_column = float(job.entries) * job.split * ceil_div(rows.extent, job.tile_m)
-    for third in range(-3, 5 if search.task.kind == MATMUL else -2):
-        tiles = model.tiles * 2.0 ** (reach * third / 3)
+    for turn in range(-_TURNS, _TURNS + 2):
+        tiles = origin.tiles * 2.0 ** (reach * turn / _TURNS)
         tiles = math.floor(tiles / cores + 0.5) * cores if 3 * tiles > 2 * cores else tiles
-        across = int(tiles / in_column) if third < 4 else model.tiles_n - (job.tile_m == model.tile_m)
-        job.tile_n = size_for(columns, max(across, 1)) if search.task.kind == MATMUL else job.tile_n
-        if (
-            job.tile_n != previous_n
-            and is_new(search, job, NEIGHBOURS)
-            and least_s(search, job) < search.jobs[0].unthrottled_s
-        ):
-            _try_shape(search, job, model)
+        across = int(tiles / in_column) if turn <= _TURNS else origin.tiles_n - (job.tile_m == origin.tile_m)
+        job.tile_n = size_for(columns, max(across, 1))
+        if job.tile_n != previous_n:
+            _try_shape(search, job, origin)
         previous_n = job.tile_n
 
 
 @lean
 def _try_neighbours(search: Search, job: Job, reach: float, plain: bool) -> None:
-    """Cuts the output into more and fewer tiles each way."""
+    """Cuts the output into more and fewer tiles each way. Attention's is only cut along its queries."""
     rows, down, previous_m = search.menus[0], ceil_div(search.menus[0].extent, job.tile_m), 0
-    model = Model(job.tile_m, job.tile_k, job.tiles_n, job.tiles * down / job.tiles_m, job.depth)
+    origin = Origin(job.tile_m, job.tile_k, job.tiles_n, job.tiles * down / job.tiles_m, job.depth)
     if plain:
         job.split, job.pack, job.entries = 1, 1, search.task.batch
-    for third in range(-3, 4):
-        count = int(down * 2.0 ** (reach * third / 3) + 0.5)
-        job.tile_m = size_for(
-            rows, max(min(count, down + third) if third < 0 else max(count, down + third), 1)
-        )
-        if job.tile_m != previous_m:
-            _try_row(search, job, model, reach)
+    for turn in range(-_TURNS, _TURNS + 1):
+        count = int(down * 2.0 ** (reach * turn / _TURNS) + 0.5)
+        count = min(count, down + turn) if turn < 0 else max(count, down + turn)  # at least one apart
+        job.tile_m = size_for(rows, max(count, 1))
+        if job.tile_m != previous_m and search.task.kind == MATMUL:
+            _try_widths(search, job, origin, reach)
+        elif job.tile_m != previous_m:
+            _try_shape(search, job, origin)
         previous_m = job.tile_m
 
 

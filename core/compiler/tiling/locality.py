@@ -14,6 +14,7 @@ from .records import EXTRA, FIRST, HELD, NEXT_GROUP, NEXT_WAVE, OUT, SAME_WAVE, 
 from .systolic import ceil_div, divide
 
 CACHE_SHARE = 1 / 3  # of a cache, that one operand can count on keeping
+_FEW_REREADS = 1.25  # times each byte, up to which a cache's misses hardly matter
 STAGING_SHARE = 2 / 3  # of the room for panels, that those of A take
 
 
@@ -222,7 +223,9 @@ def step_reads(core: Core, memories: Table[Memory], job: Job, path: Path, first:
 @lean
 def rough_cache(core: Core, memories: Table[Memory], job: Job) -> int:
     """All this assumes that a cache holds a whole step of a wave, and that all cores see one cache."""
-    for level in range(core.caches if job.tiles_m * job.tiles_n > 1 and not job.staged else 0):
+    once_bytes = job.first_bytes[A] / job.tiles_n + job.first_bytes[B] / job.tiles_m
+    rereads = job.request_bytes[A] + job.request_bytes[B] > _FEW_REREADS * once_bytes
+    for level in range(core.caches if rereads and job.tiles_m * job.tiles_n > 1 and not job.staged else 0):
         cache = memories[level]
         if 2 * cache.capacity_bytes * cache.domains < memories[core.caches - 1].capacity_bytes:
             continue  # whatever it misses, the last cache decides what reaches main memory

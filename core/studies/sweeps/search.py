@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, permutations
 
 from ...chip.costs import resolve
 from ...errors import SandboxError
@@ -77,7 +77,10 @@ def _around_start(plan: Plan, draws: random.Random) -> list[int]:
 
 
 def _neighbours(plan: Plan, points: list[Point], draws: random.Random) -> list[int]:
-    """One step along one axis from each point, which random steps can miss for a long time."""
+    """One step along one axis from each point, which random steps can miss for a long time.
+
+    Then a step up one axis that is paid for by halving another, since a budget stops most steps up.
+    """
     found: dict[int, None] = {}
     for point in points:
         places = list(plan.positions(point.index))
@@ -85,6 +88,10 @@ def _neighbours(plan: Plan, points: list[Point], draws: random.Random) -> list[i
             for near in (places[axis] + 1, places[axis] - 1):
                 if 0 <= near < len(plan.axes[axis].texts):
                     found[plan.index([*places[:axis], near, *places[axis + 1 :]])] = None
+        for up, down in permutations(range(len(places)), 2) if point is points[0] else ():
+            traded = places.copy()
+            traded[up], traded[down] = min(places[up] + 1, len(plan.axes[up].texts) - 1), places[down] // 2
+            found[plan.index(traded)] = None
     return list(found)
 
 

@@ -66,7 +66,8 @@ def test_a_cache_too_small_for_the_shortcut_is_warned_of():
     tiny = chip("h100", l2__capacity="256 KiB")
     assert any("l2 barely holds" in warning for warning in gemm(tiny, 4096, 4096, 4096).warnings)
     assert not gemm(tiny, 1024, 1024, 1024, exact=True).warnings
-    assert not any("rough" in warning for warning in gemm("h100", 4096, 4096, 4096).warnings)
+    for result in (gemm("h100", 4096, 4096, 4096), run("h100", "llama3-70b", phase="decode")):
+        assert not any("rough" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize("name", ["v100", "a100", "l40s", "h100", "b200", "mi300x"])
