@@ -59,7 +59,7 @@ class Compiler(Described):
     bypass: Annotated[
         bool,
         Setting(
-            "Bypass", "flag",
+            "Bypass slow parts", "flag",
             "Lets a run leave the core's copy engine, scratchpad or cache unused, if it is faster without.",
             advanced=True,
         ),

@@ -140,10 +140,10 @@ class RunDetails:
         return Pipeline(load, multiply, vector, store, complete=len(rows) < MOST_EVENTS)
 
     def unbuffered_s(self) -> float:
-        """The time of the ops that hold only one step at once, and have more than one to take."""
+        """The time of the ops whose tiles hold only one step at once, and have more than one to take."""
         plan, times_s = self.execution.plan, self.execution.schedule.ops["time_s"]
         jobs = chosen_jobs(plan, self.execution.tiled)[plan.rows]
         return float(
             (times_s * self.execution.schedule.slots["repeats"])
-            @ ((jobs["depth"] == 1) & (jobs["steps"] * jobs["waves"] > 1))
+            @ ((jobs["buffers"] == 1) & (jobs["steps"] * jobs["waves"] > 1))
         )

@@ -233,11 +233,11 @@ def residents_of(result: Result) -> tuple[Resident, ...]:
 
 
 def unbuffered_share(result: Result | OpResult) -> float:
-    """Of the time, in ops whose cores hold one step at once, so that loads and compute take turns."""
+    """Of the time, in ops whose tiles hold one step at once, so that loads and compute take turns."""
     if isinstance(result, Result):
         return result._details.unbuffered_s() / result.time_s
     tiling = result.tiling
-    return float(tiling is not None and tiling.buffers * tiling.resident == 1 < tiling.steps * tiling.waves)
+    return float(tiling is not None and tiling.buffers == 1 < tiling.steps * tiling.waves)
 
 
 def pipeline_of(result: Result, op_index: int) -> Pipeline:

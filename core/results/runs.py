@@ -1,6 +1,6 @@
 """Runs a workload with the split that it gives, or with the best one."""
 
-import contextlib
+import math
 
 from ..chip.chip import Chip
 from ..compiler.machine import Machine, feeds_of, machine_of
@@ -18,7 +18,7 @@ from .result import Result
 from .search.best import best_run
 from .summary import summarize
 
-_WORTHWHILE = 0.98  # of the usual feed's time, for another to be taken
+_WORTHWHILE = 0.99  # of an earlier feed's time, for a later one to be taken
 
 
 def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) -> Result:
@@ -27,18 +27,26 @@ def run_share(chip: Chip, work: Workload, share: Share, conditions: Conditions) 
 
 
 def _fastest_feed(usual: Machine, graph: Graph, conditions: Conditions) -> Execution:
-    """Each way of feeding the cores has a plan of its own. Forced tiles and buffers are for the usual."""
-    chip, best = usual.chip, execute(compile_plan(usual, graph, conditions))
-    if not chip.compiler.bypass or chip.compiler.tile or chip.compiler.op_tiles or chip.compiler.buffers:
-        return best
-    target_s = _WORTHWHILE * best.schedule.total.ops[0].time_s
-    for feed in feeds_of(chip)[1:]:
-        with contextlib.suppress(SandboxError):  # no tile fits there
-            other = execute(compile_plan(Machine(chip, usual.physical, feed), graph, conditions))
-            if (time_s := other.schedule.total.ops[0].time_s) < target_s:
-                unused = [part.name for part in (usual.copy_engine, usual.stage) if part and part not in feed]
-                other.warnings.append(f"The compiler leaves {' and '.join(unused)} unused, which is faster.")
-                best, target_s = other, time_s
+    """Each way of feeding the cores has a plan of its own."""
+    if not usual.chip.compiler.bypass:
+        return execute(compile_plan(usual, graph, conditions))
+    best, target_s, refusals = None, math.inf, []
+    for feed in feeds_of(usual.chip):
+        try:
+            execution = execute(compile_plan(Machine(usual.chip, usual.physical, feed), graph, conditions))
+        except SandboxError as refusal:  # no tile fits there
+            refusals.append(refusal)
+            continue
+        if (time_s := execution.schedule.total.ops[0].time_s) < target_s:
+            best, target_s = execution, _WORTHWHILE * time_s
+            if unused := [
+                part.name for part in (usual.copy_engine, usual.stage) if part and part not in feed
+            ]:
+                best.warnings.insert(
+                    0, f"The compiler leaves {' and '.join(unused)} unused, which is faster."
+                )
+    if best is None:
+        raise refusals[0]
     return best
 
 

@@ -190,12 +190,36 @@ def test_what_the_fitted_efficiency_takes_is_unexplained(name):
         assert "fitted" in explain(design, result).causes[0].explanation
 
 
-def test_with_one_buffer_the_cause_says_that_loads_do_not_overlap():
+@pytest.mark.parametrize("name", ["tpu-v5e", "h100"])
+def test_with_one_buffer_the_cause_says_that_loads_do_not_overlap(name):
     for buffers in (1, 2):
-        design = chip("tpu-v5e", compiler__buffers=buffers)
-        assert ("do not overlap" in explain(design, gemm(design, 4096, 4096, 4096)).sentence) == (
-            buffers == 1
-        )
+        design = chip(name, compiler__buffers=buffers)
+        said = " ".join(cause.explanation for cause in explain(design, gemm(design, 4096, 4096, 4096)).causes)
+        assert ("do not overlap" in said) == (buffers == 1)
+    design = chip(name, compiler__buffers=1)
+    assert "do not overlap" in explain(design, gemm(design, 4096, 4096, 4096)).sentence
+
+
+def test_a_kind_of_matrix_unit_that_gets_no_work_is_named():
+    design = chip("tpu-v5e").with_part("matrix_unit", "small", rows=32, cols=32, count=1)
+    assert any(
+        warning.startswith("small gets no work") for warning in gemm(design, 2048, 2048, 2048).warnings
+    )
+    assert not any("gets no work" in warning for warning in run(design, "elementwise").warnings)
+
+
+def test_advice_names_the_habit_behind_a_software_loss():
+    design, work = chip("tpu-v6e"), load_workload("gemm", m=512, n=4096, k=4096)
+    edits = [edit.values for edit in candidates(design, work, simulate(design, work))]
+    assert {"compiler.preload_weights": None} in edits
+    assert simulate(design.with_values({"compiler.preload_weights": None}), work).losses["software"] == 0
+
+
+def test_with_bypass_the_chosen_tile_can_be_forced():
+    design = chip("h100", smem__capacity="16 KiB", compiler__bypass=True)
+    chosen = gemm(design, 4096, 4096, 4096)
+    forced = gemm(design.with_values({"compiler.tile": chosen.ops[0].tiling.tile}), 4096, 4096, 4096)
+    assert forced.time_s == pytest.approx(chosen.time_s)
 
 
 def test_an_op_that_is_hidden_whole_and_costs_no_launch_takes_no_time():

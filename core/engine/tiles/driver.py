@@ -4,7 +4,7 @@ import numpy as np
 
 from ...chip.hardware import ABSENT
 from ...compiler.plan import Plan
-from ...compiler.tiling.records import Job, Path
+from ...compiler.tiling.records import ATTENTION, Job, Path
 from ...errors import SandboxError
 from ...records import Floats, Table, grid, zeros
 from ..costs import FORMS, Costs, OpCost, PartCost
@@ -28,14 +28,14 @@ def cost_tiles(plan: Plan, costs: Costs) -> tuple[Ops, list[str]]:
     if (stuck := cost_tiled_ops(plan.machine.hardware, ops, _scratch(2), costs, ABSENT)) != ABSENT:
         raise _no_fit(plan, stuck)
     if not plan.conditions.exact:
-        return ops, _doubts(plan, ops, costs)
+        return ops, _idle_units(plan, ops) + _doubts(plan, ops, costs)
     for row in np.flatnonzero(ops.choices["unit"] != ABSENT).tolist():
         forms, job = costs.forms(row), chosen_job(plan, ops, row)
         forms.ops[:] = forms.parts[:] = 0
         cost_tiled_ops(
             plan.machine.hardware, ops, _scratch(job.active, _measured(plan, row, job)), costs, row
         )
-    return ops, []
+    return ops, _idle_units(plan, ops)
 
 
 def chosen_job(plan: Plan, ops: Ops, row: int) -> Job:
@@ -93,6 +93,14 @@ def _no_fit(plan: Plan, row: int) -> SandboxError:
         tile = f"{task.tile_m} x {task.tile_n} x {task.tile_k}"
         message = f'The forced tile {tile} of {op!r} does not fit {where}: use a smaller one or "auto"'
     return SandboxError(message, machine.stage.name)
+
+
+def _idle_units(plan: Plan, ops: Ops) -> list[str]:
+    if len(plan.machine.units) == 1:
+        return []
+    used = set(ops.choices["unit"][plan.tasks["kind"][:, 0] <= ATTENTION].tolist())
+    idle = [unit.name for column, unit in enumerate(plan.machine.units) if used and column not in used]
+    return [f"{name} gets no work: each op runs on one kind of matrix unit, the fastest." for name in idle]
 
 
 def _doubts(plan: Plan, ops: Ops, costs: Costs) -> list[str]:

@@ -32,8 +32,9 @@ _BEST_COMPILER = {
     "split_ungrouped": True,
     "cache_write_ops": 1.0,
     "softmax_overlap": True,
-    "bypass": True,
+    "preload_weights": None,
 }
+_KERNEL_SIZES = ("kernel_rows", "kernel_columns", "prefill_rows", "decode_rows")
 _NARROWER_TYPES = ("bf16", "fp8", "int8", "fp4", "int4")
 
 
@@ -43,7 +44,7 @@ def candidates(chip: Chip, work: Workload, result: "Result") -> list[Edit]:
     # Links and networks carry nothing until the work spans chips.
     parts = [part for part in chip.core + chip.shared if result.chips > 1 or not _joins_chips(type(part))]
     ladders = [
-        *([edit] for edit in _compiler_edits(chip)),
+        *([edit] for edit in _compiler_edits(chip, result)),
         *remedies(chip, work, result),
         _growing(chip, physical, "cores", _GROWTH),
         _growing(chip, physical, "clock", _CLOCK_GROWTH),
@@ -137,13 +138,28 @@ def _additions(chip: Chip, chips: int) -> Iterator[list[Edit]]:
             ]
 
 
-def _compiler_edits(chip: Chip) -> Iterator[Edit]:
+def _compiler_edits(chip: Chip, result: "Result") -> Iterator[Edit]:
     for key, best in _BEST_COMPILER.items():
         if getattr(chip.compiler, key) != best:
             yield setting_edit(chip, f"compiler.{key}", best)
+    if padded := [key for key in _KERNEL_SIZES if getattr(chip.compiler, key) > 1]:
+        yield Edit(
+            "Give the library kernels of any size", "compiler", None, {f"compiler.{key}": 1 for key in padded}
+        )
+    if not chip.compiler.bypass and _is_poorly_fed(chip, result):
+        yield setting_edit(chip, "compiler.bypass", True)
     if forced := chip.compiler.op_tiles:
         values = {f"compiler.tile.{op}": None for op in forced}
         yield Edit("Let the compiler choose every op's tile", "compiler", None, values)
+
+
+def _is_poorly_fed(chip: Chip, result: "Result") -> bool:
+    """Whether the largest loss is in a core's own memory or copy engine, or there is room for one buffer."""
+    from ...results.result import unbuffered_share  # numpy is loaded by now, but not when this module is
+
+    blamed = max(result.losses, key=result.losses.__getitem__).partition(":")[2]
+    own = [part.name for part in chip.core if part.is_memory or part.kind == "copy_engine"]
+    return blamed in own or unbuffered_share(result) > 0.5
 
 
 def _precision_edits(chip: Chip, work: Workload) -> Iterator[Edit]:

@@ -84,8 +84,9 @@ _WORDINGS = {
     ),
     "software": _Wording(
         "Software", "the chip waits for its software",
-        "A stack's host and slower kernels, and the habits of the chip's kernel library, such as tiles "
-        "padded to its own sizes. The habits are compiler settings, not hardware.",
+        "A stack's host and slower kernels, or a habit of the chip's kernel library: preloading weights, "
+        "padding tiles to its own sizes, slow KV writes or quantising, regrouping or not splitting heads. "
+        "Each habit is a setting, not hardware.",
     ),
     "bubble": _Wording(
         "Pipeline bubble", "the chip waits for the other stages of its pipeline",
@@ -100,12 +101,12 @@ _WORDINGS = {
 _TAKING_TURNS = {
     "bandwidth": _Wording(
         "{part} loads, no overlap", "with one buffer, loads from {part} do not overlap compute",
-        "The core has one buffer, so loads do not overlap compute: they take turns. A second buffer, with a "
+        "A tile has one buffer, so loads do not overlap compute: they take turns. A second buffer, with a "
         "scratchpad and a copy engine to fill it, hides them.",
     ),
     "latency": _Wording(
         "{part} latency, no overlap", "with one buffer, round trips to {part} do not overlap compute",
-        "The core has one buffer, so loads do not overlap compute, and every step waits for a round trip.",
+        "A tile has one buffer, so its loads do not overlap compute, and every step waits for a round trip.",
     ),
 }  # fmt: skip
 

@@ -65,7 +65,7 @@ class TileControl(QWidget):
             self._listed.setStringList(names)
         self._op = op.name if op else ""
         self.picker.setCurrentIndex(names.index(op.name) if op else -1)
-        self.entry.setFixedWidth(session.theme.px(130))
+        self.entry.setFixedWidth(session.theme.px(156))
         forced = session.chip.compiler.op_tiles.get(self._op)
         tiling = op.tiling if op and has_tile(op) else None
         self.entry.setEnabled(tiling is not None)
