@@ -15,7 +15,7 @@ from chipsandbox.core.workload.workload import Workload
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 from support.edits import gain_from_forcing, random_product, slowdown_from_more, unlimited_chip
 
-UNSEEN = 1_000_000
+UNSEEN = 2_000_000
 FIGURES = ("time", "DRAM traffic", "energy")
 PRESETS = [preset.name for preset in chip_presets() if preset.group == "preset"]
 MODELS = (("gpt2", "prefill"), ("gpt2", "decode"), ("llama3-8b", "prefill"), ("llama3-8b", "decode"))

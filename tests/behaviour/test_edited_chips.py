@@ -116,6 +116,11 @@ def test_tiles_far_from_the_menu_s_gain_under_5_percent(name, shape, tile):
     )
 
 
+def test_a_lone_buffer_s_loads_are_expected_to_wait_behind_the_last_tile_s_stores():
+    seed = 1000326  # one core, one buffer and a short K, so that stores are most of the traffic
+    assert gain_from_forcing(unlimited_chip(seed), random_product(seed), seed) < 1.05
+
+
 @pytest.mark.xfail(reason="the search is not exhaustive, and on this chip its estimate is 5% too hopeful")
 def test_a_known_tile_that_the_search_misses():
     design, shape = chip("mtia2", power_limit="none"), (9064, 648, 1354)

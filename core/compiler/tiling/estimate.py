@@ -88,15 +88,16 @@ class Wave(NamedTuple):
 @lean
 def _wave(core: Core, memories: Table[Memory], job: Job, path: Path, tiles: int, storing: int) -> Wave:
     """`path` has the reads of a full wave. The stores of the wave before drain across it."""
-    turn_s = read_s = 0.0
+    turn_s = 0.0
     for level in range(len(memories)):
         byte_s = queue_seconds(core, memories[level], 1.0, job.active)
         write_bytes = path.stored[level] * memories[level].write_cost / job.steps
         write_bytes *= storing if takes_stores(memories, level) else tiles
-        read_s = max(read_s, byte_s * path.reads[level] / job.active)
         turn_s = max(turn_s, byte_s * (path.reads[level] * tiles / job.active + write_bytes))
     latency_s = load_latency(core, memories, job, path.reads, job.active)
-    return Wave(turn_s, latency_s, max(job.port_s, job.transfers * latency_s / core.in_flight, read_s))
+    return Wave(
+        turn_s, latency_s, max(job.port_s, job.transfers * latency_s / core.in_flight, turn_s / tiles)
+    )
 
 
 @lean
